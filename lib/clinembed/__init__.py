@@ -1,0 +1,26 @@
+"""Which text representation suits these clinical reports, how surely, and at what cost."""
+
+from importlib import import_module
+from typing import Any
+
+from clinembed.errors import InputError
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `import clinembed` loads neither torch nor pandas.
+_HOMES = {
+    "classification_scores": "results.scores",
+    "make_folds": "corpus.folds",
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clinembed' has no attribute '{name}'")
+    return getattr(import_module(f"clinembed.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Prepared text: cleaning, tokens, folds and counts."""

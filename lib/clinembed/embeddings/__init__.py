@@ -1,0 +1,1 @@
+"""Text representations: static vectors and contextual encoders."""

@@ -1,0 +1,1 @@
+"""Embeddings that give a word a vector for each context."""

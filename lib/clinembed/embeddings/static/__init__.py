@@ -1,0 +1,1 @@
+"""Embeddings that give a word the same vector everywhere."""

@@ -1,0 +1,160 @@
+"""The interface that every static embedding shares, and its stored form."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinembed.errors import InputError
+
+FORMAT = 1
+Matrix = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Subwords:
+    """fastText's hashed character n-grams, from which an unseen word can be composed."""
+
+    buckets: Matrix
+    min_n: int
+    max_n: int
+
+    def compose(self, word: str) -> Matrix | None:
+        """Return the mean of the word's n-gram vectors, or None if it has no n-gram."""
+        from gensim.models.fasttext import ft_ngram_hashes
+
+        encodable = word.encode("utf-8", "replace").decode("utf-8")
+        rows = ft_ngram_hashes(encodable, self.min_n, self.max_n, len(self.buckets))
+        return self.buckets[rows].mean(axis=0) if word and rows else None
+
+
+class Vectors:
+    """One vector for each word.
+
+    `word in v` and `len(v)` speak of the words seen in training. `v[word]` also composes an
+    unseen word where the embedding has subwords, and raises KeyError otherwise.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        matrix: Matrix,
+        *,
+        subwords: Subwords | None = None,
+        documents: Matrix | None = None,
+        losses: Sequence[float] = (),
+    ) -> None:
+        self.words = list(words)
+        self.matrix = np.asarray(matrix, dtype=np.float32)
+        self.subwords = subwords
+        self.documents = documents
+        self.losses = [float(loss) for loss in losses]
+        self.index = {word: row for row, word in enumerate(self.words)}
+        if self.matrix.ndim != 2 or not len(self.index) == len(self.words) == len(self.matrix):
+            raise ValueError("vectors need distinct words, and one row of the matrix for each")
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.index
+
+    def __getitem__(self, word: str) -> Matrix:
+        vector = self.matrix[self.index[word]] if word in self.index else self.compose(word)
+        if vector is None:
+            raise KeyError(word)
+        return np.array(vector)
+
+    def __repr__(self) -> str:
+        return f"<Vectors: {len(self):,} words, {self.dimensions} dimensions>"
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def compose(self, word: str) -> Matrix | None:
+        """Build a vector for an unseen word from its parts, where the embedding can."""
+        return self.subwords.compose(word) if self.subwords else None
+
+    def find(self, word: str, compose: bool = False) -> Matrix | None:
+        """Look a word up in its own case, then in lower case, since `ALL` is not `all`."""
+        for form in (word, word.lower()):
+            if form in self.index:
+                return self[form]
+        return self.compose(word.lower()) if compose else None
+
+    def table(self, words: Sequence[str]) -> Matrix:
+        """Return a row for each word: seen, else composed, else zero."""
+        rows = np.zeros((len(words), self.dimensions), dtype=np.float32)
+        for row, word in enumerate(words):
+            if (vector := self.find(word, compose=True)) is not None:
+                rows[row] = vector
+        return rows
+
+    @cached_property
+    def unit(self) -> Matrix:
+        """The matrix with every row scaled to length one."""
+        return unit_rows(self.matrix)
+
+    def neighbours(
+        self, word: str, n: int = 5, among: Iterable[str] | None = None
+    ) -> list[tuple[str, float]]:
+        """Return the n other words of highest cosine, nearest first."""
+        cosines = self.unit @ unit_rows(self[word][None])[0]
+        names = self.words if among is None else [name for name in among if name in self.index]
+        rows = np.array([self.index[name] for name in names if name != word], dtype=np.int64)
+        best = rows[np.argsort(-cosines[rows], kind="stable")[:n]]
+        return [(self.words[row], float(cosines[row])) for row in best]
+
+    def save(self, folder: str | Path) -> None:
+        """Write `vectors.json` and NumPy arrays into a folder."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(folder / "vectors.npy", self.matrix)
+        if self.subwords:
+            np.save(folder / "subwords.npy", self.subwords.buckets)
+        if self.documents is not None:
+            np.save(folder / "documents.npy", self.documents)
+        header = {
+            "format": FORMAT,
+            "ngrams": [self.subwords.min_n, self.subwords.max_n] if self.subwords else None,
+            "documents": self.documents is not None,
+            "losses": self.losses,
+            "words": self.words,
+        }
+        (folder / "vectors.json").write_text(json.dumps(header), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Vectors":
+        """Read a folder written by `save`. The large arrays are mapped, not read."""
+        folder = Path(folder)
+        try:
+            header = json.loads((folder / "vectors.json").read_text(encoding="utf-8"))
+            if header["format"] > FORMAT:
+                raise ValueError(f"format {header['format']} needs a newer clinembed")
+            subwords = documents = None
+            if header["ngrams"]:
+                buckets = np.load(folder / "subwords.npy", mmap_mode="r")
+                subwords = Subwords(buckets, *header["ngrams"])
+            if header["documents"]:
+                documents = np.load(folder / "documents.npy", mmap_mode="r")
+            matrix = np.load(folder / "vectors.npy")
+            return cls(
+                header["words"],
+                matrix,
+                subwords=subwords,
+                documents=documents,
+                losses=header["losses"],
+            )
+        except (OSError, ValueError, KeyError, EOFError) as error:
+            raise InputError(f"{folder}: cannot read these saved vectors: {error}") from error
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Scale each row to length one, leaving zero rows as they are."""
+    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    return (matrix / np.where(lengths > 0, lengths, 1)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""The settings of a study: their schema, and how a file extends a profile."""

@@ -1,0 +1,1 @@
+"""Tables, figures and computed sentences for the chapters."""

@@ -1,0 +1,1 @@
+"""Where data and public models come from, and readers for the files."""

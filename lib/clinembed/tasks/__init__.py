@@ -1,0 +1,1 @@
+"""What embeddings are tested on. Each task yields predictions, never scores."""

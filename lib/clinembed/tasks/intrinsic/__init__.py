@@ -1,0 +1,1 @@
+"""Tests of the embeddings themselves: term pairs, cloze prompts and the survey."""
