@@ -1,0 +1,49 @@
+"""Turning a raw report into the plain text that every model reads (thesis 3.1.2)."""
+
+import html
+import re
+import unicodedata
+
+from anyascii import anyascii
+
+_BLOCKS = "br|p|div|li|ul|ol|tr|td|th|table|tbody|thead|h[1-6]|hr|pre|body|html|head|title"
+_INLINE = "a|b|i|u|em|strong|span|font|sub|sup|small|big|center|img|meta|link|o:p"
+_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>"']+))*\s*/?>"""
+# An HTML parser reads "<a few mm ... >" as a tag and loses the words in between. Here a tag
+# needs a known name, and attributes with values.
+_BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS}){_ATTRIBUTES}", re.IGNORECASE)
+_INLINE_TAG = re.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}|<!doctype[^<>]*>", re.IGNORECASE)
+_HIDDEN = re.compile(
+    r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->",
+    re.IGNORECASE | re.DOTALL,
+)
+_ENTITY = re.compile(r"&#?\w+;")
+# anyascii alone would give "mm" for "μm", "<" for "≤" and "11/2" for "1½".
+_MEANINGS = str.maketrans(
+    {"µ": "u", "μ": "u", "≤": "<=", "≥": ">=", "±": "+/-", "°": " deg ", "—": " - ", "≠": "!="}
+)
+_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_POWER = re.compile("(?<=[0-9])[⁻⁰¹²³⁴-⁹]+")
+_HYPHEN = re.compile(r"(?<=[A-Za-z])-(?=[A-Za-z])")
+_LONG_NUMBER = re.compile(r"(?<![\d.])\d{7,}")
+
+
+def strip_html(text: str) -> str:
+    """Remove markup and decode entities, keeping comparisons such as `<5 mm`."""
+    text = _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", _HIDDEN.sub(" ", text)))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def to_ascii(text: str) -> str:
+    """Transliterate. Deleting the characters instead would turn `5×3 µm` into `53 m`."""
+    if text.isascii():
+        return text
+    text = _FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", unicodedata.normalize("NFC", text)))
+    return anyascii(text.translate(_MEANINGS))
+
+
+def prepare_text(text: str) -> str:
+    """Return plain ASCII text with hyphenated words joined and long numbers masked."""
+    text = to_ascii(strip_html(text))
+    text = _LONG_NUMBER.sub("MRN", _HYPHEN.sub("_", text))
+    return " ".join(text.split())

@@ -1,0 +1,76 @@
+"""A job: a pure function of its settings and of other jobs' results."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from clinembed.files import digest
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a job does. Raise `version` whenever the same inputs would give another result.
+
+    The function is named, not imported, so that finding a stored result never loads torch.
+    """
+
+    name: str
+    version: int
+    function: str
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`settings` and `needs` decide the result. `title` and `locations` are not in the key."""
+
+    kind: Kind
+    title: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    needs: Mapping[str, "Job"] = field(default_factory=dict)
+    locations: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        needs = {role: job.key for role, job in self.needs.items()}
+        return digest([self.kind.name, self.kind.version, dict(self.settings), needs])[:24]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where and how jobs run. Nothing here is part of a key."""
+
+    data_dir: Path | None = None
+    offline: bool = False
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job's function is handed. It writes its result into `out`.
+
+    `scratch` survives a killed run, so a long job can keep a checkpoint there.
+    """
+
+    settings: Mapping[str, Any]
+    inputs: Mapping[str, Path]
+    locations: Mapping[str, str]
+    out: Path
+    scratch: Path
+    context: Context
+
+
+def with_needs(jobs: Iterable[Job]) -> list[Job]:
+    """Return the jobs and all that they need, each once and after its needs."""
+    ordered: dict[str, Job] = {}
+
+    def visit(job: Job) -> None:
+        if job.key not in ordered:
+            for need in job.needs.values():
+                visit(need)
+            ordered[job.key] = job
+
+    for job in jobs:
+        visit(job)
+    return list(ordered.values())

@@ -1,0 +1,129 @@
+"""Results on disk, one folder a job, named by the job's key."""
+
+import os
+import shutil
+import time
+import warnings
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from clinembed import __version__
+from clinembed.errors import InputError
+from clinembed.files import files_under, read_json, sha256, write_json
+from clinembed.jobs.job import Context, Job, Work
+from clinembed.jobs.progress import reporting_to
+
+FORMAT = 1
+RECORD = "job.json"
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class Store:
+    """A result is built in `.work/` under a lock, and appears by one rename or not at all."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def path(self, job: Job) -> Path:
+        return self.root / job.kind.name / job.key
+
+    def progress_file(self, job: Job) -> Path:
+        return self.root / ".work" / job.key / "progress"
+
+    def record(self, job: Job) -> dict[str, Any]:
+        """Return what was noted when the job ran: its settings, times and checksums."""
+        return dict(read_json(self.path(job) / RECORD))
+
+    def damage(self, job: Job) -> str | None:
+        """Name the file that spoils a stored result, if there is one."""
+        folder = self.path(job)
+        if not folder.exists():
+            return None
+        name = RECORD
+        try:
+            record = self.record(job)
+            if record["format"] <= FORMAT:
+                for name, checksum in record["files"].items():
+                    if sha256(folder / name) != checksum:
+                        return name
+                return None
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return name
+        raise InputError(f"{folder} was written by a newer clinembed; upgrade to read it")
+
+    def has(self, job: Job) -> bool:
+        return self.path(job).exists() and self.damage(job) is None
+
+    def missing(self, jobs: list[Job]) -> list[Job]:
+        """Return what must run for these jobs to be stored, each job after its needs."""
+        todo: dict[str, Job] = {}
+
+        def visit(job: Job) -> None:
+            if job.key not in todo and not self.has(job):
+                for need in job.needs.values():
+                    visit(need)
+                todo[job.key] = job
+
+        for job in jobs:
+            visit(job)
+        return list(todo.values())
+
+    def execute(self, job: Job, context: Context) -> Path:
+        """Run a job whose needs are stored, unless another process gets there first."""
+        self._create()
+        # The operating system frees this lock when its holder dies, so none is ever stale.
+        with FileLock(self.root / ".work" / f"{job.key}.lock"):
+            if not self.has(job):
+                self._build(job, context)
+        return self.path(job)
+
+    def _create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.root / ".work").mkdir(exist_ok=True)
+        if not (self.root / ".gitignore").exists():
+            (self.root / ".gitignore").write_text("*\n")
+
+    def _build(self, job: Job, context: Context) -> None:
+        place = self.progress_file(job).parent
+        out, scratch = place / "out", place / "scratch"
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir(parents=True)
+        scratch.mkdir(exist_ok=True)
+        module, name = job.kind.function.split(":")
+        function = getattr(import_module(module), name)
+        inputs = {role: self.path(need) for role, need in job.needs.items()}
+
+        start, processor_start = time.perf_counter(), time.process_time()
+        with reporting_to(self.progress_file(job)), warnings.catch_warnings(record=True) as caught:
+            function(Work(job.settings, inputs, job.locations, out, scratch, context))
+        ours = [w for w in caught if w.filename.startswith(_PACKAGE) and w.category is UserWarning]
+        record = {
+            "format": FORMAT,
+            "kind": job.kind.name,
+            "version": job.kind.version,
+            "title": job.title,
+            "settings": dict(job.settings),
+            "needs": {role: need.key for role, need in job.needs.items()},
+            "clinembed": __version__,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "seconds": round(time.perf_counter() - start, 3),
+            "processor_seconds": round(time.process_time() - processor_start, 3),
+            "notes": sorted({str(w.message) for w in ours}),
+            "library_warnings": sorted({str(w.message) for w in caught if w not in ours}),
+            "bytes": sum((out / name).stat().st_size for name in files_under(out)),
+            "files": {name: sha256(out / name) for name in files_under(out)},
+        }
+        write_json(out / RECORD, record)
+        for name in files_under(out):
+            with (out / name).open("rb+") as file:
+                os.fsync(file.fileno())
+
+        target = self.path(job)
+        target.parent.mkdir(exist_ok=True)
+        shutil.rmtree(target, ignore_errors=True)
+        out.rename(target)
+        shutil.rmtree(place, ignore_errors=True)

@@ -1,0 +1,186 @@
+"""Reading a params file, with all that it extends, into checked settings."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from clinembed.errors import InputError, nearest
+from clinembed.params.schema import Params
+
+# Keys whose values name the user's own files. "*" stands for any entry.
+_PATH_KEYS = (
+    ("embeddings", "*", "path"),
+    ("embeddings", "*", "options"),
+    ("embeddings", "*", "weights"),
+    ("similarity", "benchmarks", "*", "path"),
+    ("similarity", "glossary"),
+    ("cloze", "prompts"),
+    ("survey", "export"),
+    ("survey", "dictionary"),
+)
+_DECLARATIONS = (("labels",), ("tasks",), ("texts",), ("embeddings",), ("similarity", "benchmarks"))
+
+
+def template_dir() -> Path:
+    """The folder with the shipped `params/` and `notebooks/`: in the package, or the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "template" if (package / "template").is_dir() else package.parents[1]
+
+
+def profiles() -> dict[str, Path]:
+    return {name: template_dir() / "params" / f"{name}.yaml" for name in ("quick", "full", "paper")}
+
+
+def is_address(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def find_params(name: str | Path, beside: Path = Path()) -> Path:
+    """Return the file that a profile's name, or a path, stands for."""
+    if str(name) in profiles():
+        return profiles()[str(name)]
+    path = beside / Path(name).expanduser()
+    if not path.is_file():
+        others = [*profiles(), *(str(other) for other in path.parent.glob("*.y*ml"))]
+        raise InputError(f"'{name}' is no profile and no params file. {nearest(str(name), others)}")
+    return path
+
+
+def load_params(source: str | Path | Mapping[str, Any]) -> Params:
+    """Load a profile, a YAML file, or a mapping of the same shape."""
+    if isinstance(source, Mapping):
+        where, settings = "params", _extend(_copy(source), Path(), "params", ())
+    else:
+        path = find_params(source)
+        where, settings = str(path), _read(path, ())
+    try:
+        return Params.model_validate(settings)
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(problem, settings) for problem in error.errors())
+        raise InputError("\n".join(f"{where}: {problem}" for problem in problems)) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML lets the last of two equal keys win in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    problem = f"'{key.value}' is given twice; keep one"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in chain:
+        raise InputError(f"{path}: 'extends' leads back to this file")
+    try:
+        settings = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: cannot be read as text; save it as UTF-8") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path}: expected keys and values, starting with 'extends: quick'")
+    settings = _copy(settings)
+    settings.setdefault("name", re.sub(r"[^\w.+-]+", "_", path.stem))
+    return _extend(settings, path.parent, str(path), (*chain, path.resolve()))
+
+
+def _extend(
+    settings: dict[str, Any], folder: Path, where: str, chain: tuple[Path, ...]
+) -> dict[str, Any]:
+    for keys in _PATH_KEYS:
+        _resolve(settings, keys, folder, f"{where}: ")
+    base = {}
+    if "extends" in settings:
+        try:
+            parent = find_params(str(settings.pop("extends")), folder)
+        except InputError as error:
+            raise InputError(f"{where}: extends: {error}") from None
+        base = _read(parent, chain)
+    for key in settings:
+        if nearest(str(key), ["extends", *Params.model_fields]) == "Did you mean 'extends'?":
+            raise InputError(f"{where}: unknown key '{key}'. Did you mean 'extends'?")
+    return _merge(base, settings, (), where)
+
+
+def _copy(value: Any) -> Any:
+    """Copy nested mappings, so that two uses of one YAML anchor no longer share an object."""
+    return {k: _copy(v) for k, v in value.items()} if isinstance(value, Mapping) else value
+
+
+def _resolve(node: Any, keys: tuple[str, ...], folder: Path, place: str) -> None:
+    """Make a path absolute, from the folder of the file that gives it, and see that it exists."""
+    if not isinstance(node, dict):
+        return
+    for key in list(node) if keys[0] == "*" else [keys[0]]:
+        value = node.get(key)
+        if len(keys) > 1:
+            _resolve(value, keys[1:], folder, f"{place}{key}.")
+        elif isinstance(value, str) and not (is_address(value) and key in ("options", "weights")):
+            path = (folder / Path(value).expanduser()).resolve()
+            if not path.exists():
+                hint = "an address goes under 'url'" if is_address(value) else "correct the path"
+                raise InputError(f"{place}{key}: {path} does not exist; {hint}")
+            node[key] = str(path)
+
+
+def _merge(
+    base: dict[str, Any], over: dict[str, Any], at: tuple[str, ...], where: str
+) -> dict[str, Any]:
+    """Mappings merge key by key; other values replace; null removes a declaration."""
+    merged = dict(base)
+    for key, value in over.items():
+        inherited = base.get(key)
+        if value is None and at in _DECLARATIONS:
+            if key not in base:
+                place = ".".join(at)
+                raise InputError(f"{where}: {place}: no '{key}' to remove. {nearest(key, base)}")
+            del merged[key]
+        elif isinstance(value, dict):
+            inherited = inherited if isinstance(inherited, dict) else {}
+            if at == ("embeddings",) and key not in base and "method" not in value:
+                raise InputError(
+                    f"{where}: embeddings.{key}: a new embedding needs a 'method'. "
+                    f"Or is it a change to a declared one? {nearest(str(key), base)}"
+                )
+            if value.get("method", inherited.get("method")) != inherited.get("method"):
+                inherited = {}
+            merged[key] = _merge(inherited, value, (*at, key), where)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _describe(problem: ErrorDetails, settings: Any) -> str:
+    """Word one of pydantic's errors in terms of the keys that the user wrote."""
+    keys, node = [], settings
+    for key in problem["loc"]:
+        if isinstance(node, list) or (isinstance(node, dict) and key in node):
+            keys.append(str(key))
+            node = node[key] if isinstance(node, dict) or isinstance(key, int) else None
+    context: dict[str, Any] = problem.get("ctx", {})
+    if problem["type"] == "missing":
+        hint = "" if keys else "; add it, or start the file with 'extends: quick'"
+        message = f"the key '{problem['loc'][-1]}' is missing{hint}"
+    elif problem["type"] == "value_error":
+        message = str(context["error"])
+    elif problem["type"] in ("literal_error", "union_tag_invalid"):
+        given = str(context.get("tag", problem["input"]))
+        choices = re.findall(r"'([^']+)'", context.get("expected_tags") or context["expected"])
+        message = f"'{given}' is not known. {nearest(given, choices)}"
+    elif problem["type"] == "string_pattern_mismatch":
+        message = f"'{problem['input']}' cannot be a name; use letters, digits and _ . + -"
+    else:
+        message = f"{problem['msg'].removeprefix('Input ')} (it is {problem['input']!r})"
+    return f"{'.'.join(keys)}: {message}" if keys else message

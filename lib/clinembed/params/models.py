@@ -1,0 +1,96 @@
+"""Settings of the classifiers. Defaults are the thesis's."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from clinembed.params.base import Count, Name, Positive, Settings, Share
+from clinembed.params.training import Training
+
+
+class Override(Settings):
+    """Other settings for some embeddings or tasks. An empty list matches all of them."""
+
+    embeddings: list[Name] = Field(default=[])
+    tasks: list[Name] = Field(default=[])
+    set: dict[str, Any]
+
+
+class Model(Settings):
+    overrides: list[Override] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _overrides_are_valid(self) -> Self:
+        for override in self.overrides:
+            self.model_validate(self.model_dump(exclude={"overrides"}) | override.set)
+        return self
+
+    def settings_for(self, task: str, embedding: str) -> dict[str, Any]:
+        settings = self.model_dump(exclude={"overrides"})
+        for override in self.overrides:
+            if task in (override.tasks or [task]) and embedding in (
+                override.embeddings or [embedding]
+            ):
+                settings |= override.set
+        return self.model_validate(settings).model_dump(mode="json", exclude={"overrides"})
+
+
+class Rules(Model):
+    negation_window: Count = 30
+
+
+class Linear(Model):
+    # The inverse strengths C of the L2 penalty that the validation fold chooses among.
+    strengths: list[Positive] = Field(default=[10.0**power for power in range(-4, 5)], min_length=1)
+    unpenalised: bool = True
+    class_weights: bool = False
+
+
+class Tfidf(Linear):
+    ngrams: Count = 2
+    unpenalised: bool = False
+
+
+class Logistic(Linear):
+    pooling: Literal["auto", "sum", "mean"] = "auto"  # auto sums for one label, else averages
+    standardise: bool = False
+
+
+class Neural(Model, Training):
+    loss: Literal["cross_entropy", "weighted", "dice"] = "cross_entropy"
+
+
+class BiLstm(Neural):
+    epochs: Count = 30
+    batch_size: Count = 256
+    learning_rate: Positive = 1e-3
+    schedule: Literal["linear", "one_cycle", "constant"] = "one_cycle"
+    hidden: Count = 128
+    layers: Count = 2
+    dropout: Share = 0.3
+    max_length: Count = 4096
+    standardise: bool = False
+
+
+class Bert(Neural):
+    max_length: Annotated[int, Field(ge=8)] = 512
+
+
+class Longformer(Bert):
+    batch_size: Count = 8
+    max_length: Annotated[int, Field(ge=8)] = 4096
+    window: Annotated[int, Field(gt=0, multiple_of=2)] = 512
+
+
+class Models(Settings):
+    """A model that is absent or null is not run."""
+
+    rules: Rules | None = None
+    tfidf: Tfidf | None = None
+    logistic: Logistic | None = None
+    bilstm: BiLstm | None = None
+    bert: Bert | None = None
+    longformer: Longformer | None = None
+
+    def declared(self) -> dict[str, Model]:
+        return {name: model for name, model in self if model is not None}

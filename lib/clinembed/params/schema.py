@@ -1,0 +1,190 @@
+"""The settings of a whole study, and the checks that span its sections."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from clinembed.errors import nearest
+from clinembed.params.base import Count, Name, Settings, Share
+from clinembed.params.embeddings import (
+    Embedding,
+    FurtherPretrained,
+    Joined,
+    Origin,
+    Public,
+    Static,
+    Trained,
+    Transformer,
+    WordPieceTable,
+)
+from clinembed.params.models import Models
+
+TextSource = Literal["reports", "mtsamples", "ncbi_disease_train", "bc5cdr_train"]
+PairSource = Literal[
+    "radiology",
+    "umnsrs_similarity",
+    "umnsrs_relatedness",
+    "umnsrs_similarity_modified",
+    "umnsrs_relatedness_modified",
+    "mayosrs",
+    "minimayosrs",
+    "ehr_rel",
+]
+
+
+class Corpus(Settings):
+    source: Literal["openi"] = "openi"
+    sample: Count | None = None
+    rare_below: Share = 0.02  # a sample keeps every positive of a label rarer than this
+    pretrain_on: Literal["all", "unlabelled"] = "all"
+
+
+class Label(Settings):
+    title: str | None = None
+    codes: Annotated[list[str], Field(min_length=1)]
+    keywords: list[str] = Field(default=[])
+
+
+class Task(Settings):
+    labels: Annotated[list[Name], Field(min_length=1)]
+    threshold: Literal["validation"] | Share = 0.5
+
+
+class Text(Settings):
+    """A body of text to pre-train on."""
+
+    sources: Annotated[list[TextSource], Field(min_length=1)]
+    held_out: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+
+
+class Benchmark(Settings):
+    title: str | None = None
+    source: PairSource | None = None
+    path: str | None = None
+    columns: tuple[str, str, str] | None = None
+
+    @model_validator(mode="after")
+    def _located(self) -> Self:
+        if bool(self.source) == bool(self.path):
+            raise ValueError("give either a built-in 'source' or the 'path' of a file of pairs")
+        return self
+
+
+class Similarity(Settings):
+    benchmarks: dict[Name, Benchmark] = Field(default={})
+    min_pairs: Annotated[int, Field(ge=4)] = 20
+    glossary: str | None = None
+
+
+class Cloze(Settings):
+    prompts: str | None = None
+    held_out_prompts: Count = 300
+
+
+class Survey(Settings):
+    export: str
+    dictionary: str | None = None
+    unfinished: Literal["keep", "drop"] = "keep"
+
+
+class Statistics(Settings):
+    folds: Annotated[int, Field(ge=3)] = 5
+    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+    resamples: Annotated[int, Field(ge=100)] = 2000
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    workers: Count | None = None
+    threads: Count = 1
+
+
+class Params(Settings):
+    name: Name
+    title: str = "Which text representation suits these reports?"
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 42
+    corpus: Corpus = Corpus()
+    labels: dict[Name, Label]
+    tasks: Annotated[dict[Name, Task], Field(min_length=1)]
+    texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
+    embeddings: dict[Name, Embedding]
+    models: Models
+    similarity: Similarity = Similarity()
+    cloze: Cloze = Cloze()
+    survey: Survey | None = None
+    statistics: Statistics = Statistics()
+    compute: Compute = Compute()
+
+    @property
+    def static(self) -> list[str]:
+        return [name for name, entry in self.embeddings.items() if isinstance(entry, Static)]
+
+    @property
+    def transformers(self) -> list[str]:
+        return [name for name, entry in self.embeddings.items() if isinstance(entry, Transformer)]
+
+    def read_by(self, model: str) -> list[str]:
+        """Name the embeddings that a classifier is run on."""
+        able = self.static if model in ("logistic", "bilstm") else self.transformers
+        wishes = {name: self.embeddings[name].models for name in able}
+        return [name for name, models in wishes.items() if models is None or model in models]
+
+    def built_on(self, name: str) -> list[str]:
+        entry = self.embeddings[name]
+        if isinstance(entry, WordPieceTable | FurtherPretrained):
+            return [entry.base]
+        return entry.parts if isinstance(entry, Joined) else []
+
+    def origin(self, name: str) -> Origin:
+        """Say what text an embedding learned from; of several, the nearest to the reports."""
+        entry = self.embeddings[name]
+        origins = [self.origin(part) for part in self.built_on(name)]
+        if isinstance(entry, Public):
+            origins.append(entry.origin)
+        if isinstance(entry, Trained):
+            origins.append("reports" if "reports" in self.texts[entry.text].sources else "clinical")
+        return max(origins, key=["general", "clinical", "reports"].index)
+
+    def saw_test_text(self, name: str) -> bool:
+        own = name in self.embeddings and self.origin(name) == "reports"
+        return own and self.corpus.pretrain_on == "all"
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
+        _require("texts", ["reports"], self.texts, "text")
+        for name, task in self.tasks.items():
+            _require(f"tasks.{name}.labels", task.labels, self.labels, "label")
+            if len(set(task.labels)) < len(task.labels) or "all" in task.labels:
+                raise ValueError(f"tasks.{name}.labels: name each label once, and none 'all'")
+        for name, entry in self.embeddings.items():
+            place = f"embeddings.{name}"
+            if isinstance(entry, Trained):
+                _require(f"{place}.text", [entry.text], self.texts, "text")
+            if isinstance(entry, Joined):
+                _require(f"{place}.parts", entry.parts, self.static, "static embedding")
+            else:
+                _require(f"{place}.base", self.built_on(name), self.transformers, "BERT encoder")
+            for wish in entry.models or []:
+                if name not in self.read_by(wish):
+                    raise ValueError(f"{place}.models: {wish} cannot read a {entry.method} entry")
+        for name in self.embeddings:
+            self._refuse_cycle([name])
+        for name, model in self.models.declared().items():
+            for override in model.overrides:
+                place = f"models.{name}.overrides"
+                _require(place, override.embeddings, self.embeddings, "embedding")
+                _require(place, override.tasks, self.tasks, "task")
+        return self
+
+    def _refuse_cycle(self, chain: list[str]) -> None:
+        for part in self.built_on(chain[-1]):
+            if part in chain:
+                raise ValueError(f"embeddings: {' is built on '.join([*chain, part])}")
+            self._refuse_cycle([*chain, part])
+
+
+def _require(place: str, names: Iterable[str], declared: Iterable[str], noun: str) -> None:
+    for name in names:
+        if name not in declared:
+            raise ValueError(f"{place}: no {noun} is called '{name}'. {nearest(name, declared)}")

@@ -1,0 +1,186 @@
+"""The training loop. Models differ only in how they turn a batch into a loss."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from clinembed.jobs.progress import advance
+from clinembed.params.training import Training
+from clinembed.training.batches import Rows, shuffled_batches, sorted_batches
+from clinembed.training.device import pick_precision
+from clinembed.training.schedules import learning_rate
+from clinembed.training.state import Weights, load_state, save_state, snapshot
+
+Batch = tuple[dict[str, torch.Tensor], int]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`collate(rows, rng)` gives the model's arguments, and how many predictions they ask for.
+
+    The model returns the sum of its losses. Dividing by that count only after accumulating
+    makes several small batches equal to one large one.
+    """
+
+    lengths: Sequence[int]
+    collate: Callable[[Rows, np.random.Generator], Batch]
+
+
+@dataclass
+class History:
+    """The losses at each evaluation, and the step whose weights were kept."""
+
+    steps: list[int] = field(default_factory=list)
+    train_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    kept_step: int = 0
+    diverged: bool = False
+
+
+def fit(
+    model: torch.nn.Module,
+    train: Examples,
+    validation: Examples | None,
+    settings: Training,
+    *,
+    seed: int,
+    device: torch.device,
+    keep_best: bool = True,
+    evaluate_every: int | None = None,
+    on_evaluation: Callable[[int], None] = lambda step: None,
+    resume_from: Path | None = None,
+) -> History:
+    """Train in place, and leave the model in evaluation mode.
+
+    It is evaluated after each epoch, or every `evaluate_every` steps. With `keep_best` it ends
+    with the weights of lowest validation loss. With `resume_from`, that file holds the state at
+    the last evaluation, and a run that finds it ends exactly as an unbroken one would.
+    """
+    model.to(device)
+    if settings.gradient_checkpointing:
+        _enable_checkpointing(model)
+    optimiser = _optimiser(model, settings)
+    precision = pick_precision(settings.precision, device)
+    scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
+    per_epoch = math.ceil(math.ceil(len(train.lengths) / settings.batch_size) / settings.accumulation)
+    total = settings.steps or settings.epochs * per_epoch
+
+    history, best = History(), Weights()
+    if resume_from and (saved := load_state(resume_from, model, optimiser)):
+        best, history = saved[0], History(**saved[1]["history"])
+        if scaler.is_enabled():
+            scaler.load_state_dict(saved[1]["scaler"])
+    start = history.steps[-1] if history.steps else 0
+    updates = _updates(train, settings, seed, start, per_epoch)
+    loss_sum, count = torch.zeros((), device=device), 0
+
+    for step in range(start, total):
+        if settings.patience and _evaluations_since_best(history) >= settings.patience:
+            break
+        # Seeding each step makes dropout and masking a function of the step alone.
+        rng = np.random.default_rng([seed, 1, step])
+        torch.manual_seed(int(rng.integers(2**63)))
+        batches = [train.collate(rows, rng) for rows in next(updates)]
+        predictions = max(sum(n for _, n in batches), 1)
+        model.train()
+        for tensors, _ in batches:
+            loss = _loss(model, tensors, device, precision)
+            scaler.scale(loss / predictions).backward()
+            loss_sum += loss.detach()
+        count += predictions
+        if settings.clip_norm:
+            scaler.unscale_(optimiser)
+            torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip_norm)
+        for group in optimiser.param_groups:
+            group["lr"] = learning_rate(settings, step, total)
+        scaler.step(optimiser)
+        scaler.update()
+        optimiser.zero_grad()
+        advance((step + 1) / total)
+
+        if (step + 1) % (evaluate_every or per_epoch) and step + 1 < total:
+            continue
+        train_loss = float(loss_sum) / count
+        loss_sum, count = torch.zeros((), device=device), 0
+        held_out = mean_loss(model, validation, settings, device) if validation else train_loss
+        if not math.isfinite(train_loss + held_out):
+            history.diverged = True
+            break
+        selecting = keep_best and validation is not None
+        if not selecting or held_out < min(history.validation_loss, default=math.inf):
+            history.kept_step, best = step + 1, snapshot(model) if selecting else {}
+        history.steps.append(step + 1)
+        history.train_loss.append(train_loss)
+        history.validation_loss.append(held_out)
+        on_evaluation(step + 1)
+        if resume_from and step + 1 < total:
+            notes = {"history": asdict(history), "scaler": scaler.state_dict()}
+            save_state(resume_from, model, optimiser, best, notes)
+
+    if best:
+        model.load_state_dict(best)
+    model.eval()
+    return history
+
+
+@torch.no_grad()
+def mean_loss(
+    model: torch.nn.Module, examples: Examples, settings: Training, device: torch.device
+) -> float:
+    """Return the loss a prediction. Any random masking is the same at every call."""
+    model.eval()
+    rng, precision = np.random.default_rng(0), pick_precision(settings.precision, device)
+    total, count = 0.0, 0
+    for rows in sorted_batches(examples.lengths, settings.batch_size):
+        tensors, n = examples.collate(rows, rng)
+        total += float(_loss(model, tensors, device, precision))
+        count += n
+    return total / max(count, 1)
+
+
+def _loss(
+    model: torch.nn.Module,
+    tensors: dict[str, torch.Tensor],
+    device: torch.device,
+    precision: torch.dtype | None,
+) -> torch.Tensor:
+    with torch.autocast(device.type, precision, enabled=precision is not None):
+        return model(**{name: tensor.to(device) for name, tensor in tensors.items()}).float()
+
+
+def _updates(
+    train: Examples, settings: Training, seed: int, start: int, per_epoch: int
+) -> Iterator[list[Rows]]:
+    """Yield the batches of each update from step `start` on, without end."""
+    epoch, skip = divmod(start, per_epoch)
+    while True:
+        rng = np.random.default_rng([seed, 0, epoch])
+        batches = shuffled_batches(train.lengths, settings.batch_size, rng)
+        for first in range(skip * settings.accumulation, len(batches), settings.accumulation):
+            yield batches[first : first + settings.accumulation]
+        epoch, skip = epoch + 1, 0
+
+
+def _optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimizer:
+    """AdamW, with no decay on biases and normalisation weights."""
+    learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in learned if p.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
+
+
+def _enable_checkpointing(model: torch.nn.Module) -> None:
+    for module in model.modules():
+        if enable := getattr(module, "gradient_checkpointing_enable", None):
+            enable({"use_reentrant": False})
+            return
+
+
+def _evaluations_since_best(history: History) -> int:
+    return sum(step > history.kept_step for step in history.steps)
