@@ -1,0 +1,121 @@
+"""Delimited text split into cells. `tables` is the way in."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from clinembed.errors import InputError
+from clinembed.sources.decoding import read_text
+
+Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+
+# The comma is last, so that it loses a tie: it also occurs in prose and in decimal numbers.
+SEPARATORS = ("\t", ";", "|", ",")
+ONE_COLUMN = "\0"  # separates nothing, since no text file holds it
+_SAMPLE = 200
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+
+
+def read_delimited(
+    path: str | Path, separator: str | None, count_names: Callable[[Sequence[str]], int]
+) -> list[Record]:
+    """Split a file. `count_names` says how many expected column names a row holds."""
+    text = read_text(path)
+    # The default limit of 128 kB is less than a long note.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    if hint := _EXCEL_HINT.match(text):
+        text, separator = text[hint.end() :], separator or hint[1]
+    separator = separator or _find_separator(text, count_names)
+
+    try:
+        return list(_records(text, separator, strict=True, padded=_is_padded(text, separator)))
+    except _BadQuote as error:
+        # Databases write tabs and pipes with no quoting, so a quotation mark is then just text.
+        if separator in "\t|" and (unquoted := _unquoted(text, separator)):
+            return unquoted
+        raise InputError(
+            f"{path}, line {error.args[0]}: a quoted cell is not closed, or text follows its "
+            'closing quote. Close it, and double any quotation mark inside it ("").'
+        ) from error
+
+
+class _BadQuote(Exception):
+    """Holds the line on which the broken row starts."""
+
+
+def _records(
+    text: str, separator: str, strict: bool = False, padded: bool = False
+) -> Iterator[Record]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=padded)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise _BadQuote(line) from error
+
+
+def _unquoted(text: str, separator: str) -> list[Record]:
+    """Split with quotation marks as plain text; give nothing unless that makes an even table."""
+    lines = enumerate(io.StringIO(text, newline=""), start=1)
+    records = [(n, line.rstrip("\r\n").split(separator)) for n, line in lines if line.strip()]
+    return records if len({len(cells) for _, cells in records}) == 1 else []
+
+
+def _sample(text: str, separator: str, strict: bool = False) -> list[list[str]]:
+    records = _records(text, separator, strict, padded=separator != ONE_COLUMN)
+    return [cells for _, cells in islice(records, _SAMPLE)]
+
+
+def _is_padded(text: str, separator: str) -> bool:
+    """Whether a space follows every separator, as people type it, and so belongs to no cell."""
+    rows = [cells for _, cells in islice(_records(text, separator), _SAMPLE) if len(cells) > 1]
+    return separator == " " or all(cells[1][:1] in (" ", "") for cells in rows)
+
+
+def _find_separator(text: str, count_names: Callable[[Sequence[str]], int]) -> str:
+    samples = {separator: _sample(text, separator) for separator in (*SEPARATORS, ONE_COLUMN)}
+    named = {key: max(map(count_names, rows), default=0) for key, rows in samples.items()}
+    most = max(named.values())
+    candidates = [separator for separator in SEPARATORS if named[separator] == most]
+    if most and named[ONE_COLUMN] == most and _has_lone_header(samples[ONE_COLUMN], count_names):
+        return ONE_COLUMN
+    if not candidates:
+        return ONE_COLUMN
+
+    def fit(separator: str) -> tuple[float, bool, int]:
+        share, width = _evenness(samples[separator])
+        return share, _quotes_are_sound(text, separator), width
+
+    best = max(candidates, key=fit)
+    splits_most = 2 * sum(len(cells) > 1 for cells in samples[best]) >= len(samples[best])
+    return best if most or splits_most else ONE_COLUMN
+
+
+def _has_lone_header(rows: list[list[str]], count_names: Callable[[Sequence[str]], int]) -> bool:
+    header = next(cells for cells in rows if count_names(cells))
+    return not any(separator in header[0] for separator in SEPARATORS)
+
+
+def _evenness(rows: list[list[str]]) -> tuple[float, int]:
+    """Return the share of rows that have the usual number of cells, and that number."""
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0.0, 1
+    width, count = widths.most_common(1)[0]
+    return count / len(rows), width
+
+
+def _quotes_are_sound(text: str, separator: str) -> bool:
+    try:
+        _sample(text, separator, strict=True)
+    except _BadQuote:
+        return False
+    return True
