@@ -72,10 +72,11 @@ def test_terms_of_several_words_between_spaces(saved, line):
         ("term1,term2,similarity,relatedness\na,b,1,2\n", "'similarity' or 'relatedness'"),
         ("term1,term2,sd\na,b,1\n", "no column could be the score"),
         ("lung mass tumor 6\n", "column 1 or 2 or 3 could be a term"),
-        ("a b 1\nlung mass tumor 6\nc d 2\n", "line 2: 4 cells"),
+        ("a b 1\nlung mass tumor 6\nc d 2\n", "line 2: most lines have 3 cells, this has 4"),
         ("a,b,1\nc,d,high\n", "line 2, column 3: the score 'high' is not a number"),
         ("a,b,N/A\nc,d,1\n", "line 1, column 3: the score 'N/A'"),
-        ("a,b,\nc,d,1\n", "line 1: 2 cells"),
+        ("a,b,\nc,d,1\n", "line 1: most lines have 3 cells"),
+        ("a,b,about 6\nc,d,1\n", "line 1: .* a pair whose score is no number"),
         ("term1,term2,score\na,,1\n", "line 2, column 'term2': the term is blank"),
         ("term1,term2,score\na,b,1\nc,d,inf\n", "line 3"),
         ("a;b;1,067\nc;d;300\n", "could be 1067 or 1.067"),
@@ -96,9 +97,8 @@ def test_options_settle_ambiguity(saved):
         read_pairs(saved("a,b,1\n"), columns=(0, 1, 2))
 
 
-def test_an_unknown_header_is_announced(saved):
-    with pytest.warns(UserWarning, match="line 1: has no score"):
-        assert len(read_pairs(saved("Wort;Partner;Wert\na;b;1\n"))) == 1
+def test_accents_are_composed(saved):
+    assert read_pairs(saved("Me\u0301nie\u0300re,ear,5\n"))["term1"][0] == "M\u00e9ni\u00e8re"
 
 
 TERMS = st.text("ab1 ,;|\"'=-#µ", min_size=1).map(lambda t: " ".join(t.split())).filter(bool)
@@ -115,7 +115,7 @@ def test_written_pairs_come_back(tmp_path_factory, rows):
     ("content", "name"),
     [
         ('prompt,answer\n"Large, round [MASK].",mass | nodule\n', "a.csv"),
-        ("Title\nAnswer;Sentence\nmass|nodule;Large,  round ____.\n", "a.csv"),
+        ("Prompts\nAnswer;Sentence\nmass|nodule;Large,  round ____.\n", "a.csv"),
         ('"Large, round <mask>.",mass|nodule\n', "a.csv"),
         ("Large, round [mask].\tmass|nodule\n", "a.txt"),
     ],

@@ -47,7 +47,7 @@ def test_every_dialect_gives_the_same_cells_and_lines(tmp_path, separator, newli
     [
         ("id;text\n1;clear, no mass, no fluid\n", [["1", "clear, no mass, no fluid"]]),
         ("sep=;\nid;text\n1;a,b\n", [["1", "a,b"]]),
-        ('id, text\n1, "a, b"\n', [["1", "a, b"]]),
+        ('id, text, n\n1, "a, b\nc,d", 2\n', [["1", "a, b\nc,d", "2"]]),
         ('id\ttext\n1\t"ground glass" opacity\n', [["1", '"ground glass" opacity']]),
         ("Exported, May\n\nid,text,label\n1,a,b\n2,c\n", [["1", "a", "b"], ["2", "c", ""]]),
         ("id,text,,\n1,a,,\n", [["1", "a"]]),

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from pathlib import Path
 
 from clinembed.errors import InputError
@@ -27,7 +28,8 @@ def read_text(path: str | Path) -> str:
             f"{path}, byte {error.start}: not UTF-8, UTF-16 or Windows-1252 text. {_RESAVE}"
         ) from error
     if "\0" in text:
-        raise InputError(f"{path}: this is not a text file. {_RESAVE}")
+        line = len(split_lines(text.partition("\0")[0]))
+        raise InputError(f"{path}, line {line}: a zero byte, so not a text file. {_RESAVE}")
     # DOS tools end a file with Ctrl-Z.
     return text.lstrip("\ufeff").removesuffix("\x1a")
 
@@ -35,6 +37,11 @@ def read_text(path: str | Path) -> str:
 def split_lines(text: str) -> list[str]:
     """Split at LF, CRLF and CR alone; `str.splitlines` also splits where no editor does."""
     return re.split(r"\r\n|\r|\n", text)
+
+
+def tidy(text: str) -> str:
+    """Give a term single spaces and composed accents, so that what looks equal is equal."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _encoding(data: bytes, path: str | Path) -> str:

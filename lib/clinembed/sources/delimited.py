@@ -75,9 +75,10 @@ def _sample(text: str, separator: str, strict: bool = False) -> list[list[str]]:
 
 
 def _is_padded(text: str, separator: str) -> bool:
-    """Whether a space follows every separator, as people type it, and so belongs to no cell."""
+    """Whether a space follows the separators, as people type it, and so belongs to no cell."""
     rows = [cells for _, cells in islice(_records(text, separator), _SAMPLE) if len(cells) > 1]
-    return separator == " " or all(cells[1][:1] in (" ", "") for cells in rows)
+    # Not all: until the padding is skipped, a newline inside quotes starts a false row.
+    return separator == " " or 2 * sum(cells[1].startswith(" ") for cells in rows) > len(rows)
 
 
 def _find_separator(text: str, count_names: Callable[[Sequence[str]], int]) -> str:

@@ -1,7 +1,6 @@
 """Term pairs with human scores: the published benchmarks, and users' own files."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import read_text, split_lines
+from clinembed.sources.decoding import read_text, split_lines, tidy
 from clinembed.sources.scores import decimal_mark, readings
 from clinembed.sources.tables import (
     Row,
@@ -114,9 +113,11 @@ def _header_position(path: str | Path, rows: Sequence[Row], given: Sequence[str]
     if _has_number(row) or any(name_key(cell) in _MISSING for cell in cells[1:]):
         return None
     if not counts[at]:
-        # It could also be a pair whose score is mistyped.
-        message = f"{path}, line {row.line}: has no score, so it was taken as the header."
-        warnings.warn(message, stacklevel=4)
+        raise InputError(
+            f"{path}, line {row.line}: this is a header of unknown names, or a pair whose score is "
+            "no number. Correct the score, name the columns term1, term2 and score, or give the "
+            "header's own names as columns=(term1, term2, score)."
+        )
     return at
 
 
@@ -128,7 +129,7 @@ def _without_header(path: str | Path, rows: Sequence[Row]) -> Table:
     for row in rows[start:]:
         if row.width != width:
             raise InputError(
-                f"{path}, line {row.line}: {row.width} cells, where most lines have {width}. "
+                f"{path}, line {row.line}: most lines have {width} cells, this has {row.width}. "
                 "Give each line two terms and a score, with quotes around any that holds the "
                 "separator. A title needs a header below it."
             )
@@ -205,7 +206,7 @@ def _listed(table: Table, columns: Sequence[int]) -> str:
 def _term(table: Table, row: Row, column: int) -> str:
     if not row.cell(column):
         raise table.error(row, "the term is blank. Fill it in, or delete the row.", column)
-    return " ".join(row.cell(column).split())
+    return tidy(row.cell(column))
 
 
 def _scores(table: Table, column: int, decimal: str | None) -> list[float]:

@@ -1,12 +1,13 @@
 """Cloze prompts: short texts with one word left out, and the answers that count as right."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import read_text, split_lines
+from clinembed.sources.decoding import read_text, split_lines, tidy
 from clinembed.sources.tables import Row, Table, name_key, read_rows, table_from
 
 MASK = "[MASK]"
@@ -45,12 +46,12 @@ def normalise_prompt(text: str, place: str) -> str:
             f"{place}: the prompt has {blanks or 'no'} blanks. "
             f"Mark exactly one word, as {MASK} or ____."
         )
-    return " ".join(prompt.split())
+    return tidy(prompt)
 
 
 def accepted_answers(answer: str) -> list[str]:
     """Split an `answer` cell into its alternatives."""
-    words = (" ".join(part.split()) for part in answer.split(ANSWER_SEPARATOR))
+    words = map(tidy, answer.split(ANSWER_SEPARATOR))
     return list(dict.fromkeys(filter(None, words)))
 
 
@@ -58,12 +59,10 @@ def _read(path: str | Path) -> Table:
     if Path(path).suffix.lower() == ".txt" and (listed := _plain_list(path)):
         return _without_header(path, listed)
     rows = read_rows(path, (*_PROMPT_NAMES, *_ANSWER_NAMES))
-    for at, row in enumerate(rows):
-        if any(_BLANK.search(cell) for cell in row.cells):
-            break
-        if any(name_key(cell) in _PROMPT_NAMES for cell in row.cells):
-            return table_from(path, rows, at)
-    return _without_header(path, rows)
+    above = takewhile(lambda row: not any(map(_BLANK.search, row.cells)), rows)
+    named = [n for n, row in enumerate(above) if set(map(name_key, row.cells)) & {*_PROMPT_NAMES}]
+    # The last, because a title can also say "Prompts".
+    return table_from(path, rows, named[-1]) if named else _without_header(path, rows)
 
 
 def _plain_list(path: str | Path) -> list[Row]:
