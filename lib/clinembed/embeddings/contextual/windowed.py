@@ -1,0 +1,186 @@
+"""Longformer's attention through `scaled_dot_product_attention`: the same function, sooner.
+
+transformers pads every batch to a multiple of the window, builds a mask that is quadratic in
+length, and copies its scores several times to shift their diagonals. None of that is needed when
+only the first token is global.
+"""
+
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
+from transformers.models.longformer.modeling_longformer import LongformerBaseModelOutputWithPooling
+
+# A block scores three reaches of keys for each query. Up to about this many, scoring every key
+# is cheaper than cutting blocks.
+_BANDED_REACHES = 4
+
+
+def use_fast_attention(model: transformers.LongformerModel) -> None:
+    """Speed a Longformer up in place. Its weights, its outputs and its saved form stay the same.
+
+    A call with other global tokens than the first, or with further arguments such as
+    `output_attentions`, goes to transformers' own code.
+    """
+    if type(model) not in (transformers.LongformerModel, LongformerModel):
+        raise TypeError(f"expected a LongformerModel, not a {type(model).__name__}")
+    model.__class__ = LongformerModel
+
+
+class LongformerModel(transformers.LongformerModel):
+    """Named as its parent, because `save_pretrained` records the name of the class."""
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        global_attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        inputs = (input_ids, attention_mask, global_attention_mask, token_type_ids)
+        if input_ids is None or args or kwargs or not _has_plain_output(self.config):
+            return super().forward(*inputs, *args, **kwargs)
+
+        real = (torch.ones_like(input_ids) if attention_mask is None else attention_mask).bool()
+        first_is_global = global_attention_mask is not None
+        if global_attention_mask is not None and not _is_first_alone(global_attention_mask * real):
+            return super().forward(*inputs)
+
+        states = self.embeddings(input_ids=input_ids, token_type_ids=token_type_ids)
+        for layer in self.encoder.layer:
+            if self.training and layer.gradient_checkpointing:
+                states = checkpoint(
+                    _run_layer, layer, states, real, first_is_global, use_reentrant=False
+                )
+            else:
+                states = _run_layer(layer, states, real, first_is_global)
+        pooled = None if self.pooler is None else self.pooler(states)
+        return LongformerBaseModelOutputWithPooling(last_hidden_state=states, pooler_output=pooled)
+
+
+def _has_plain_output(config: transformers.LongformerConfig) -> bool:
+    return config.return_dict and not (config.output_attentions or config.output_hidden_states)
+
+
+def _is_first_alone(marked: Tensor) -> bool:
+    return bool(marked[:, 0].all() and not marked[:, 1:].any())
+
+
+def _run_layer(layer: Any, states: Tensor, real: Tensor, first_is_global: bool) -> Tensor:
+    attended = _attend(layer.attention.self, states, real, first_is_global)
+    states = layer.attention.output(attended, states)
+    return layer.output(layer.intermediate(states), states)
+
+
+def _attend(attention: Any, states: Tensor, real: Tensor, first_is_global: bool) -> Tensor:
+    """Compute what a `LongformerSelfAttention` would, from its weights."""
+    dropout = attention.dropout if attention.training else 0.0
+    reach = attention.one_sided_attn_window_size
+    query, key, value = (
+        projection(states).unflatten(-1, (attention.num_heads, -1)).transpose(1, 2)
+        for projection in (attention.query, attention.key, attention.value)
+    )
+    local = _banded if states.shape[1] <= _BANDED_REACHES * reach else _blocked
+    output = local(query, key, value, real, reach, first_is_global, dropout)
+    output = output.transpose(1, 2).flatten(2)
+    if first_is_global:
+        first = _attend_from_first(attention, states, real, dropout)
+        output = torch.cat([first[:, None].to(output.dtype), output[:, 1:]], dim=1)
+    return output * real[..., None]
+
+
+def _attend_from_first(attention: Any, states: Tensor, real: Tensor, dropout: float) -> Tensor:
+    """Let the first token read the whole text through the global projections.
+
+    With one query, the key projection can be applied to that query and the value projection to
+    the weighted sum, which spares projecting every token twice.
+    """
+    heads = (attention.num_heads, attention.head_dim)
+    key, value = attention.key_global, attention.value_global
+    query = attention.query_global(states[:, 0]).unflatten(-1, heads) / attention.head_dim**0.5
+    probe = torch.einsum("bhd,hdw->bhw", query, key.weight.unflatten(0, heads))
+    scores = probe @ states.mT + (query * key.bias.view(heads)).sum(-1, keepdim=True)
+    shares = scores.masked_fill(~real[:, None], -torch.inf).softmax(-1, dtype=torch.float32)
+    shares = nn.functional.dropout(shares.to(states.dtype), dropout)
+    output = torch.einsum("bhw,hdw->bhd", shares @ states, value.weight.unflatten(0, heads))
+    # After dropout the shares no longer add up to one.
+    return (output + shares.sum(-1, keepdim=True) * value.bias.view(heads)).flatten(1)
+
+
+def _banded(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    real: Tensor,
+    reach: int,
+    first_is_global: bool,
+    dropout: float,
+) -> Tensor:
+    """Score every pair of tokens, and mask those that lie too far apart."""
+    positions = torch.arange(real.shape[1], device=real.device)
+    near = (positions[:, None] - positions).abs() <= reach
+    near[:, 0] |= first_is_global
+    visible = _unmask_padding(near & real[:, None, :], real)
+    return scaled_dot_product_attention(query, key, value, visible[:, None], dropout)
+
+
+def _blocked(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    real: Tensor,
+    reach: int,
+    first_is_global: bool,
+    dropout: float,
+) -> Tensor:
+    """Score each block of `reach` queries against itself and its two neighbours."""
+    batch, length = real.shape
+    visible = _block_mask(real, reach, first_is_global)
+    output = scaled_dot_product_attention(
+        _blocks(query.transpose(1, 2), reach).flatten(0, 1).transpose(1, 2),
+        _key_blocks(key, reach),
+        _key_blocks(value, reach),
+        visible.flatten(0, 1)[:, None],
+        dropout,
+    )
+    tokens = output.transpose(1, 2).unflatten(0, (batch, -1)).flatten(1, 2)
+    return tokens[:, :length].transpose(1, 2)
+
+
+def _blocks(tokens: Tensor, size: int, margin: int = 0) -> Tensor:
+    """Cut the second axis into blocks, with `margin` blocks of zeros at each end."""
+    ends = (margin * size, margin * size + -tokens.shape[1] % size)
+    return pad(tokens, (0, 0) * (tokens.ndim - 2) + ends).unflatten(1, (-1, size))
+
+
+def _neighbourhoods(tokens: Tensor, size: int) -> Tensor:
+    """Give each block the first token of the text, the block before, itself and the one after."""
+    blocks = _blocks(tokens, size, margin=1)
+    first = tokens[:, None, :1].expand(-1, blocks.shape[1] - 2, *[-1] * (tokens.ndim - 1))
+    return torch.cat([first, blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]], dim=2)
+
+
+def _key_blocks(heads: Tensor, size: int) -> Tensor:
+    return _neighbourhoods(heads.transpose(1, 2), size).flatten(0, 1).transpose(1, 2)
+
+
+def _block_mask(real: Tensor, reach: int, first_is_global: bool) -> Tensor:
+    """Say which keys of its neighbourhood each query sees: (batch, blocks, queries, keys)."""
+    queries = torch.arange(reach, device=real.device)
+    keys = torch.arange(-reach, 2 * reach, device=real.device)
+    near = pad((queries[:, None] - keys).abs() <= reach, (1, 0), value=first_is_global)
+    usable = _neighbourhoods(real, reach)
+    if first_is_global:
+        # It has a column of its own, and would count twice in the two blocks that it is near.
+        usable[:, 0, 1 + reach] = usable[:, 1, 1] = False
+    return _unmask_padding(near & usable[:, :, None, :], _blocks(real, reach))
+
+
+def _unmask_padding(visible: Tensor, real: Tensor) -> Tensor:
+    """A query that sees nothing is NaN in some kernels. Padding's output is zeroed afterwards."""
+    return visible | ~real[..., None]
