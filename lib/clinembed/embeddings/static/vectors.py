@@ -15,21 +15,52 @@ FORMAT = 1
 Matrix = NDArray[np.float32]
 
 
+def ngram_buckets(word: str, min_n: int, max_n: int, n_buckets: int) -> list[int]:
+    """Return the bucket that fastText hashes each of the word's character n-grams to."""
+    from gensim.models.fasttext import ft_ngram_hashes
+
+    encodable = word.encode("utf-8", "replace").decode("utf-8")
+    return ft_ngram_hashes(encodable, min_n, max_n, n_buckets)
+
+
 @dataclass(frozen=True)
 class Subwords:
-    """fastText's hashed character n-grams, from which an unseen word can be composed."""
+    """fastText's hashed character n-grams, from which an unseen word can be composed.
+
+    A public model's buckets fill gigabytes, so a part may be held: `kept` then gives the rising
+    bucket number of each row, out of `total` buckets.
+    """
 
     buckets: Matrix
     min_n: int
     max_n: int
+    kept: NDArray[np.int64] | None = None
+    total: int | None = None
+
+    def rows(self, word: str) -> NDArray[np.int64]:
+        """Return the rows of the word's n-grams. If any is not held there are none."""
+        hashes = ngram_buckets(word, self.min_n, self.max_n, self.total or len(self.buckets))
+        numbers = np.array(hashes, dtype=np.int64)
+        if self.kept is None:
+            return numbers
+        rows = np.searchsorted(self.kept, numbers)
+        held = (rows < len(self.kept)).all() and (self.kept[rows] == numbers).all()
+        return rows if held else rows[:0]
 
     def compose(self, word: str) -> Matrix | None:
         """Return the mean of the word's n-gram vectors, or None if it has no n-gram."""
-        from gensim.models.fasttext import ft_ngram_hashes
+        rows = self.rows(word)
+        return self.buckets[rows].mean(axis=0) if word and len(rows) else None
 
-        encodable = word.encode("utf-8", "replace").decode("utf-8")
-        rows = ft_ngram_hashes(encodable, self.min_n, self.max_n, len(self.buckets))
-        return self.buckets[rows].mean(axis=0) if word and rows else None
+    def only_for(self, words: Iterable[str]) -> "Subwords":
+        """Keep just the buckets that compose these words."""
+        needed = np.zeros(len(self.buckets), dtype=bool)
+        for word in words:
+            needed[self.rows(word)] = True
+        rows = np.flatnonzero(needed)
+        kept = rows if self.kept is None else self.kept[rows]
+        total = self.total or len(self.buckets)
+        return Subwords(np.asarray(self.buckets[rows]), self.min_n, self.max_n, kept, total)
 
 
 class Vectors:
@@ -117,11 +148,14 @@ class Vectors:
         np.save(folder / "vectors.npy", self.matrix)
         if self.subwords:
             np.save(folder / "subwords.npy", self.subwords.buckets)
+        if self.subwords and self.subwords.kept is not None:
+            np.save(folder / "kept_buckets.npy", self.subwords.kept)
         if self.documents is not None:
             np.save(folder / "documents.npy", self.documents)
         header = {
             "format": FORMAT,
             "ngrams": [self.subwords.min_n, self.subwords.max_n] if self.subwords else None,
+            "total_buckets": self.subwords.total if self.subwords else None,
             "documents": self.documents is not None,
             "losses": self.losses,
             "words": self.words,
@@ -139,7 +173,10 @@ class Vectors:
             subwords = documents = None
             if header["ngrams"]:
                 buckets = np.load(folder / "subwords.npy", mmap_mode="r")
-                subwords = Subwords(buckets, *header["ngrams"])
+                total = header.get("total_buckets")
+                kept = np.load(folder / "kept_buckets.npy") if total else None
+                min_n, max_n = header["ngrams"]
+                subwords = Subwords(buckets, min_n, max_n, kept, total)
             if header["documents"]:
                 documents = np.load(folder / "documents.npy", mmap_mode="r")
             matrix = np.load(folder / "vectors.npy")
@@ -150,7 +187,7 @@ class Vectors:
                 documents=documents,
                 losses=header["losses"],
             )
-        except (OSError, ValueError, KeyError, EOFError) as error:
+        except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
             raise InputError(f"{folder}: cannot read these saved vectors: {error}") from error
 
 
