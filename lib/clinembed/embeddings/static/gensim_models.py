@@ -14,6 +14,7 @@ from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.stream import Corpus
 from clinembed.embeddings.static.vectors import Matrix, Subwords, Vectors
+from clinembed.errors import InputError
 from clinembed.jobs.progress import advance
 
 MIN_N, MAX_N = 3, 6
@@ -71,5 +72,10 @@ def _fit(model: Word2Vec, corpus: Corpus, names: list[str]) -> Matrix:
     """Train, and return a row for each of the corpus's words, which gensim knows by `names`."""
     model.build_vocab_from_freq(dict(zip(names, corpus.counts.tolist(), strict=True)))
     pieces = Pieces(corpus, names, model.epochs)
-    model.train(pieces, total_words=len(corpus.ids), epochs=model.epochs)
+    trained, _ = model.train(pieces, total_words=len(corpus.ids), epochs=model.epochs)
+    if trained < 2:
+        raise InputError(
+            f"The corpus is too small to train on: sample={model.sample} leaves nothing to learn "
+            f"from its {len(corpus.ids):,} words. Give more text, or set sample=0."
+        )
     return model.wv.vectors[[model.wv.key_to_index[name] for name in names]]

@@ -40,10 +40,12 @@ class Corpus:
     def documents(self) -> Iterator[Ids]:
         return (self.ids[start:stop] for start, stop in pairwise(self.offsets))
 
-    def batches(self, tokens: int) -> list[tuple[int, int]]:
-        """Cut the corpus into half-open runs of whole documents, of about `tokens` each."""
-        cuts = np.searchsorted(self.offsets, np.arange(tokens, len(self.ids), tokens))
-        return list(pairwise(sorted({0, *cuts.tolist(), self.n_documents})))
+    def batches(self, size: int) -> list[tuple[int, int]]:
+        """Cut `ids` into half-open spans, splitting only documents of more than `size` words."""
+        marks = np.arange(size, len(self.ids), size)
+        ends = self.offsets[np.searchsorted(self.offsets, marks)]
+        cuts = np.where(ends - marks < size, ends, marks)
+        return list(pairwise(sorted({0, *cuts.tolist(), len(self.ids)})))
 
 
 @contextmanager
