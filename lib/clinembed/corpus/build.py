@@ -1,5 +1,6 @@
 """Jobs that make the study's text: the corpus, its labelled part, and pre-training text."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -20,9 +21,18 @@ from clinembed.sources.pubtator import read_abstracts
 
 DOCUMENTS = "documents.parquet"
 SUMMARY = "summary.json"
+
+
+def _read_transcriptions(path: Path) -> pd.DataFrame:
+    """MTSamples writes a line break as a comma, which would hide the ends of its sentences."""
+    documents = read_mtsamples(path).rename(columns={"specialties": "codes"})
+    documents["text"] = [re.sub(r"(?<=[.:?!\s]),+", " ", text) for text in documents["text"]]
+    return documents
+
+
 _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "openi": read_openi,
-    "mtsamples": read_mtsamples,
+    "mtsamples": _read_transcriptions,
     "ncbi_disease_train": read_abstracts,
     "bc5cdr_train": read_abstracts,
 }
@@ -65,7 +75,11 @@ def _has_any(documents: pd.DataFrame, codes: list[str]) -> np.ndarray:
 
 def choose_labelled(work: Work) -> None:
     """Keep the labelled reports, or a seeded sample with every positive of each rare label."""
-    documents = read_documents(work.inputs["corpus"]).query("labelled")
+    documents = read_documents(work.inputs["corpus"])
+    if "among" in work.settings:
+        documents = documents[_has_any(documents, work.settings["among"])]
+    else:
+        documents = documents[documents["labelled"]]
     size, rare = work.settings["size"], []
     if size is not None and size < len(documents):
         certain = np.zeros(len(documents), dtype=bool)

@@ -1,5 +1,6 @@
 """The processes in which jobs run."""
 
+import ctypes
 import multiprocessing
 import os
 import platform
@@ -44,8 +45,17 @@ def _set_up(threads: int) -> None:
     """Runs before a worker imports NumPy or torch, which read their limits only once."""
     os.environ.update({f"{library}_NUM_THREADS": str(threads) for library in _THREAD_LIMITS})
     os.environ.update(QUIET_LIBRARIES)
+    _keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each step's tensors back to the system, which costs an LSTM a quarter of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 def _die_with_parent() -> None:

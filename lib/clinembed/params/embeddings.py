@@ -46,6 +46,7 @@ class VectorFile(Public):
     url: str | None = None
     sha256: str | None = None
     member: str | None = None
+    strip_tags: bool = False
     homepage: str | None = None  # where a person can get a file that has no direct address
 
     @model_validator(mode="after")

@@ -14,6 +14,7 @@ from clinembed.params.schema import Params
 
 # Keys whose values name the user's own files. "*" stands for any entry.
 _PATH_KEYS = (
+    ("notebooks",),
     ("embeddings", "*", "path"),
     ("embeddings", "*", "options"),
     ("embeddings", "*", "weights"),

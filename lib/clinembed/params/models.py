@@ -39,7 +39,11 @@ class Rules(Model):
     negation_window: Count = 30
 
 
-class Linear(Model):
+class Learned(Model):
+    select: Literal["loss", "average_precision"] = "loss"  # on the validation fold
+
+
+class Linear(Learned):
     # The inverse strengths C of the L2 penalty that the validation fold chooses among.
     strengths: list[Positive] = Field(default=[10.0**power for power in range(-4, 5)], min_length=1)
     unpenalised: bool = True
@@ -56,8 +60,9 @@ class Logistic(Linear):
     standardise: bool = False
 
 
-class Neural(Model, Training):
+class Neural(Learned, Training):
     loss: Literal["cross_entropy", "weighted", "dice"] = "cross_entropy"
+    oversample: Share = 0.0  # a rarer label's positives are repeated up to about this share
 
 
 class BiLstm(Neural):

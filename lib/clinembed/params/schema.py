@@ -49,6 +49,10 @@ class Label(Settings):
 class Task(Settings):
     labels: Annotated[list[Name], Field(min_length=1)]
     threshold: Literal["validation"] | Share = 0.5
+    # A task on MTSamples takes the documents that have one of its labels, or a sample of them.
+    source: Literal["reports", "mtsamples"] = "reports"
+    sample: Count | None = None
+    embeddings: list[Name] | None = None  # None means all of them
 
 
 class Text(Settings):
@@ -62,7 +66,8 @@ class Benchmark(Settings):
     title: str | None = None
     source: PairSource | None = None
     path: str | None = None
-    columns: tuple[str, str, str] | None = None
+    columns: tuple[str | int, str | int, str | int] | None = None
+    decimal: Literal[".", ","] | None = None
 
     @model_validator(mode="after")
     def _located(self) -> Self:
@@ -79,19 +84,22 @@ class Similarity(Settings):
 
 class Cloze(Settings):
     prompts: str | None = None
-    held_out_prompts: Count = 300
+    held_out_prompts: Count = 1000
 
 
 class Survey(Settings):
     export: str
     dictionary: str | None = None
-    unfinished: Literal["keep", "drop"] = "keep"
+    unfinished: Literal["keep", "drop"] = "drop"
 
 
 class Statistics(Settings):
     folds: Annotated[int, Field(ge=3)] = 5
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
     resamples: Annotated[int, Field(ge=100)] = 2000
+    repeats: Count = 1  # seeds for each neural model, on the same folds
+    margin: Share = 0.02  # the loss in F1 that a cheaper model may have
+    min_positives: Count = 30
 
 
 class Compute(Settings):
@@ -104,6 +112,7 @@ class Params(Settings):
     name: Name
     title: str = "Which text representation suits these reports?"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 42
+    notebooks: str | None = None  # a folder of edited chapters, in place of the shipped ones
     corpus: Corpus = Corpus()
     labels: dict[Name, Label]
     tasks: Annotated[dict[Name, Task], Field(min_length=1)]
@@ -146,15 +155,24 @@ class Params(Settings):
             origins.append("reports" if "reports" in self.texts[entry.text].sources else "clinical")
         return max(origins, key=["general", "clinical", "reports"].index)
 
-    def saw_test_text(self, name: str) -> bool:
-        own = name in self.embeddings and self.origin(name) == "reports"
-        return own and self.corpus.pretrain_on == "all"
+    def saw_test_text(self, name: str, task: str) -> bool:
+        """Whether pre-training read the text, though never the labels, of a task's test folds."""
+        source, entry = self.tasks[task].source, self.embeddings.get(name)
+        if entry is None or (source == "reports" and self.corpus.pretrain_on == "unlabelled"):
+            return False
+        own = isinstance(entry, Trained) and source in self.texts[entry.text].sources
+        return own or any(self.saw_test_text(part, task) for part in self.built_on(name))
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
         _require("texts", ["reports"], self.texts, "text")
         for name, task in self.tasks.items():
             _require(f"tasks.{name}.labels", task.labels, self.labels, "label")
+            _require(
+                f"tasks.{name}.embeddings", task.embeddings or [], self.embeddings, "embedding"
+            )
+            if task.sample and task.source == "reports":
+                raise ValueError(f"tasks.{name}.sample: reports are sampled by corpus.sample")
             if len(set(task.labels)) < len(task.labels) or "all" in task.labels:
                 raise ValueError(f"tasks.{name}.labels: name each label once, and none 'all'")
         for name, entry in self.embeddings.items():

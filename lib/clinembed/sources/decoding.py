@@ -3,11 +3,15 @@
 import codecs
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from clinembed.errors import InputError
 
 _RESAVE = "Save it as UTF-8 text."
+_DAMAGED = re.compile(r"[\udc80-\udcff]")
+_SOUND = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 
 
 def read_bytes(path: str | Path) -> bytes:
@@ -22,7 +26,7 @@ def read_text(path: str | Path) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, without the byte-order mark. Line ends are kept."""
     data = read_bytes(path)
     try:
-        text = data.decode(_encoding(data, path))
+        text = data.decode(detect_encoding(iter([data]), path))
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path}, byte {error.start}: not UTF-8, UTF-16 or Windows-1252 text. {_RESAVE}"
@@ -44,28 +48,34 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _encoding(data: bytes, path: str | Path) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+def detect_encoding(blocks: Iterator[bytes], path: str | Path) -> str:
+    """Name a file's encoding, reading it to its end a block at a time."""
+    first = next(blocks, b"")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     # Without a mark, UTF-16 shows in the zero byte beside every Latin letter.
-    even, odd = data[:2000:2].count(0), data[1:2000:2].count(0)
-    if abs(even - odd) > len(data[:2000]) / 4:
+    even, odd = first[:2000:2].count(0), first[1:2000:2].count(0)
+    if abs(even - odd) > len(first[:2000]) / 4:
         return "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        if _mostly_utf8(data):
-            line = len(data[: error.start + 1].splitlines())
-            raise InputError(
-                f"{path}, line {line}: the file is UTF-8, but this line is not. "
-                "Retype its special characters and save it again."
-            ) from error
-        return "cp1252"
-    return "utf-8"
+
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    line, sound, damaged, damaged_line = 1, 0, 0, 0
+    for block in chain([first], blocks, [b""]):
+        text = decoder.decode(block, final=not block)
+        if not text.isascii():
+            if not damaged and (found := _DAMAGED.search(text)):
+                damaged_line = line + _line_ends(text[: found.start()])
+            damaged += len(_DAMAGED.findall(text))
+            sound += len(_SOUND.findall(text))
+        line += _line_ends(text)
+    # Reading damaged UTF-8 as Windows-1252 would garble its sound characters silently.
+    if 0 < damaged <= sound:
+        raise InputError(
+            f"{path}, line {damaged_line}: the file is UTF-8, but this line is not. "
+            "Retype its special characters and save it again."
+        )
+    return "cp1252" if damaged else "utf-8-sig"
 
 
-def _mostly_utf8(data: bytes) -> bool:
-    """Tell damaged UTF-8 from Windows-1252, which would garble its sound characters silently."""
-    text = data.decode("utf-8", "replace")
-    damaged = text.count("\ufffd")
-    return len(re.findall(r"[^\x00-\x7f\ufffd]", text)) >= damaged
+def _line_ends(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 from clinembed.errors import InputError
 from clinembed.sources.decoding import read_text
@@ -17,6 +18,8 @@ Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 SEPARATORS = ("\t", ";", "|", ",")
 ONE_COLUMN = "\0"  # separates nothing, since no text file holds it
 _SAMPLE = 200
+_HEAD = 2**18  # characters
+_LONGEST_CELL = 2**24  # without a limit, one stray quote would pull the whole file into memory
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -37,20 +40,43 @@ def read_delimited(
         # Databases write tabs and pipes with no quoting, so a quotation mark is then just text.
         if separator in "\t|" and (unquoted := _unquoted(text, separator)):
             return unquoted
+        raise error.explained(path) from error
+
+
+def stream_delimited(
+    path: str | Path, file: IO[str], count_names: Callable[[Sequence[str]], int]
+) -> Iterator[Record]:
+    """Like `read_delimited`, for a file too large to hold. Its start settles the separator."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    try:
+        head = (file.read(_HEAD) + file.readline()).lstrip("\ufeff")
+        hint = _EXCEL_HINT.match(head)
+        head = head[hint.end() :] if hint else head
+        separator = hint[1] if hint else _find_separator(head, count_names)
+        lines = chain(io.StringIO(head, newline=""), file)
+        yield from _records(lines, separator, strict=True, padded=_is_padded(head, separator))
+    except _BadQuote as error:
+        raise error.explained(path) from error
+    except UnicodeDecodeError as error:
         raise InputError(
-            f"{path}, line {error.args[0]}: a quoted cell is not closed, or text follows its "
-            'closing quote. Close it, and double any quotation mark inside it ("").'
+            f"{path}: not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8."
         ) from error
 
 
 class _BadQuote(Exception):
     """Holds the line on which the broken row starts."""
 
+    def explained(self, path: str | Path) -> InputError:
+        return InputError(
+            f"{path}, line {self.args[0]}: a quoted cell is not closed, or text follows its "
+            'closing quote. Close it, and double any quotation mark inside it ("").'
+        )
+
 
 def _records(
-    text: str, separator: str, strict: bool = False, padded: bool = False
+    text: str | Iterable[str], separator: str, strict: bool = False, padded: bool = False
 ) -> Iterator[Record]:
-    lines = io.StringIO(text, newline="")
+    lines = io.StringIO(text, newline="") if isinstance(text, str) else text
     reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=padded)
     line = 1
     try:

@@ -38,6 +38,7 @@ class History:
     train_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     kept_step: int = 0
+    kept_merit: list[float] = field(default_factory=list)
     diverged: bool = False
 
 
@@ -50,6 +51,7 @@ def fit(
     seed: int,
     device: torch.device,
     keep_best: bool = True,
+    criterion: Callable[[], float] | None = None,
     evaluate_every: int | None = None,
     on_evaluation: Callable[[int], None] = lambda step: None,
     resume_from: Path | None = None,
@@ -57,8 +59,9 @@ def fit(
     """Train in place, and leave the model in evaluation mode.
 
     It is evaluated after each epoch, or every `evaluate_every` steps. With `keep_best` it ends
-    with the weights of lowest validation loss. With `resume_from`, that file holds the state at
-    the last evaluation, and a run that finds it ends exactly as an unbroken one would.
+    with the weights of lowest `criterion`, then of lowest validation loss. With `resume_from`,
+    that file holds the state at the last evaluation, and a run that finds it ends exactly as an
+    unbroken one would.
     """
     model.to(device)
     if settings.gradient_checkpointing:
@@ -66,7 +69,9 @@ def fit(
     optimiser = _optimiser(model, settings)
     precision = pick_precision(settings.precision, device)
     scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
-    per_epoch = math.ceil(math.ceil(len(train.lengths) / settings.batch_size) / settings.accumulation)
+    per_epoch = math.ceil(
+        math.ceil(len(train.lengths) / settings.batch_size) / settings.accumulation
+    )
     total = settings.steps or settings.epochs * per_epoch
 
     history, best = History(), Weights()
@@ -111,7 +116,9 @@ def fit(
             history.diverged = True
             break
         selecting = keep_best and validation is not None
-        if not selecting or held_out < min(history.validation_loss, default=math.inf):
+        merit = [criterion() if selecting and criterion else 0.0, held_out]
+        if not (selecting and history.kept_merit) or merit < history.kept_merit:
+            history.kept_merit = merit
             history.kept_step, best = step + 1, snapshot(model) if selecting else {}
         history.steps.append(step + 1)
         history.train_loss.append(train_loss)

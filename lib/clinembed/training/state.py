@@ -12,7 +12,9 @@ Weights = dict[str, torch.Tensor]
 
 
 def snapshot(model: torch.nn.Module) -> Weights:
-    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+    return {
+        name: tensor.detach().to("cpu", copy=True) for name, tensor in model.state_dict().items()
+    }
 
 
 def save_state(

@@ -76,12 +76,14 @@ class Vectors:
         matrix: Matrix,
         *,
         subwords: Subwords | None = None,
+        composed: "Vectors | None" = None,
         documents: Matrix | None = None,
         losses: Sequence[float] = (),
     ) -> None:
         self.words = list(words)
         self.matrix = np.asarray(matrix, dtype=np.float32)
         self.subwords = subwords
+        self.composed = composed  # unseen words whose vectors were composed beforehand
         self.documents = documents
         self.losses = [float(loss) for loss in losses]
         self.index = {word: row for row, word in enumerate(self.words)}
@@ -107,8 +109,19 @@ class Vectors:
     def dimensions(self) -> int:
         return int(self.matrix.shape[1])
 
+    @property
+    def size(self) -> int:
+        """How many numbers the word and subword vectors hold."""
+        return self.matrix.size + (self.subwords.buckets.size if self.subwords else 0)
+
+    @property
+    def composes(self) -> bool:
+        return bool(self.subwords or self.composed)
+
     def compose(self, word: str) -> Matrix | None:
         """Build a vector for an unseen word from its parts, where the embedding can."""
+        if self.composed and word in self.composed:
+            return self.composed[word]
         return self.subwords.compose(word) if self.subwords else None
 
     def find(self, word: str, compose: bool = False) -> Matrix | None:
@@ -150,12 +163,15 @@ class Vectors:
             np.save(folder / "subwords.npy", self.subwords.buckets)
         if self.subwords and self.subwords.kept is not None:
             np.save(folder / "kept_buckets.npy", self.subwords.kept)
+        if self.composed:
+            self.composed.save(folder / "composed")
         if self.documents is not None:
             np.save(folder / "documents.npy", self.documents)
         header = {
             "format": FORMAT,
             "ngrams": [self.subwords.min_n, self.subwords.max_n] if self.subwords else None,
             "total_buckets": self.subwords.total if self.subwords else None,
+            "composed": bool(self.composed),
             "documents": self.documents is not None,
             "losses": self.losses,
             "words": self.words,
@@ -184,6 +200,7 @@ class Vectors:
                 header["words"],
                 matrix,
                 subwords=subwords,
+                composed=cls.load(folder / "composed") if header["composed"] else None,
                 documents=documents,
                 losses=header["losses"],
             )

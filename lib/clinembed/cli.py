@@ -1,0 +1,159 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clinembed import __version__
+from clinembed.errors import InputError, Unavailable
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
+
+
+def _study(args: argparse.Namespace) -> "Study":
+    from clinembed.params.loading import load_params
+    from clinembed.study.scaffold import PARAMS_FILE
+
+    params = load_params(args.params or (PARAMS_FILE if Path(PARAMS_FILE).is_file() else "quick"))
+
+    from clinembed.study.study import Study
+
+    return Study(params, args.output, args.data_dir, args.offline)
+
+
+def _run(args: argparse.Namespace) -> int:
+    study = _study(args)
+    if args.dry_run:
+        from clinembed.study.dry_run import describe
+
+        print("\n".join(describe(study)))
+        return 0
+    from clinembed.study.runner import run_study
+
+    return run_study(study, args.only)
+
+
+def _init(args: argparse.Namespace) -> None:
+    from clinembed.study.scaffold import PARAMS_FILE, init_study
+
+    init_study(args.folder)
+    print(f"Edit {args.folder / PARAMS_FILE}, then run `clinembed run` in that folder.")
+
+
+def _export(args: argparse.Namespace) -> None:
+    from clinembed.study.exporting import export_by_name
+
+    print(f"Wrote {export_by_name(_study(args), args.task, args.model, args.embedding, args.to)}")
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from clinembed.tasks.classification.predict import predict_file
+
+    print(predict_file(args.model, args.file, args.output, args.text_column, args.id_column))
+
+
+def _survey_write(args: argparse.Namespace) -> None:
+    from clinembed.sources.prompts import read_prompts
+    from clinembed.tasks.intrinsic.review_sheet import read_review_sheet
+    from clinembed.tasks.intrinsic.survey import write_dictionary
+
+    pairs = read_review_sheet(args.pairs) if args.pairs else None
+    prompts = read_prompts(args.prompts, need_answers=False) if args.prompts else None
+    write_dictionary(pairs, prompts, args.output)
+    print(f"Wrote {args.output}. Upload it to REDCap, and keep it: reading the replies needs it.")
+
+
+def _survey_read(args: argparse.Namespace) -> None:
+    from clinembed.tasks.intrinsic.survey import read_survey, write_benchmark
+
+    survey = read_survey(args.export, args.dictionary, args.unfinished)
+    print(survey.responses)
+    for path in write_benchmark(survey, args.output):
+        print(f"Wrote {path}")
+
+
+def _add_study_arguments(parser: argparse.ArgumentParser, output: Path) -> None:
+    parser.add_argument(
+        "params",
+        nargs="?",
+        metavar="PROFILE_OR_YAML",
+        help="quick, full, paper or a params file (default: ./study.yaml if it exists, else quick)",
+    )
+    parser.add_argument(
+        "--output", type=Path, default=output, metavar="DIR", help="where results are written"
+    )
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="look here before downloading")
+    parser.add_argument("--offline", action="store_true", help="open no connection")
+
+
+def _parser(output: Path) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="clinembed", description="Compare text representations on clinical reports."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="run a study and write its report")
+    _add_study_arguments(run, output)
+    run.add_argument(
+        "--only", nargs="+", action="extend", default=[], metavar="NOTEBOOK", help="such as 04b"
+    )
+    run.add_argument("--dry-run", action="store_true", help="list the jobs and what is missing")
+    run.set_defaults(command=_run)
+
+    init = commands.add_parser("init", help="start a study with its own notebooks and params")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(command=_init)
+
+    export = commands.add_parser("export", help="refit one of a study's models on all labels")
+    _add_study_arguments(export, output)
+    export.add_argument("--task", help="default: the first task")
+    export.add_argument("--model", help="such as bilstm (default: the recommended one)")
+    export.add_argument("--embedding", help="such as word2vec (default: the model's best)")
+    export.add_argument("--to", type=Path, metavar="DIR", help="default: models/STUDY/TASK")
+    export.set_defaults(command=_export)
+
+    predict = commands.add_parser("predict", help="apply an exported model to a file of reports")
+    predict.add_argument("model", type=Path, metavar="MODEL")
+    predict.add_argument("file", type=Path, metavar="FILE")
+    predict.add_argument("--output", type=Path, required=True, metavar="FILE")
+    predict.add_argument("--text-column", metavar="NAME")
+    predict.add_argument("--id-column", metavar="NAME")
+    predict.set_defaults(command=_predict)
+
+    survey = commands.add_parser("survey", help="ask clinicians to rate pairs and fill in prompts")
+    steps = survey.add_subparsers(required=True, metavar="STEP")
+    write = steps.add_parser("write", help="write a REDCap data dictionary")
+    write.add_argument("--pairs", type=Path, metavar="FILE", help="the edited review sheet")
+    write.add_argument("--prompts", type=Path, metavar="FILE")
+    write.add_argument("--output", type=Path, required=True, metavar="FILE")
+    write.set_defaults(command=_survey_write)
+    read = steps.add_parser("read", help="turn the replies into pairs.csv and prompts.csv")
+    read.add_argument("export", type=Path, metavar="EXPORT")
+    read.add_argument("--dictionary", type=Path, metavar="FILE")
+    read.add_argument("--unfinished", choices=["drop", "keep"], default="drop")
+    read.add_argument("--output", type=Path, required=True, metavar="DIR")
+    read.set_defaults(command=_survey_read)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
+    """Return the exit status: 0, 1 for a failure, 2 for bad input, or 130 when interrupted."""
+    args = _parser(output).parse_args(argv)
+
+    from clinembed.jobs.scheduler import JobFailed
+    from clinembed.jobs.workers import QUIET_LIBRARIES
+
+    os.environ.update(QUIET_LIBRARIES)
+    try:
+        return args.command(args) or 0
+    except (InputError, Unavailable, JobFailed) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1 if isinstance(error, JobFailed) else 2
+    except KeyboardInterrupt:
+        print("Interrupted. Finished jobs are kept; run again to go on.", file=sys.stderr)
+        return 130

@@ -1,0 +1,91 @@
+"""Any transformers encoder, behind the `Encoder` interface."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoModel, AutoTokenizer
+
+from clinembed.training.batches import pad, sorted_batches
+
+
+def load_tokenizer(folder: str | Path) -> Any:
+    return AutoTokenizer.from_pretrained(folder, local_files_only=True)
+
+
+def load_network(folder: str | Path, kind: Any = AutoModel, **options: Any) -> Any:
+    return kind.from_pretrained(folder, local_files_only=True, dtype=torch.float32, **options)
+
+
+def position_limit(network: Any) -> int:
+    """The most tokens that a network reads. RoBERTa and Longformer skip their first positions."""
+    padding = getattr(network.base_model.embeddings, "padding_idx", None)
+    return int(network.config.max_position_embeddings - (0 if padding is None else padding + 1))
+
+
+def special_ends(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """Return the marks that go before and after a text, such as [CLS] and [SEP]."""
+    marked = tokenizer("a", return_special_tokens_mask=True)
+    ids, special = marked["input_ids"], marked["special_tokens_mask"]
+    return ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
+
+
+def pieces_of(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    """Tokenise whole texts without marks. A literal "[SEP]" in a report stays ordinary text."""
+    options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+    return list(tokenizer(list(texts), **options)["input_ids"]) if len(texts) else []
+
+
+class TransformerEncoder:
+    """A word's vector is the mean of its pieces' vectors in the top layer."""
+
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        self.network, self.tokenizer = network.eval(), tokenizer
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "TransformerEncoder":
+        return cls(load_network(folder), load_tokenizer(folder))
+
+    def save(self, folder: str | Path) -> None:
+        self.network.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.network.config.hidden_size)
+
+    def embed(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
+        """A sentence too long for the network is read in consecutive windows."""
+        words = [self._word_pieces(sentence) for sentence in sentences]
+        states = self._states([list(itertools.chain(*pieces)) for pieces in words])
+        embedded = []
+        for pieces, rows in zip(words, states, strict=True):
+            ends = np.cumsum([0, *map(len, pieces)])
+            means = [rows[start:end].mean(axis=0) for start, end in itertools.pairwise(ends)]
+            embedded.append(np.array(means, dtype=np.float32).reshape(-1, self.dimensions))
+        return embedded
+
+    def _word_pieces(self, sentence: Sequence[str]) -> list[list[int]]:
+        # The space matters to byte-level tokenizers. A zero-width word has no piece at all.
+        words = [" " + word.encode("utf-8", "replace").decode() for word in sentence]
+        return [ids or [self.tokenizer.unk_token_id] for ids in pieces_of(self.tokenizer, words)]
+
+    @torch.no_grad()
+    def _states(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
+        before, after = special_ends(self.tokenizer)
+        room = position_limit(self.network) - len(before) - len(after)
+        windows = [(i, at) for i, ids in enumerate(texts) for at in range(0, len(ids), room)]
+        inputs = [before + texts[i][at : at + room] + after for i, at in windows]
+        states = [np.zeros((len(ids), self.dimensions), dtype=np.float32) for ids in texts]
+        for rows in sorted_batches([len(ids) for ids in inputs], 16):
+            ids, mask = pad([inputs[row] for row in rows], self.tokenizer.pad_token_id)
+            device = self.network.device
+            output = self.network(input_ids=ids.to(device), attention_mask=mask.long().to(device))
+            for row, hidden in zip(rows, output.last_hidden_state.cpu().numpy(), strict=True):
+                i, at = windows[row]
+                states[i][at : at + room] = hidden[len(before) : len(inputs[row]) - len(after)]
+        return states

@@ -1,0 +1,78 @@
+"""The card that goes with an exported model."""
+
+import html
+import re
+from typing import Any
+
+from clinembed.params.schema import Params
+from clinembed.presentation import words
+from clinembed.presentation.names import Names
+from clinembed.results.classification import Result
+from clinembed.sources.catalog import SOURCES
+from clinembed.statistics.comparison import Comparison, cost
+
+
+def _text(text: str) -> str:
+    return re.sub(r"([\\`*_|\[\]#])", r"\\\1", html.escape(text, quote=False))
+
+
+def model_card(
+    params: Params, comparison: Comparison, result: Result, header: dict[str, Any]
+) -> str:
+    names, task = Names(params), params.tasks[result.task]
+    source = SOURCES[params.corpus.source if task.source == "reports" else task.source]
+    rows = [
+        f"| {_text(label)} | {result.truth[:, j].sum():,} | {header['thresholds'][j]:.3g} "
+        f"| {words.interval(comparison.score(result, j))} |"
+        for j, label in enumerate(result.labels)
+    ]
+    limits = [
+        "It is a research tool, not a medical device. Measure it on labelled reports from any new "
+        "site, period or kind of examination before relying on it there.",
+        "The scores are those of the fold models. This refit saw every label, so it has no score "
+        "of its own. Where it was picked as the best of many, the scores flatter it.",
+        "Its probabilities rank reports, and need not be calibrated.",
+        "Its vocabulary and weights can reveal words of the training text. Treat the folder as "
+        "being as sensitive as the reports.",
+    ]
+    if result.saw_test_text:
+        limits.append(
+            "Its embedding was pre-trained on the text, not the labels, of the test folds."
+        )
+    if limit := header["settings"].get("max_length"):
+        limits.append(f"It reads at most {limit:,} tokens; `clinembed predict` counts any others.")
+    if result.model in ("logistic", "bilstm"):
+        limits.append("A word that its embedding neither holds nor can compose counts as zeros.")
+    if result.unconverged or not header["converged"]:
+        limits.append("Training did not converge in every fit.")
+    lines = [
+        f"# {_text(names.result(result))}, for {_text(names.task(result.task))}",
+        "",
+        f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}, and "
+        f"fitted on all {len(result.truth):,} labelled documents of {source.title} "
+        f"({source.citation}; licence: {source.licence}).",
+        "",
+        "## Use",
+        "",
+        "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",
+        "",
+        "Or `clinembed.load_model(folder).predict(texts)`. Give it raw text: it removes HTML, "
+        "transliterates to ASCII, joins hyphenated words and masks long numbers, as in training.",
+        "",
+        "## Held-out scores",
+        "",
+        f"Pooled over {params.statistics.folds} folds, with {words.level(params.statistics.alpha)} "
+        "bootstrap intervals. A threshold is the median of those that the folds used.",
+        "",
+        "| Label | Positives | Threshold | F1 |",
+        "|---|---:|---:|---:|",
+        *rows,
+        "",
+        f"Predicting 1,000 reports took {words.seconds(cost(result))} of processor time. "
+        "`model.json` holds every setting.",
+        "",
+        "## Limits",
+        "",
+        *(f"- {limit}" for limit in limits),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,89 @@
+"""Kinds of plot that several chapters draw."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from clinembed.presentation.style import INK, Look, name_rows, panels, rows_height
+from clinembed.statistics.intervals import Interval
+
+
+def fold_plot(
+    names: list[str], looks: Sequence[Look], scores: Mapping[str, Sequence[ArrayLike]]
+) -> Figure:
+    """A panel for each metric and a row for each model: a mark a fold, and a bar at the mean."""
+    figure, axes = panels(len(scores), rows_height(len(names)), sharey=True)
+    for ax, (metric, samples) in zip(axes, scores.items(), strict=True):
+        for row, (look, sample) in enumerate(zip(looks, samples, strict=True)):
+            values = np.asarray(sample)
+            heights = row + np.linspace(-0.16, 0.16, len(values))
+            ax.plot(values, heights, look.marker, color=look.colour, markersize=4.5, alpha=0.85)
+            ax.plot([values.mean()] * 2, [row - 0.33, row + 0.33], color=INK, linewidth=1.3)
+        ax.set_xlabel(metric)
+        _score_axis(ax)
+    name_rows(axes[0], names)
+    return figure
+
+
+def _score_axis(ax: Axes) -> None:
+    low, high = ax.get_xlim()
+    ticks = np.round(MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(max(low, 0), min(high, 1)), 9)
+    ax.set_xticks(ticks[(ticks >= low) & (ticks <= min(high, 1))])
+
+
+def draw_intervals(ax: Axes, looks: Sequence[Look], estimates: Sequence[Interval | None]) -> None:
+    for row, (look, estimate) in enumerate(zip(looks, estimates, strict=True)):
+        if estimate:
+            ax.plot([estimate.low, estimate.high], [row, row], color=look.colour, linewidth=1.4)
+            ax.plot(estimate.value, row, look.marker, color=look.colour, markersize=5.5)
+
+
+def interval_plot(
+    names: list[str],
+    looks: Sequence[Look],
+    estimates: Mapping[str, Sequence[Interval | None]],
+    columns: int = 4,
+    sharex: bool = False,
+) -> Figure:
+    """A panel for each measure and a row for each model. None leaves its row empty."""
+    figure, axes = panels(
+        len(estimates), rows_height(len(names)), columns, sharey=True, sharex=sharex
+    )
+    for ax, (measure, column) in zip(axes, estimates.items(), strict=True):
+        draw_intervals(ax, looks, column)
+        ax.set_xlabel(measure)
+        ax.tick_params(labelbottom=True)
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    name_rows(axes[0], names)
+    return figure
+
+
+def legend_below(figure: Figure, axes: Sequence[Axes], columns: int = 3) -> None:
+    entries = {}
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def label_points(ax: Axes, points: np.ndarray, labels: Sequence[str], size: float = 7.5) -> None:
+    """Write each label beside its point, in the first of several places that is still free."""
+    ax.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken: list = []
+    frame = ax.get_window_extent()
+    places = [(dx, dy) for dy in (0, 7, -7, 14, -14, 21, -21) for dx in (4, -4)]
+    for point, label in zip(points, labels, strict=True):
+        text = ax.annotate(
+            label, tuple(point), (4, 0), textcoords="offset points", fontsize=size, va="center"
+        )
+        text.set_in_layout(False)
+        for dx, dy in [*places, places[0]]:
+            text.set(position=(dx, dy), horizontalalignment="left" if dx > 0 else "right")
+            box = text.get_window_extent()
+            if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
+                break
+        taken.append(box)

@@ -1,0 +1,79 @@
+"""Scores of yes-or-no predictions."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clinembed.errors import InputError
+
+Floats = NDArray[np.float64]
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    """Divide, giving zero where there is nothing to divide by."""
+    bottom = np.asarray(bottom, dtype=np.float64)
+    return np.asarray(top) / np.where(bottom > 0, bottom, np.inf)
+
+
+def outcomes(truth: NDArray[np.bool_], predicted: NDArray[np.bool_]) -> Floats:
+    """Mark true positives, false positives and false negatives along a new last axis."""
+    return np.stack([truth & predicted, ~truth & predicted, truth & ~predicted], axis=-1) * 1.0
+
+
+def f1(counts: Floats) -> Floats:
+    return ratio(2 * counts[..., 0], counts[..., 0] + counts.sum(axis=-1))
+
+
+def classification_scores(y_true: ArrayLike, y_pred: ArrayLike) -> dict[str, float]:
+    """Score 0/1 predictions, of one label or with a column for each of several.
+
+    With several labels, `accuracy` asks that all be right, and `precision`, `recall` and `f1`
+    are micro-averaged. `rowwise_f1` averages over reports and gives zero to one with no finding,
+    so it cannot pass `rowwise_ceiling`. A score with nothing to divide by is zero.
+    """
+    truth, predicted = _flags(y_true, "y_true"), _flags(y_pred, "y_pred")
+    if truth.shape != predicted.shape:
+        raise InputError(f"y_true has the shape {truth.shape} but y_pred has {predicted.shape}")
+    counts = outcomes(truth, predicted)
+    hits, false_alarms, misses = total = counts.sum(axis=(0, 1))
+    scores = {
+        "accuracy": (truth == predicted).all(axis=1).mean(),
+        "precision": ratio(hits, hits + false_alarms),
+        "recall": ratio(hits, hits + misses),
+        "f1": f1(total),
+    }
+    if truth.shape[1] > 1:
+        scores |= {
+            "micro_f1": f1(total),
+            "macro_f1": f1(counts.sum(axis=0)).mean(),
+            "rowwise_f1": f1(counts.sum(axis=1)).mean(),
+            "rowwise_ceiling": truth.any(axis=1).mean(),
+        }
+    return {name: float(value) for name, value in scores.items()}
+
+
+def _flags(values: ArrayLike, name: str) -> NDArray[np.bool_]:
+    array = np.asarray(values)
+    if array.ndim not in (1, 2) or not array.size or not np.isin(array, (0, 1)).all():
+        raise InputError(f"{name} must be 0s and 1s, a row for each report; threshold it first")
+    return array.astype(bool).reshape(len(array), -1)
+
+
+def best_threshold(truth: NDArray[np.bool_], probabilities: Floats) -> float:
+    """Return the cut of highest F1, midway (in log-odds) between its two neighbouring scores.
+
+    Of equally good cuts, the one nearest 0.5 wins. Scores that are all equal give 0.5.
+    """
+    levels, level = np.unique(probabilities, return_inverse=True)
+    if len(levels) < 2 or not truth.any():
+        return 0.5
+    above = [np.bincount(level, weights=w)[::-1].cumsum()[-2::-1] for w in (truth, None)]
+    scores = 2 * above[0] / (above[1] + truth.sum())
+    clipped = np.clip(levels, 1e-300, 1 - 1e-16)
+    odds = np.log(clipped) - np.log1p(-clipped)
+    middles = (odds[:-1] + odds[1:]) / 2
+    cut = min(np.flatnonzero(scores >= scores.max() - 1e-12), key=lambda i: abs(middles[i]))
+    if levels[cut] == 0 and levels[cut + 1] == 1:
+        return 0.5
+    return float(
+        np.clip(1 / (1 + np.exp(-middles[cut])), np.nextafter(levels[cut], 1), levels[cut + 1])
+    )

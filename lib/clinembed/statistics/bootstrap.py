@@ -1,0 +1,91 @@
+"""The paired bootstrap over held-out predictions, resampling whole groups."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clinembed.results.scores import Floats, f1, outcomes
+from clinembed.statistics.intervals import Interval, percentile_interval
+
+Flags = NDArray[np.bool_]
+_CELLS = 2_000_000  # resamples are drawn in blocks of about this many numbers
+
+
+class Difference(NamedTuple):
+    """One model's score minus another's."""
+
+    interval: Interval
+    p: float
+
+
+class GroupBootstrap:
+    """Macro F1 of several models on the same resamples, so that their differences are paired.
+
+    `truth` is (reports, labels), and each model's predictions (repeats, reports, labels). A score
+    is the mean over repeats. The intervals describe the fitted models: they leave out how a
+    model would change with other training data.
+    """
+
+    def __init__(
+        self,
+        truth: Flags,
+        predictions: Sequence[Flags],
+        groups: ArrayLike,
+        resamples: int = 2000,
+        seed: int = 0,
+    ) -> None:
+        _, group = np.unique(np.asarray(groups), return_inverse=True)
+        self.n_groups, self.resamples, self.seed = int(group.max()) + 1, resamples, seed
+        self.counts = []  # for each model: groups, repeats, labels, three outcomes
+        for predicted in predictions:
+            marks = outcomes(truth, predicted).swapaxes(0, 1)
+            counts = np.zeros((self.n_groups, *marks.shape[1:]))
+            np.add.at(counts, group, marks)
+            self.counts.append(counts)
+
+        rng = np.random.default_rng([seed, 0])
+        blocks: list[list[Floats]] = [[] for _ in predictions]
+        for size in self._blocks():
+            draws = rng.integers(self.n_groups, size=(size, self.n_groups))
+            weights = np.stack([np.bincount(row, minlength=self.n_groups) for row in draws]) * 1.0
+            for block, counts in zip(blocks, self.counts, strict=True):
+                block.append(f1(np.tensordot(weights, counts, axes=1)).mean(axis=1))
+        self.observed = np.array([f1(c.sum(axis=0)).mean(axis=0) for c in self.counts])
+        self.resampled = np.array([np.concatenate(block) for block in blocks])
+
+    def _blocks(self) -> Iterator[int]:
+        size = max(1, _CELLS // self.n_groups)
+        return (min(size, self.resamples - at) for at in range(0, self.resamples, size))
+
+    def contrast(self, weights: ArrayLike, alpha: float, label: int | None = None) -> Interval:
+        """A weighted sum of the models' scores, on one label or averaged over all."""
+        columns = slice(None) if label is None else [label]
+        observed = np.asarray(weights) @ self.observed[:, columns].mean(axis=1)
+        resampled = np.asarray(weights) @ self.resampled[:, :, columns].mean(axis=2)
+        return percentile_interval(observed, resampled, alpha)
+
+    def score(self, model: int, alpha: float, label: int | None = None) -> Interval:
+        return self.contrast(np.eye(len(self.counts))[model], alpha, label)
+
+    def difference(self, a: int, b: int, alpha: float) -> Difference:
+        """The interval is the bootstrap's; p comes from swapping the two models' predictions.
+
+        With a rare label, a handful of disagreements that all fall one way gives a bootstrap
+        interval that misses zero too often. The swap test keeps its level there.
+        """
+        unit = np.eye(len(self.counts))
+        return Difference(self.contrast(unit[a] - unit[b], alpha), self._swap_test(a, b))
+
+    def _swap_test(self, a: int, b: int) -> float:
+        first, second = np.broadcast_arrays(self.counts[a], self.counts[b])
+        change = (second - first)[(second != first).any(axis=(1, 2, 3))]
+        totals = first.sum(axis=0), second.sum(axis=0)
+        observed = abs(f1(totals[0]).mean() - f1(totals[1]).mean())
+        rng, extreme = np.random.default_rng([self.seed, 1]), 0
+        for size in self._blocks():
+            moved = np.tensordot(rng.integers(2, size=(size, len(change))) * 1.0, change, axes=1)
+            gaps = (f1(totals[0] + moved) - f1(totals[1] - moved)).mean(axis=(1, 2))
+            extreme += int((np.abs(gaps) >= observed - 1e-12).sum())
+        return (extreme + 1) / (self.resamples + 1)

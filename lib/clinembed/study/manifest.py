@@ -1,0 +1,76 @@
+"""The record of a run: enough to say in a paper how each number was made."""
+
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from clinembed import __version__
+from clinembed.corpus.build import read_summary
+from clinembed.jobs.job import with_needs
+from clinembed.jobs.workers import usable_cores
+from clinembed.report.chapter import Chapter
+from clinembed.sources.catalog import SOURCES
+from clinembed.study import kinds
+from clinembed.study.study import Study
+
+_LIBRARIES = (
+    *("gensim", "matplotlib", "numba", "numpy", "pandas", "papermill"),
+    *("scikit-learn", "scipy", "tokenizers", "torch", "transformers"),
+)
+
+
+def _processor() -> str:
+    with suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        return next(line.split(":")[1].strip() for line in lines if line.startswith("model name"))
+    return platform.processor() or platform.machine()
+
+
+def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
+    params, store = study.params, study.store
+    jobs = [job for job in with_needs(study.plan.everything()) if store.has(job)]
+    records = {job: store.record(job) for job in jobs}
+    used = [
+        job.settings["source"]
+        for job in jobs
+        if "sha256" in job.settings and "source" in job.settings
+    ]
+    fits = [read_summary(store.path(job)) for job in jobs if job.kind in kinds.CLASSIFIERS.values()]
+    return {
+        "format": 1,
+        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "settings": params.model_dump(mode="json"),
+        "seeds": [params.seed + repeat for repeat in range(params.statistics.repeats)],
+        "versions": {"clinembed": __version__, "python": platform.python_version()}
+        | {library: metadata.version(library) for library in _LIBRARIES},
+        "hardware": {
+            "system": f"{platform.system()} {platform.machine()}",
+            "processor": _processor(),
+            "cores": usable_cores(),
+            "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
+            "devices": sorted({fit["device"] for fit in fits}),
+        },
+        "data": {
+            name: {key: getattr(SOURCES[name], key) for key in ("sha256", "licence", "citation")}
+            for name in used
+        },
+        "encoders": {
+            job.title: dict(job.settings)
+            | {"commit": read_summary(store.path(job))["commit"], "sha256": record["files"]}
+            for job, record in records.items()
+            if job.kind == kinds.ENCODER
+        },
+        "chapters": {c.name: {"status": c.status, "seconds": c.seconds} for c in chapters},
+        "processor_seconds": round(sum(record["processor_seconds"] for record in records.values())),
+        "jobs": {
+            job.title: {"key": job.key}
+            | {key: record[key] for key in ("finished", "seconds", "processor_seconds")}
+            for job, record in records.items()
+        },
+    }

@@ -1,0 +1,123 @@
+"""Finding a study's notebooks, and running one through papermill."""
+
+import logging
+import os
+import re
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from papermill.exceptions import PapermillExecutionError
+
+from clinembed.errors import InputError, nearest
+from clinembed.files import read_json, write_json
+from clinembed.jobs.bars import relayed_progress
+from clinembed.params.loading import template_dir
+from clinembed.params.schema import Params
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    bad_input: bool
+
+
+class _ThisInterpreter(AsyncKernelManager):
+    """Starts the kernel with the running Python, whichever kernels the user has installed."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if os.name == "posix":  # a socket file, which no other user or machine can reach
+            self._sockets = tempfile.TemporaryDirectory()
+            self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        quiet = ["--HistoryManager.enabled=False", "--IPKernelApp.log_level=ERROR"]
+        return KernelSpec(argv=command + quiet, language="python", display_name="Python 3")
+
+
+def find_notebooks(params: Params) -> list[Path]:
+    folder = Path(params.notebooks) if params.notebooks else template_dir() / "notebooks"
+    found = sorted(path for path in folder.glob("*.ipynb") if re.match(r"\d\w*?_", path.name))
+    if not found:
+        raise InputError(f"{folder} holds no notebook named like 01_introduction.ipynb")
+    for path in found:
+        try:
+            read_json(path)["cells"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is not a readable notebook; restore or remove it") from None
+    return found
+
+
+def choose_notebooks(notebooks: list[Path], wishes: list[str]) -> list[Path]:
+    """A wish is a notebook's file, or the start of its name, such as 04b."""
+    starts = [Path(wish).name.removesuffix(".ipynb") for wish in wishes]
+    for start in starts:
+        if not any(path.stem.startswith(start) for path in notebooks):
+            stems = [path.stem for path in notebooks]
+            raise InputError(f"--only: no notebook starts with '{start}'. {nearest(start, stems)}")
+    return [path for path in notebooks if not starts or path.stem.startswith(tuple(starts))]
+
+
+def execute(
+    source: Path, executed: Path, parameters: dict[str, Any], settings_digest: str
+) -> Failure | None:
+    """Run a notebook. Its executed copy appears whole, failed or not, or not at all."""
+    partial = executed.with_name(f".{executed.name}")
+    executed.unlink(missing_ok=True)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    start, failure = time.perf_counter(), None
+    try:
+        with relayed_progress():
+            papermill.execute_notebook(
+                _literal(source),
+                _literal(partial),
+                parameters,
+                cwd=source.parent,
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                kernel_manager_class=_ThisInterpreter,
+            )
+    except PapermillExecutionError as error:
+        bad_input = error.ename == InputError.__name__
+        cause = error.evalue if bad_input else f"{error.ename}: {error.evalue}"
+        failure = Failure(f"{_place(source, partial, error.cell_index)}: {cause}", bad_input)
+    except DeadKernelError:
+        states = [c["metadata"].get("papermill", {}) for c in read_json(partial)["cells"]]
+        last = max((i for i, state in enumerate(states) if state.get("start_time")), default=0)
+        cause = "the kernel died, most often for want of memory"
+        failure = Failure(f"{_place(source, partial, last)}: {cause}", False)
+
+    notebook = read_json(partial)
+    notebook["metadata"]["clinembed"] = {
+        "settings": settings_digest,
+        "seconds": round(time.perf_counter() - start, 1),
+        "failure": failure and failure.message,
+    }
+    write_json(executed, notebook)
+    partial.unlink()
+    return failure
+
+
+def _literal(path: Path) -> str:
+    """papermill fills in whatever a path holds between braces."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _place(source: Path, partial: Path, index: int) -> str:
+    """Name a cell by its position in the source, where papermill's own cells are absent."""
+    tagged = [(cell, cell["metadata"].get("tags", [])) for cell in read_json(partial)["cells"]]
+    ran = [(cell, tags) for cell, tags in tagged if "papermill-error-cell-tag" not in tags]
+    position = sum("injected-parameters" not in tags for _, tags in ran[: index + 1])
+    first_line = "".join(ran[index][0]["source"]).strip().split("\n")[0]
+    return f"{source.name}, cell {position} (`{first_line}`)"

@@ -1,0 +1,81 @@
+"""Runs a study's notebooks in order, and keeps its report up to date."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from clinembed.errors import InputError
+from clinembed.files import digest, write_json
+from clinembed.jobs.workers import QUIET_LIBRARIES
+from clinembed.report.chapter import Chapter, read_chapter
+from clinembed.report.site import write_site
+from clinembed.study.manifest import manifest
+from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
+from clinembed.study.study import Study
+
+
+def run_study(study: Study, only: list[str]) -> int:
+    """Return the exit status: 0, 1 for a failure, or 2 for bad input."""
+    notebooks = find_notebooks(study.params)
+    chosen = choose_notebooks(notebooks, only)
+    os.environ.update(QUIET_LIBRARIES | ({"HF_HUB_OFFLINE": "1"} if study.context.offline else {}))
+    study.make_folders()
+    try:
+        lock = FileLock(study.report / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another run is writing {study.report}. Wait for it, or give this one another --output."
+        ) from None
+    with lock:
+        return _run(study, notebooks, chosen)
+
+
+def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
+    start = time.perf_counter()
+    print(f"Study '{study.params.name}'", flush=True)
+    study.check_data()
+    study.close()
+
+    jobs = sorted(job.key for job in study.plan.everything())
+    settings = digest([study.params.model_dump(mode="json", exclude={"compute"}), jobs])
+    parameters = {
+        "params": study.params.model_dump(mode="json"),
+        "output": str(study.output),
+        "data_dir": study.context.data_dir and str(study.context.data_dir),
+        "offline": study.context.offline,
+    }
+    executed = study.report / "notebooks"
+    executed.mkdir(exist_ok=True)
+    chapters = {path: read_chapter(path, executed / path.name, settings) for path in notebooks}
+    for chapter in chapters.values():
+        if chapter.status == "outdated":
+            study.discard_outputs(chapter.name.split("_")[0])
+    _publish(study, list(chapters.values()))
+
+    failure = None
+    for place, path in enumerate(chosen, start=1):
+        print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
+        failure = execute(path, executed / path.name, parameters, settings)
+        chapters[path] = read_chapter(path, executed / path.name, settings)
+        _publish(study, list(chapters.values()))
+        if failure:
+            break
+
+    for reason in dict.fromkeys(r for chapter in chapters.values() for r in chapter.not_run):
+        print(f"Not run: {reason}")
+    minutes, seconds = divmod(round(time.perf_counter() - start), 60)
+    print(f"Report, after {minutes} min {seconds} s: {study.report / 'index.html'}", flush=True)
+    if failure:
+        print(f"error: {failure.message}", file=sys.stderr)
+        return 2 if failure.bad_input else 1
+    return 0
+
+
+def _publish(study: Study, chapters: list[Chapter]) -> None:
+    record = manifest(study, chapters)
+    for folder in (study.report, study.figures):
+        write_json(folder / "manifest.json", record)
+    write_site(study.report, study.params, chapters)

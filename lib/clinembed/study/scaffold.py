@@ -1,0 +1,29 @@
+"""`clinembed init`: a folder with editable notebooks and a commented params file."""
+
+from pathlib import Path
+
+from clinembed.errors import InputError
+from clinembed.params.loading import template_dir
+
+PARAMS_FILE = "study.yaml"
+_IGNORED = "# These can hold patient text.\n/store/\n/reports/\n/models/\n.ipynb_checkpoints/\n"
+
+
+def init_study(folder: Path) -> None:
+    files = {PARAMS_FILE: (template_dir() / "params" / "new_study.yaml").read_text("utf-8")}
+    for notebook in sorted((template_dir() / "notebooks").glob("*.ipynb")):
+        text = notebook.read_text("utf-8")
+        own = text.replace(r"params = \"quick\"", rf"params = \"../{PARAMS_FILE}\"")
+        files[f"notebooks/{notebook.name}"] = own
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise InputError(
+            f"{folder / taken[0]} exists already, and is left as it is; give a new folder"
+        )
+    if not (folder / ".gitignore").exists():
+        files[".gitignore"] = _IGNORED
+    try:
+        (folder / "notebooks").mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None

@@ -1,0 +1,231 @@
+"""What a notebook asks for. Each answer comes from the store, after running what it lacks."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import pandas as pd
+
+from clinembed.corpus.build import read_documents
+from clinembed.embeddings.static.vectors import Vectors
+from clinembed.errors import InputError
+from clinembed.jobs.bars import show_progress
+from clinembed.jobs.job import Context, Job, with_needs
+from clinembed.jobs.scheduler import Scheduler
+from clinembed.jobs.store import Store
+from clinembed.jobs.stored import Stored
+from clinembed.params.schema import Params
+from clinembed.presentation.names import MODELS, Names
+from clinembed.presentation.page import discard_files
+from clinembed.presentation.sizes import encoder_size
+from clinembed.presentation.words import listing
+from clinembed.results.classification import Result, read_result
+from clinembed.results.cloze import ClozeResult, read_cloze
+from clinembed.results.similarity import SimilarityResult
+from clinembed.sources.catalog import SOURCES
+from clinembed.statistics.comparison import Comparison
+from clinembed.study.given import given_pairs
+from clinembed.study.plan import Plan
+from clinembed.tasks.intrinsic.benchmarks import PAIRS, PairBenchmark
+from clinembed.tasks.intrinsic.glossary import study_glossary
+from clinembed.tasks.intrinsic.similarity import words_of
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Listener(Protocol):
+    def note(self, text: str) -> None: ...
+    def not_run(self, reason: str) -> None: ...
+
+
+class _Terminal:
+    def note(self, text: str) -> None:
+        print(text)
+
+    def not_run(self, reason: str) -> None:
+        print(f"Not run: {reason}")
+
+
+class Study:
+    def __init__(
+        self,
+        params: Params,
+        output: str | Path = ".",
+        data_dir: str | Path | None = None,
+        offline: bool = False,
+    ) -> None:
+        if data_dir and not Path(data_dir).is_dir():
+            raise InputError(f"--data-dir: {data_dir} is not a folder")
+        self.params, self.output = params, Path(output).resolve()
+        self.context = Context(
+            Path(data_dir).resolve() if data_dir else None, offline, params.compute.device
+        )
+        self.figures, self.report, self.models = (
+            self.output / folder / params.name for folder in ("figures", "reports", "models")
+        )
+        self.plan, self.store = Plan(params), Store(self.output / "store")
+        self.listener: Listener = _Terminal()
+        compute = params.compute
+        self._scheduler = Scheduler(self.store, self.context, compute.workers, compute.threads)
+
+    def make_folders(self) -> None:
+        try:
+            self.figures.mkdir(parents=True, exist_ok=True)
+            make_private(self.report.parent)
+            self.report.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"cannot write to {self.output}: {error.strerror}; give another --output"
+            ) from None
+
+    def close(self) -> None:
+        self._scheduler.close()
+
+    def run(self, jobs: Mapping[Key, Job], title: str) -> dict[Key, Stored]:
+        """Return the results that can be had. The listener hears why any other cannot."""
+        for job in with_needs(jobs.values()):
+            if name := self.store.damage(job):
+                self.listener.note(
+                    f"The stored '{job.title}' is damaged ({name}); it is made again."
+                )
+                shutil.rmtree(self.store.path(job), ignore_errors=True)
+        not_run = self._scheduler.run(list(jobs.values()), partial(show_progress, title))
+        for reason in dict.fromkeys(not_run.values()):
+            self.listener.not_run(reason)
+        done = {name: job for name, job in jobs.items() if job.key not in not_run}
+        for job in done.values():
+            for note in self.store.record(job)["notes"]:
+                self.listener.note(f"On {job.title}: {note}")
+        return {name: Stored(self.store.path(job)) for name, job in done.items()}
+
+    def need(self, job: Job) -> Stored:
+        """Return a result without which the study cannot go on."""
+        if not_run := self._scheduler.run([job], partial(show_progress, job.title)):
+            raise InputError(not_run[job.key])
+        return Stored(self.store.path(job))
+
+    def check_data(self) -> None:
+        """Read the user's files and build every task's folds, so bad input shows before training."""
+        given_pairs(self.params)
+        self.need(self.plan.corpus)
+        self._scheduler.run([self.plan.dataset(task) for task in self.params.tasks])
+        self.glossary()
+
+    def reports(self) -> pd.DataFrame:
+        return read_documents(self.need(self.plan.corpus).folder)
+
+    def glossary(self) -> list[str]:
+        return study_glossary(self.params.similarity.glossary, self.reports())
+
+    def tasks(self, source: str = "reports", several_labels: bool | None = None) -> list[str]:
+        return [
+            name
+            for name, task in self.params.tasks.items()
+            if task.source == source and several_labels in (None, len(task.labels) > 1)
+        ]
+
+    def datasets(self, tasks: Iterable[str]) -> dict[str, pd.DataFrame]:
+        stored = self.run({task: self.plan.dataset(task) for task in tasks}, "Folds")
+        return {task: read_documents(result.folder) for task, result in stored.items()}
+
+    def texts(self) -> dict[str, Stored]:
+        """The bodies of text that some embedding is trained on."""
+        used = {getattr(entry, "text", "reports") for entry in self.params.embeddings.values()}
+        return self.run({n: self.plan.text(n) for n in self.params.texts if n in used}, "Text")
+
+    def embeddings(self, names: Sequence[str]) -> dict[str, Stored]:
+        return self.run(self.plan.embeddings(names), "Embeddings")
+
+    def vectors(self, words: Iterable[str] = ()) -> dict[str, Vectors]:
+        """Every static embedding. Public ones hold the corpus's words and the further `words`."""
+        further = sorted(words)
+        jobs = {name: self.plan.embedding(name, words=further) for name in self.params.static}
+        return {name: Vectors.load(s.folder) for name, s in self.run(jobs, "Vectors").items()}
+
+    def sizes(self) -> dict[str, str]:
+        """Each stored embedding's size in brief: its dimensions, or its layers and width."""
+        sizes = {}
+        for name, job in self.plan.embeddings(list(self.params.embeddings)).items():
+            if self.store.has(job):
+                folder = self.store.path(job)
+                static = name in self.params.static
+                sizes[name] = (
+                    str(Vectors.load(folder).dimensions)
+                    if static
+                    else encoder_size(Stored(folder).summary)
+                )
+        return sizes
+
+    def discard_outputs(self, chapter: str) -> None:
+        discard_files(chapter, self.figures, self.report / "files")
+
+    def benchmarks(self) -> list[PairBenchmark]:
+        declared, found = self.params.similarity.benchmarks, given_pairs(self.params)
+        for name, stored in self.run(self.plan.published_pairs(), "Benchmarks").items():
+            title = declared[name].title or SOURCES[str(declared[name].source)].title
+            found[name] = PairBenchmark(name, title, pd.read_parquet(stored.folder / PAIRS))
+        return [found[name] for name in dict.fromkeys(["survey", *declared]) if name in found]
+
+    def similarity(self) -> list[SimilarityResult]:
+        benchmarks = self.benchmarks()
+        terms = {t for b in benchmarks for column in ("term1", "term2") for t in b.pairs[column]}
+        vectors = self.vectors(words_of(terms))
+        return [SimilarityResult(benchmark, vectors) for benchmark in benchmarks if vectors]
+
+    def cloze(self) -> ClozeResult | None:
+        guesses = {name: s.folder for name, s in self.run(self.plan.guesses(), "Cloze").items()}
+        return read_cloze(self.need(self.plan.prompts).folder, guesses) if guesses else None
+
+    def classify(self, tasks: Iterable[str], *models: str) -> list[Result]:
+        """Return the held-out predictions of these models, or of all, on each embedding."""
+        jobs = {}
+        for task in tasks:
+            jobs |= self.plan.classifiers(task, *models)
+            lacking = self.plan.lacking_keywords(task)
+            if lacking and self.params.models.rules and (not models or "rules" in models):
+                self.listener.not_run(
+                    f"The keyword baseline for {Names(self.params).task(task)} needs "
+                    f"{listing(f'labels.{label}.keywords' for label in lacking)} in the params."
+                )
+        title = listing(MODELS[model] for model in models) if models else "Classifiers"
+        folders: dict[tuple[str, str, str], dict[tuple[int, int], Path]] = defaultdict(dict)
+        for run, stored in self.run(jobs, title).items():
+            folders[run.task, run.model, run.embedding][run.fold, run.repeat] = stored.folder
+        return [
+            read_result(
+                (task, model, embedding),
+                self.need(self.plan.dataset(task)).folder,
+                folds,
+                0.5 if model == "rules" else self.params.tasks[task].threshold,
+                self.params.saw_test_text(embedding, task),
+            )
+            for (task, model, embedding), folds in folders.items()
+        ]
+
+    def stored_results(self) -> list[Result]:
+        """Return the results of each task and model whose folds are all stored. Nothing runs."""
+        return [
+            result
+            for task in self.params.tasks
+            for model in self.params.models.declared()
+            if (jobs := self.plan.classifiers(task, model))
+            and all(map(self.store.has, jobs.values()))
+            for result in self.classify([task], model)
+        ]
+
+    def compare(self, results: Sequence[Result]) -> list[Comparison]:
+        """Return one comparison for each task among the results."""
+        tasks = dict.fromkeys(result.task for result in results)
+        settings, seed = self.params.statistics, self.params.seed
+        return [Comparison([r for r in results if r.task == t], settings, seed) for t in tasks]
+
+
+def make_private(folder: Path) -> None:
+    """Make a folder that may hold report text: closed to other users, and ignored by git."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")

@@ -1,0 +1,85 @@
+"""What every classifier of reports offers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Probabilities = NDArray[np.float64]
+
+# Named, not imported, so that a linear model never loads torch.
+_CLASSES = {
+    "rules": "rules:KeywordClassifier",
+    "tfidf": "linear:TfidfClassifier",
+    "logistic": "linear:VectorClassifier",
+    "bilstm": "bilstm:BiLstmClassifier",
+    "bert": "bert:BertClassifier",
+    "longformer": "bert:LongformerClassifier",
+}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Prepared texts, and a 0/1 column for each label."""
+
+    texts: list[str]
+    labels: NDArray[np.int8]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that is needed to build an untrained classifier."""
+
+    settings: Mapping[str, Any]
+    keywords: Sequence[Sequence[str]]  # one list for each label
+    embedding: Path | None = None
+    seed: int = 0
+    device: str = "auto"
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.keywords)
+
+
+class Classifier(Protocol):
+    def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
+        """Train, choosing on `validation`. Return notes, among them `converged`."""
+        ...
+
+    def probabilities(self, texts: Sequence[str]) -> Probabilities:
+        """Return a row for each text and a column for each label."""
+        ...
+
+    def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
+        """Count, for each text, the tokens past the model's limit."""
+        ...
+
+    def size(self) -> int:
+        """Count the numbers that the model holds, those of its embedding included."""
+        ...
+
+    def save(self, folder: Path) -> None:
+        """Write the weights, and the embedding under `embedding/`."""
+        ...
+
+    def restore(self, folder: Path) -> None:
+        """Read back what `save` wrote, into a classifier built on the saved embedding."""
+        ...
+
+
+def build_classifier(model: str, recipe: Recipe) -> Classifier:
+    module, name = _CLASSES[model].split(":")
+    return getattr(import_module(f"{__package__}.{module}"), name)(recipe)
+
+
+def ranking_error(labels: NDArray[np.int8], scores: Probabilities) -> float:
+    """One minus the mean average precision: lower is better, like a loss."""
+    from sklearn.metrics import average_precision_score
+
+    present = [j for j in range(labels.shape[1]) if labels[:, j].any()]
+    precisions = [average_precision_score(labels[:, j], scores[:, j]) for j in present]
+    return round(1 - float(np.mean(precisions)), 9) if present else 0.0

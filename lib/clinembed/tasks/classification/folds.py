@@ -1,0 +1,73 @@
+"""The job that trains one classifier on one round of the folds, and stores what it predicts."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from clinembed.corpus.build import label_matrix, read_documents
+from clinembed.corpus.folds import Rows, nested_roles
+from clinembed.files import write_json
+from clinembed.jobs.job import Work
+from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
+
+PREDICTIONS = "predictions.parquet"
+_SHORTEST_TIMING = 0.2  # seconds; a quicker pass is repeated, to rise above the clock's noise
+
+
+def recipe_of(work: Work) -> Recipe:
+    settings = work.settings
+    return Recipe(
+        settings["settings"],
+        settings["keywords"],
+        work.inputs.get("embedding"),
+        settings["seed"],
+        work.context.device,
+    )
+
+
+def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
+    return Labelled(dataset["text"].iloc[rows].tolist(), label_matrix(dataset)[rows])
+
+
+def run_fold(work: Work) -> None:
+    """Validation predictions are stored too, so thresholds can change without retraining."""
+    dataset = read_documents(work.inputs["dataset"])
+    roles = nested_roles(dataset["text"], dataset["fold"], work.settings["fold"])
+    classifier = build_classifier(work.settings["model"], recipe_of(work))
+    notes = classifier.fit(
+        labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation)
+    )
+
+    parts = []
+    for part, rows in (("validation", roles.validation), ("test", roles.test)):
+        texts = dataset["text"].iloc[rows].tolist()
+        columns = {
+            "row": rows,
+            "id": dataset["id"].iloc[rows].to_numpy(),
+            "part": part,
+            "probabilities": list(classifier.probabilities(texts)),
+            "unread": classifier.unread(texts),
+        }
+        parts.append(pd.DataFrame(columns))
+    pd.concat(parts).to_parquet(work.out / PREDICTIONS, index=False)
+
+    seconds = _processor_seconds(lambda: classifier.probabilities(texts))
+    notes |= {
+        "seconds_per_1000": 1000 * seconds / len(texts),
+        "parameters": classifier.size(),
+        "device": str(getattr(classifier, "device", "cpu")),
+        "n_train": len(roles.train),
+        "n_removed": roles.n_removed,
+    }
+    write_json(work.out / "summary.json", notes)
+
+
+def _processor_seconds(predict: Callable[[], object]) -> float:
+    times: list[float] = []
+    while sum(times) < _SHORTEST_TIMING:
+        start = time.process_time()
+        predict()
+        times.append(time.process_time() - start)
+    return float(np.median(times))

@@ -1,0 +1,146 @@
+# The published study: all of Open-i, five folds, compact models, on two cores.
+# docs/params.md describes every key. A key that is left out has the papers' value.
+name: full
+seed: 42
+
+corpus:
+  source: openi
+
+labels:
+  granuloma:
+    title: granulomatous disease
+    codes: [Calcified Granuloma, Granuloma, Granulomatous Disease]
+    keywords: ["granulom*"]
+  pneumothorax:
+    codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
+    keywords: ["*pneumothora*"]
+  cardiopulmonary:
+    title: cardiovascular and pulmonary
+    codes: [Cardiovascular / Pulmonary]
+  orthopedic:
+    codes: [Orthopedic]
+  gastroenterology:
+    codes: [Gastroenterology]
+
+tasks:
+  binary:
+    labels: [granuloma]
+  multilabel:
+    labels: [granuloma, pneumothorax]
+    threshold: validation
+  long_documents:
+    source: mtsamples
+    labels: [cardiopulmonary, orthopedic, gastroenterology]
+    sample: 500
+    embeddings: [bert_tiny]
+
+texts:
+  reports:
+    sources: [reports]
+  clinical:
+    sources: [mtsamples, ncbi_disease_train, bc5cdr_train]
+    held_out: 0.03
+
+embeddings:
+  # Static vectors from the study's own reports.
+  word2vec: {method: word2vec}
+  fasttext: {method: fasttext, buckets: 200000}
+  jose: {method: jose}
+  glove: {method: glove, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
+  ppmi_svd: {method: ppmi_svd, models: [logistic]}
+
+  # Static vectors from other clinical text.
+  word2vec_clinical: {method: word2vec, text: clinical}
+  fasttext_clinical: {method: fasttext, text: clinical, buckets: 200000}
+  jose_clinical: {method: jose, text: clinical, models: [logistic]}
+  glove_clinical:
+    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
+  word2vec_joined: {method: joined, parts: [word2vec, word2vec_clinical], models: [logistic]}
+
+  # Static vectors from general text.
+  bert_tiny_table: {method: wordpiece_table, base: bert_tiny}
+  bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic]}
+
+  # Encoders.
+  bert_tiny:
+    title: BERT-tiny
+    method: encoder
+    hub: google/bert_uncased_L-2_H-128_A-2
+  bert_base:
+    title: BERT-base
+    method: encoder
+    hub: google-bert/bert-base-uncased
+    models: []
+  bert_tiny_clinical:
+    method: further
+    base: bert_tiny
+    text: clinical
+    max_length: 128
+    steps: 800
+    learning_rate: 1.0e-3
+    checkpoint_every: 100
+  bert_tiny_reports:
+    method: further
+    base: bert_tiny
+    max_length: 128
+    steps: 1000
+    learning_rate: 1.0e-3
+    checkpoint_every: 125
+    models: []
+  radbert:
+    title: RadBERT-tiny
+    method: radbert
+    layers: 2
+    hidden: 128
+    heads: 2
+    steps: 4000
+    learning_rate: 2.0e-3
+    checkpoint_every: 400
+  elmo_clinical:
+    method: elmo
+    text: clinical
+    filters: [16, 16, 32, 32, 64]
+    highways: 1
+    hidden: 256
+    projection: 64
+    clip: null
+    epochs: 1
+    batch_size: 64
+    learning_rate: 5.0e-3
+    checkpoint_every: 250
+
+models:
+  rules: {}
+  tfidf:
+    overrides:
+      - {tasks: [multilabel], set: {class_weights: true}}
+  logistic:
+    standardise: true
+    overrides:
+      - {tasks: [multilabel], set: {class_weights: true}}
+  bilstm:
+    standardise: true
+    epochs: 6
+    batch_size: 32
+    learning_rate: 3.0e-3
+  bert:
+    epochs: 5
+    learning_rate: 5.0e-4
+    warmup: 0.1
+  longformer:
+    window: 64
+    epochs: 5
+    batch_size: 32
+    learning_rate: 5.0e-4
+    warmup: 0.1
+
+similarity:
+  benchmarks:
+    radiology: {source: radiology}
+    umnsrs_similarity: {source: umnsrs_similarity}
+    umnsrs_relatedness: {source: umnsrs_relatedness}
+    umnsrs_similarity_modified: {source: umnsrs_similarity_modified}
+    umnsrs_relatedness_modified: {source: umnsrs_relatedness_modified}
+    mayosrs: {source: mayosrs}
+    minimayosrs: {source: minimayosrs}
+    ehr_rel: {source: ehr_rel}

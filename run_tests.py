@@ -1,0 +1,11 @@
+"""Run the tests: python run_tests.py [PYTEST_ARGUMENTS]. The first run sets up its environment."""
+
+import sys
+
+import bootstrap
+
+if __name__ == "__main__":
+    bootstrap.enter_environment("dev")
+    import pytest
+
+    sys.exit(pytest.main(sys.argv[1:] or [str(bootstrap.ROOT / "tests")]))
