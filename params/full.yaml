@@ -79,6 +79,7 @@ embeddings:
     steps: 800
     learning_rate: 1.0e-3
     checkpoint_every: 100
+    models: []
   bert_tiny_reports:
     method: further
     base: bert_tiny
@@ -86,7 +87,6 @@ embeddings:
     steps: 1000
     learning_rate: 1.0e-3
     checkpoint_every: 125
-    models: []
   radbert:
     title: RadBERT-tiny
     method: radbert
@@ -120,19 +120,23 @@ models:
       - {tasks: [multilabel], set: {class_weights: true}}
   bilstm:
     standardise: true
-    epochs: 6
+    hidden: 64
+    epochs: 8
     batch_size: 32
-    learning_rate: 3.0e-3
-  bert:
-    epochs: 5
+    learning_rate: 5.0e-3
+    overrides:
+      - {tasks: [multilabel], set: {loss: weighted, select: average_precision}}
+  bert: &fine_tuning
+    epochs: 4
+    batch_size: 32
     learning_rate: 5.0e-4
     warmup: 0.1
+    overrides:
+      - {tasks: [multilabel], set: {oversample: 0.1}}
+      - {tasks: [long_documents], set: {batch_size: 8, learning_rate: 3.0e-4}}
   longformer:
+    <<: *fine_tuning
     window: 64
-    epochs: 5
-    batch_size: 32
-    learning_rate: 5.0e-4
-    warmup: 0.1
 
 similarity:
   benchmarks:

@@ -51,7 +51,7 @@ def _set_up(threads: int) -> None:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands each step's tensors back to the system, which costs an LSTM a quarter of its time."""
+    """glibc would hand each step's tensors back to the system, then fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)

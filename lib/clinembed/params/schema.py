@@ -133,6 +133,13 @@ class Params(Settings):
     def transformers(self) -> list[str]:
         return [name for name, entry in self.embeddings.items() if isinstance(entry, Transformer)]
 
+    @property
+    def proposers(self) -> list[str]:
+        """The embeddings that vote on term pairs: the thesis's three methods, on the reports."""
+        voting = ("word2vec", "fasttext", "jose")
+        entries = self.embeddings.items()
+        return [n for n, entry in entries if entry.method in voting and self.origin(n) == "reports"]
+
     def read_by(self, model: str) -> list[str]:
         """Name the embeddings that a classifier is run on."""
         able = self.static if model in ("logistic", "bilstm") else self.transformers

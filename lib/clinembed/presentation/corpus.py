@@ -58,7 +58,7 @@ def label_table(page: Page, task: str, dataset: pd.DataFrame) -> pd.DataFrame:
     elif len(titles) <= 3:
         kinds = {}
         for pattern in sorted(
-            np.unique(labels, axis=0)[::-1], key=lambda p: (not p.any(), p.sum())
+            np.unique(labels, axis=0), key=lambda p: (not p.any(), p.sum(), list(~p))
         ):
             present = [title for title, flag in zip(titles, pattern, strict=True) if flag]
             name = " + ".join(present) + " alone" * (len(present) == 1) if present else "none"
@@ -90,10 +90,14 @@ def show_labels(page: Page, datasets: Mapping[str, pd.DataFrame]) -> None:
 
 def sampling_note(page: Page, labelled: int, available: int, rare: list[str]) -> None:
     if labelled < available:
-        text = f"This study classifies a random sample: {labelled:,} of {available:,} labelled reports."
+        text = (
+            f"This study classifies a random sample: {labelled:,} of {available:,} "
+            "labelled reports."
+        )
         if rare:
             text += (
-                f" It keeps every positive for {listing(map(page.names.label, rare))}, so positives "
+                f" It keeps every positive for {listing(map(page.names.label, rare))}, "
+                "so positives "
                 "are commoner here than in the corpus, and precision and F1 read higher than they "
                 "would on all reports."
             )

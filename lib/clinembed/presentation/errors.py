@@ -29,6 +29,7 @@ def show_disagreements(page: Page, first: Result, second: Result, rows: int = 6)
         return
     caption = (
         f"{a} (first) and {b} (second) differ on {counted(len(cases), 'answer')}, and the first is "
-        f"right on {(cases['right'] == 'first').sum():,}. The widest gaps in probability come first."
+        f"right on {(cases['right'] == 'first').sum():,}. The widest gaps in "
+        "probability come first."
     )
     page.table(_readable(page, cases, rows), f"{first.task}_disagreements", caption, private=True)

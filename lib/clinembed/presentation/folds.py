@@ -114,13 +114,16 @@ def show_family(
         shown = [*family, *(result for result in baselines if result.task == task)]
         subject = f"{MODELS[model]} for {page.names.task(task)}"
         caption = (
-            f"{subject}: mean (SD) over {page.params.statistics.folds} folds of {len(first.truth):,} "
+            f"{subject}: mean (SD) over {page.params.statistics.folds} folds of "
+            f"{len(first.truth):,} "
             f"documents. {model_settings(page.params, task, model)}"
         )
         if len(family) > 1:
             caption += (
                 " The tests compare embeddings; in brackets, after Holm's correction for the row."
             )
+        if page.params.tasks[task].threshold == "validation":
+            caption += " Thresholds are chosen on the validation fold."
         if len(first.labels) > 1:
             ceiling = first.truth.any(axis=1).mean()
             caption += (
@@ -161,13 +164,19 @@ def _family_sentence(page: Page, family: Sequence[Result]) -> str:
         text += f" The {name} test {found} ({words.p_is(p)}, uncorrected)."
     for result in family:
         if cut := int((result.unread > 0).sum()):
-            text += f" {page.names.result(result)} could not read to the end of {words.counted(cut, 'document')}."
+            text += (
+                f" {page.names.result(result)} could not read to the end of "
+                f"{words.counted(cut, 'document')}."
+            )
     return text
 
 
 def show_across(page: Page, results: Sequence[Result], name: str, subject: str) -> None:
     for task, members in by_task(results).items():
-        caption = f"{subject}, for {page.names.task(task)}. Each mark is a fold, and the bar is their mean."
+        caption = (
+            f"{subject}, for {page.names.task(task)}. Each mark is a fold, and the bar "
+            "is their mean."
+        )
         page.figure(folds_figure(page, members, with_model=True), f"{task}_{name}", caption)
 
 
@@ -195,7 +204,10 @@ def show_conversion(page: Page, berts: Sequence[Result], longformers: Sequence[R
             "After Holm",
             "Signed-rank p",
         ]
-        caption = f"{METRICS[metric]} for {page.names.task(task)}, before and after conversion: mean (SD) over folds."
+        caption = (
+            f"{METRICS[metric]} for {page.names.task(task)}, before and after conversion: mean "
+            "(SD) over folds."
+        )
         page.table(pd.DataFrame(rows, columns=columns), f"{task}_conversion", caption)
         show_across(
             page,

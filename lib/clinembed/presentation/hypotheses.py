@@ -63,15 +63,20 @@ def show_hypotheses(page: Page, evidence: Sequence[Evidence]) -> None:
     page.table(
         pd.DataFrame(details, columns=["Contrast", "Measure", "Difference", "Finding"]),
         "evidence",
-        "Every difference behind those verdicts. Each side is a mean over its embeddings or models. "
-        f"The intervals of one hypothesis hold together at {words.level(page.params.statistics.alpha)}.",
+        "Every difference behind those verdicts. Each side is a mean over its "
+        "embeddings or models. "
+        "The intervals of one hypothesis hold together at "
+        f"{words.level(page.params.statistics.alpha)}.",
     )
     clauses = (f"“{CLAIMS[number]}” is {verdicts[number]}" for number in CLAIMS)
     text = f"Of the thesis's hypotheses, at this study's sizes: {'; '.join(clauses)}."
     if any(
         page.params.saw_test_text(e, t) for e in page.params.embeddings for t in page.params.tasks
     ):
-        text += " Embeddings trained on the reports saw the text of the test folds, which favours the first."
+        text += (
+            " Embeddings trained on the reports saw the text of the test folds, which "
+            "favours the first."
+        )
     page.finding(text)
 
 
@@ -136,6 +141,8 @@ def show_rank_agreement(
     if test.pvalue < page.params.statistics.alpha:
         outcome = "predicted" if rho > 0 else "ran opposite to"
     page.finding(
-        f"Rank on {result.benchmark.title} {outcome} rank under logistic regression for {task}: over "
-        f"{len(names)} static embeddings, Spearman's correlation is {words.number(rho, 2)} ({words.p_is(test.pvalue)})."
+        f"Rank on {result.benchmark.title} {outcome} rank under logistic regression for "
+        f"{task}: over "
+        f"{len(names)} static embeddings, Spearman's correlation is {words.number(rho, 2)} "
+        f"({words.p_is(test.pvalue)})."
     )

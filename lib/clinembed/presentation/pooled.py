@@ -12,6 +12,7 @@ from clinembed.presentation.folds import footnotes, marked
 from clinembed.presentation.names import METRICS, MODELS
 from clinembed.presentation.page import Page
 from clinembed.presentation.plots import interval_plot, legend_below
+from clinembed.presentation.sizes import model_settings
 from clinembed.presentation.style import GREY, panels
 from clinembed.results.classification import Result, ranking_scores
 from clinembed.results.scores import classification_scores
@@ -54,8 +55,10 @@ def show_labels(page: Page, comparison: Comparison, sizes: Mapping[str, str]) ->
         page.table(
             pd.DataFrame(rows, dtype=object),
             f"{comparison.task}_pooled_{label}",
-            f"{words.capital(page.names.label(label))}, with {truth.sum():,} positives among {len(truth):,}: "
-            f"scores on the pooled held-out predictions, with {words.level(comparison.settings.alpha)} "
+            f"{words.capital(page.names.label(label))}, with {truth.sum():,} positives among "
+            f"{len(truth):,}: "
+            "scores on the pooled held-out predictions, with "
+            f"{words.level(comparison.settings.alpha)} "
             f"intervals from resampling groups.{footnotes(page, comparison.results)}",
         )
 
@@ -81,7 +84,8 @@ def label_sentence(page: Page, comparison: Comparison, label: int) -> str:
     kind = f"of {len(neural)} neural models" if neural else "model"
     text = (
         f"For {page.names.label(comparison.labels[label])} ({comparison.truth[:, label].sum():,} "
-        f"positives), the best {kind} is {page.names.result(shown[0])}, with a pooled F1 of {scores[0]}."
+        f"positives), the best {kind} is {page.names.result(shown[0])}, with a pooled F1 of "
+        f"{scores[0]}."
     )
     for result, score in list(zip(shown, scores, strict=True))[1:]:
         text += f" {page.names.result(result)} score{'s' * (result.model == 'tfidf')} {score}."
@@ -139,11 +143,12 @@ def show_curves(page: Page, comparison: Comparison) -> None:
         curves(page, comparison),
         f"{comparison.task}_curves",
         "The best model of each architecture, on pooled held-out predictions. Left: precision "
-        "against recall. Right: calibration, in five bins; a bin of under five reports is not drawn.",
+        "against recall. Right: calibration, in five bins; a bin of under five reports "
+        "is not drawn.",
     )
 
 
-def show_by_length(page: Page, comparison: Comparison) -> None:
+def show_by_length(page: Page, comparison: Comparison, sizes: Mapping[str, str]) -> None:
     """Split the documents by whether BERT could read them to the end."""
     bert, settings = comparison.best_of("bert"), comparison.settings
     if bert is None:
@@ -153,6 +158,7 @@ def show_by_length(page: Page, comparison: Comparison) -> None:
         None,
     )
     table: dict[str, list[str]] = {"Model": [marked(page, result) for result in comparison.results]}
+    table["Size"] = [sizes.get(result.embedding, words.BLANK) for result in comparison.results]
     gaps = []
     for title, rows in (
         ("that BERT reads whole", bert.unread == 0),
@@ -181,7 +187,12 @@ def show_by_length(page: Page, comparison: Comparison) -> None:
     page.table(
         pd.DataFrame(table),
         f"{comparison.task}_by_length",
-        f"Pooled {headline_name(comparison)} by length, with {words.level(settings.alpha)} intervals."
+        f"Pooled {headline_name(comparison)} by length, with "
+        f"{words.level(settings.alpha)} intervals."
+        + "".join(
+            f" {MODELS[r.model]}: {model_settings(page.params, r.task, r.model)}"
+            for r in filter(None, (bert, longformer))
+        )
         + footnotes(page, comparison.results),
     )
     if gaps:
@@ -204,5 +215,6 @@ def show_repeats(page: Page, results: Sequence[Result], task: str) -> None:
     page.table(
         pd.DataFrame(rows, columns=["Model", "Seeds", "Mean (SD)", "Lowest", "Highest"]),
         f"{task}_seeds",
-        f"Pooled {METRICS[repeated[0].headline]} for {page.names.task(task)} over training seeds, on the same folds.",
+        f"Pooled {METRICS[repeated[0].headline]} for {page.names.task(task)} over training seeds, "
+        "on the same folds.",
     )

@@ -85,17 +85,25 @@ def recommendation(page: Page, comparison: Comparison) -> str:
 
     text = f"For {page.names.task(comparison.task)}, "
     if advice.too_few_labels:
-        text += f"there are too few labels to decide. For now use {name(best)}, which scored highest: {figures(best)}. "
+        text += (
+            f"there are too few labels to decide. For now use {name(best)}, which scored highest: "
+            f"{figures(best)}. "
+        )
         if advice.scarce_labels:
             scarce = (
                 f"{page.names.label(label)} has {n}" for label, n in advice.scarce_labels.items()
             )
-            text += f"A label needs {settings.min_positives} positives for a verdict, and {words.listing(scarce)}."
+            text += (
+                f"A label needs {settings.min_positives} positives for a verdict, and "
+                f"{words.listing(scarce)}."
+            )
         else:
             rival = advice.undecided[0]
             text += (
-                f"The cheaper {name(rival)} is neither shown to be worse nor shown to lose less than "
-                f"{settings.margin:g}: the difference is {words.interval(comparison.against_best[rival].interval, signed=True)}."
+                f"The cheaper {name(rival)} is neither shown to be worse nor shown to "
+                "lose less than "
+                f"{settings.margin:g}: the difference is "
+                f"{words.interval(comparison.against_best[rival].interval, signed=True)}."
             )
     elif choice is best:
         cheaper = any(cost(result) < cost(best) for result in comparison.results)
@@ -105,14 +113,18 @@ def recommendation(page: Page, comparison: Comparison) -> str:
         gap = words.interval(comparison.against_best[choice].interval, signed=True)
         text += (
             f"use {name(choice)}: {figures(choice)}. The highest score is that of {name(best)}: "
-            f"{figures(best)}. The paired difference, {gap}, rules out a loss larger than {settings.margin:g}."
+            f"{figures(best)}. The paired difference, {gap}, rules out a loss larger than "
+            f"{settings.margin:g}."
         )
     if choice.model == "rules":
         lead = "scored highest, ahead of" if choice is best else "do nearly as well as"
         text += f" Keywords {lead} every embedding here."
     if choice.saw_test_text or best.saw_test_text:
         seen = choice if choice.saw_test_text else best
-        text += f" {page.names.embedding(seen.embedding)} was pre-trained on the text of the test folds, which may flatter it."
+        text += (
+            f" {page.names.embedding(seen.embedding)} was pre-trained on the text of the test "
+            "folds, which may flatter it."
+        )
     if choice.unconverged:
         text += " Its training did not converge in every fold."
     return text

@@ -151,11 +151,24 @@ def show_benchmark(page: Page, scored: Scored) -> None:
     page.table(
         pd.DataFrame(common),
         f"{benchmark.name}_common",
-        f"{words.capital(benchmark.title)}: the {scored.n_common:,} pairs that all these embeddings "
+        f"{words.capital(benchmark.title)}: the {scored.n_common:,} pairs that all "
+        "these embeddings "
         "cover, with paired differences."
         + f" Left out for covering too few: {words.counted(left_out, 'embedding')}."
         * bool(left_out),
     )
+
+
+def leading(scored: Sequence[Scored]) -> Scored | None:
+    """The benchmark for the report's findings: the user's own, else the thesis's, else any."""
+    human = [s for s in scored if not s.benchmark.model_labelled]
+
+    def rank(s: Scored) -> tuple[bool, bool]:
+        entry = s.params.similarity.benchmarks.get(s.benchmark.name)
+        source = entry.source if entry else None
+        return source is not None, source != _MODIFIED[0]
+
+    return min(human, key=rank, default=None)
 
 
 def summary(page: Page, scored: Scored) -> str:

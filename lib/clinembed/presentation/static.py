@@ -104,6 +104,13 @@ def neighbour_table(
     return pd.DataFrame(rows, columns=["Embedding", *queries])
 
 
+def one_of_each_kind(page: Page, vectors: Mapping[str, Vectors]) -> dict[str, Vectors]:
+    """Pick up to four: the first for each kind of text, then the first of the rest."""
+    firsts = {page.params.origin(name): name for name in reversed(list(vectors))}
+    chosen = list(dict.fromkeys([*firsts.values(), *vectors]))[:4]
+    return {name: v for name, v in vectors.items() if name in chosen}
+
+
 def word_map(page: Page, vectors: Mapping[str, Vectors], shown: Sequence[str]) -> Figure:
     """The first two principal components of the words' unit vectors."""
     figure, axes = panels(len(vectors), 4.2, columns=2)
@@ -121,7 +128,8 @@ def word_map(page: Page, vectors: Mapping[str, Vectors], shown: Sequence[str]) -
         ax.plot(*points.T, look.marker, color=look.colour, markersize=3.5)
         ax.margins(0.1)
         ax.set_xlabel(
-            f"Two components, {(strengths[:2] ** 2).sum() / (strengths**2).sum():.0%} of the variance"
+            f"Two components, {(strengths[:2] ** 2).sum() / (strengths**2).sum():.0%} of "
+            "the variance"
         )
         drawn.append((ax, points, held))
     for ax, points, held in drawn:

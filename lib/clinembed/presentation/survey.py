@@ -43,7 +43,8 @@ def show_ratings(page: Page, survey: Survey) -> None:
         "Agreement between raters.",
     )
     page.finding(
-        f"A rater's Spearman correlation with the other raters averages {raters['spearman'].mean():.2f}. "
+        "A rater's Spearman correlation with the other raters averages "
+        f"{raters['spearman'].mean():.2f}. "
         "Read that as the ceiling for an embedding on the survey's pairs."
     )
 
@@ -61,6 +62,7 @@ def show_answers(page: Page, survey: Survey) -> None:
     raters = answer_agreement(survey.answers).dropna()
     if len(raters):
         page.finding(
-            f"A rater gives the other raters' most frequent answer to {words.percent(raters['accuracy'].mean())} "
+            "A rater gives the other raters' most frequent answer to "
+            f"{words.percent(raters['accuracy'].mean())} "
             "of the prompts, on average. Read that as the ceiling for top-1 accuracy on them."
         )

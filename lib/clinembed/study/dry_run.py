@@ -22,7 +22,9 @@ def _missing_inputs(job: Job, context: Context) -> Iterator[str]:
             if url and not any(path.is_file() for path in url_locations(url, context)):
                 yield f"The file {url}"
         if settings.get("homepage") and not settings["url"]:
-            yield f"{job.title}: not downloaded by itself; see {settings['homepage']} and set 'path'"
+            yield (
+                f"{job.title}: not downloaded by itself; see {settings['homepage']} and set 'path'"
+            )
 
 
 def describe(study: Study) -> Iterator[str]:

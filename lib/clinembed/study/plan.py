@@ -81,7 +81,7 @@ class Plan:
         return Job(kinds.TEXT, f"gather the text '{name}'", settings, needs)
 
     def embedding(self, name: str, source: str = "reports", words: Sequence[str] = ()) -> Job:
-        """Vectors that are read, not trained, hold the words of `source` and any further `words`."""
+        """Vectors that are read, not trained, hold the words of `source` and the `words`."""
         entry, title = self.params.embeddings[name], f"embedding {name}"
         needs = {}
         if isinstance(entry, declared.WordPieceTable | declared.FurtherPretrained):

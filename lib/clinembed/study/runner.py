@@ -27,7 +27,8 @@ def run_study(study: Study, only: list[str]) -> int:
         lock = FileLock(study.report / ".lock").acquire(timeout=0)
     except Timeout:
         raise InputError(
-            f"another run is writing {study.report}. Wait for it, or give this one another --output."
+            f"another run is writing {study.report}. Wait for it, or give this one "
+            "another --output."
         ) from None
     with lock:
         return _run(study, notebooks, chosen)

@@ -108,7 +108,7 @@ class Study:
         return Stored(self.store.path(job))
 
     def check_data(self) -> None:
-        """Read the user's files and build every task's folds, so bad input shows before training."""
+        """Read the user's files and build the folds, so that bad input shows before training."""
         given_pairs(self.params)
         self.need(self.plan.corpus)
         self._scheduler.run([self.plan.dataset(task) for task in self.params.tasks])

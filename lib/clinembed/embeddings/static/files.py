@@ -80,7 +80,13 @@ def _read_folder(folder: Path, selection: Selection) -> Vectors:
     subwords = saved.subwords
     if subwords and selection.wanted is not None:
         subwords = subwords.only_for(selection.unseen())
-    return Vectors(selection.words, saved.matrix[rows], subwords=subwords, losses=saved.losses)
+    return Vectors(
+        selection.words,
+        saved.matrix[rows],
+        subwords=subwords,
+        composed=saved.composed,
+        losses=saved.losses,
+    )
 
 
 def _require_finite(vectors: Vectors) -> None:

@@ -200,7 +200,7 @@ class Vectors:
                 header["words"],
                 matrix,
                 subwords=subwords,
-                composed=cls.load(folder / "composed") if header["composed"] else None,
+                composed=cls.load(folder / "composed") if header.get("composed") else None,
                 documents=documents,
                 losses=header["losses"],
             )

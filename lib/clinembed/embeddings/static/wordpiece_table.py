@@ -10,7 +10,7 @@ from clinembed.embeddings.static.vectors import Vectors
 
 
 def wordpiece_vectors(folder: Path, words: Iterable[str]) -> Vectors:
-    """Words that are one piece count as seen. The other `words` are composed, as a mean of pieces."""
+    """Words of one piece count as seen. The other `words` are composed, as a mean of pieces."""
     tokenizer = load_tokenizer(folder)
     table = load_network(folder).get_input_embeddings().weight.detach().numpy()
     ordinary = sorted(set(range(len(tokenizer))) - set(tokenizer.all_special_ids))

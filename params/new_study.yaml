@@ -1,0 +1,34 @@
+# This study starts from a profile (quick, full or paper) and changes a few keys.
+# Run it with `clinembed run` in this folder. `clinembed run --dry-run` lists the work first.
+extends: quick
+name: study  # results go to reports/study/, figures/study/ and models/study/
+notebooks: notebooks  # the chapters beside this file, which are yours to edit
+
+## Classify all labelled reports instead of a sample.
+# corpus:
+#   sample: null
+
+## Study another finding. Its codes are Open-i's coding terms.
+# labels:
+#   cardiomegaly:
+#     codes: [Cardiomegaly]
+#     keywords: [cardiomegaly, enlarged heart]
+# tasks:
+#   binary:
+#     labels: [cardiomegaly]
+#   multilabel: null  # null removes an inherited entry
+
+## Add an embedding, and it joins every table that applies.
+# embeddings:
+#   word2vec_cbow: {method: word2vec, architecture: cbow, dimensions: 100}
+#   minilm: {method: encoder, hub: sentence-transformers/all-MiniLM-L6-v2, models: [bert]}
+
+## Change one model. Only that model is trained again.
+# models:
+#   bilstm:
+#     epochs: 15
+
+## The loss in F1 that you would accept from a cheaper model, and seeds for each neural model.
+# statistics:
+#   margin: 0.02
+#   repeats: 3

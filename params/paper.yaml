@@ -1,0 +1,184 @@
+# The papers' own sizes, settings and public models. It needs a GPU, days, and tens of GB of
+# downloads; `--dry-run` lists them. The papers' corpora are private, so Open-i stands in for
+# the thesis's reports, and MTSamples with PubMed abstracts for MIMIC-III.
+name: paper
+seed: 42
+
+corpus:
+  source: openi
+
+labels:
+  granuloma:
+    title: granulomatous disease
+    codes: [Calcified Granuloma, Granuloma, Granulomatous Disease]
+    keywords: ["granulom*"]
+  pneumothorax:
+    codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
+    keywords: ["*pneumothora*"]
+
+tasks:
+  binary:
+    labels: [granuloma]
+  multilabel:
+    labels: [granuloma, pneumothorax]
+
+texts:
+  reports:
+    sources: [reports]
+  clinical:
+    sources: [mtsamples, ncbi_disease_train, bc5cdr_train]
+    held_out: 0.2
+
+embeddings:
+  # Khan 2021, 3.1.3.
+  word2vec: &thesis
+    method: word2vec
+    architecture: skipgram
+    dimensions: 200
+    learning_rate: 0.025
+    window: 5
+    min_count: 5
+    sample: 0.001
+    negatives: 5
+    epochs: 10
+  fasttext: {<<: *thesis, method: fasttext}
+  jose: {<<: *thesis, method: jose}
+  biowordvec:
+    title: BioWordVec
+    method: vectors
+    origin: clinical
+    url: https://ftp.ncbi.nlm.nih.gov/pub/lu/Suppl/BioSentVec/BioWordVec_PubMed_MIMICIII_d200.bin
+  word2vec_wikipedia:
+    # The skip-gram model of the English Wikipedia of February 2017. Several are offered.
+    title: word2vec (Wikipedia)
+    method: vectors
+    homepage: http://vectors.nlpl.eu/repository/
+  jose_wikipedia:
+    title: JoSE (Wikipedia)
+    method: vectors
+    homepage: https://github.com/yumeng5/Spherical-Text-Embedding
+
+  # Khan 2021, 3.1.4. It gives no schedule for RadBERT; this one is BERT's own.
+  bert_base:
+    title: BERT-base
+    method: encoder
+    hub: google-bert/bert-base-uncased
+  bluebert:
+    title: BlueBERT
+    method: encoder
+    origin: clinical
+    hub: bionlp/bluebert_pubmed_mimic_uncased_L-12_H-768_A-12
+  radbert:
+    title: RadBERT
+    method: radbert
+    vocabulary: 30522
+    layers: 12
+    hidden: 768
+    heads: 12
+    epochs: 40
+    batch_size: 32
+    accumulation: 8
+    learning_rate: 1.0e-4
+    gradient_checkpointing: true
+
+  # Si et al. 2019, 4.2.2 and table 2. The thesis's classifiers do not use these.
+  glove_clinical:
+    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, min_count: 5, models: []}
+  fasttext_clinical:
+    method: fasttext
+    text: clinical
+    dimensions: 300
+    window: 15
+    epochs: 15
+    min_count: 5
+    learning_rate: 0.05
+    models: []
+  glove_6b:
+    title: GloVe 6B
+    method: vectors
+    url: https://nlp.stanford.edu/data/glove.6B.zip
+    member: glove.6B.300d.txt
+    models: []
+  fasttext_wiki_news:
+    title: fastText wiki-news
+    method: vectors
+    url: https://dl.fbaipublicfiles.com/fasttext/vectors-english/wiki-news-300d-1M.vec.zip
+    models: []
+  elmo_5_5b:
+    title: ELMo 5.5B
+    method: elmo_files
+    options: https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_options.json
+    weights: https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_weights.hdf5
+  elmo_clinical:
+    method: elmo
+    text: clinical
+    character_dimensions: 16
+    filters: [32, 32, 64, 128, 256, 512, 512]
+    hidden: 4096
+    projection: 512
+    epochs: 10
+    batch_size: 128
+  bert_base_cased:
+    {title: BERT-base cased, method: encoder, hub: google-bert/bert-base-cased, models: []}
+  bert_large_cased:
+    {title: BERT-large cased, method: encoder, hub: google-bert/bert-large-cased, models: []}
+  biobert:
+    title: BioBERT
+    method: encoder
+    origin: clinical
+    hub: dmis-lab/biobert-base-cased-v1.1
+    models: []
+  bert_base_clinical: &further
+    method: further
+    base: bert_base_cased
+    text: clinical
+    steps: 600000
+    checkpoint_every: 20000
+    learning_rate: 2.0e-5
+    gradient_checkpointing: true
+    models: []
+  bert_large_clinical: {<<: *further, base: bert_large_cased}
+
+models:
+  rules: {}
+  tfidf: {}
+  logistic:
+    strengths: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1, 10, 100, 1000, 10000]
+    unpenalised: true
+  bilstm:
+    max_length: 4096
+    layers: 2
+    hidden: 128
+    dropout: 0.3
+    schedule: one_cycle
+    learning_rate: 0.001
+    epochs: 30
+    batch_size: 256
+    overrides:
+      - {embeddings: [jose_wikipedia], set: {learning_rate: 0.01}}
+      - {embeddings: [jose], tasks: [multilabel], set: {learning_rate: 0.01}}
+  bert: &fine_tuning
+    max_length: 512
+    schedule: linear
+    learning_rate: 2.0e-5
+    weight_decay: 0.01
+    epochs: 10
+    batch_size: 32
+    gradient_checkpointing: true
+    overrides:
+      - {tasks: [multilabel], set: {batch_size: 16}}
+  longformer:
+    <<: *fine_tuning
+    max_length: 4096
+    window: 512
+    batch_size: 8
+    overrides:
+      - {tasks: [multilabel], set: {batch_size: 4, accumulation: 2}}
+
+similarity:
+  benchmarks:
+    radiology: {source: radiology}
+    umnsrs_similarity: {source: umnsrs_similarity}
+    umnsrs_relatedness: {source: umnsrs_relatedness}
+    umnsrs_similarity_modified: {source: umnsrs_similarity_modified}
+    umnsrs_relatedness_modified: {source: umnsrs_relatedness_modified}

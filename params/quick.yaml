@@ -1,0 +1,105 @@
+# A first look: every chapter and every model family, at small sizes, on a sample of Open-i.
+# docs/params.md describes every key. A key that is left out has the papers' value.
+name: quick
+seed: 42
+
+corpus:
+  source: openi
+  sample: 1000
+
+labels:
+  granuloma:
+    title: granulomatous disease
+    codes: [Calcified Granuloma, Granuloma, Granulomatous Disease]
+    keywords: ["granulom*"]
+  pneumothorax:
+    codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
+    keywords: ["*pneumothora*"]
+
+tasks:
+  binary:
+    labels: [granuloma]
+  multilabel:
+    labels: [granuloma, pneumothorax]
+    threshold: validation
+
+texts:
+  reports:
+    sources: [reports]
+
+embeddings:
+  word2vec: {method: word2vec, dimensions: 100}
+  fasttext: {method: fasttext, dimensions: 100, buckets: 200000, models: [logistic]}
+  jose: {method: jose, dimensions: 100, models: [logistic]}
+  glove: {method: glove, dimensions: 100, window: 15, epochs: 15, models: [logistic]}
+  ppmi_svd: {method: ppmi_svd, dimensions: 100, models: [logistic]}
+  bert_tiny_table: {method: wordpiece_table, base: bert_tiny}
+  bert_tiny:
+    title: BERT-tiny
+    method: encoder
+    hub: google/bert_uncased_L-2_H-128_A-2
+  bert_tiny_reports:
+    method: further
+    base: bert_tiny
+    max_length: 128
+    steps: 100
+    batch_size: 16
+    learning_rate: 1.0e-3
+    checkpoint_every: 25
+    models: []
+  radbert:
+    title: RadBERT-micro
+    method: radbert
+    layers: 2
+    hidden: 64
+    heads: 2
+    steps: 600
+    batch_size: 16
+    learning_rate: 3.0e-3
+    checkpoint_every: 100
+    models: [bert]
+  elmo:
+    method: elmo
+    filters: [8, 8, 16, 32]
+    highways: 1
+    hidden: 64
+    projection: 32
+    clip: null
+    epochs: 1
+    batch_size: 64
+    learning_rate: 1.0e-2
+    checkpoint_every: 100
+
+models:
+  rules: {}
+  tfidf:
+    strengths: [0.1, 10, 1000]
+    class_weights: true
+  logistic:
+    standardise: true
+    strengths: [0.01, 0.1, 1, 10]
+    unpenalised: false
+    overrides:
+      - {tasks: [multilabel], set: {class_weights: true}}
+  bilstm:
+    standardise: true
+    hidden: 32
+    epochs: 8
+    batch_size: 16
+    learning_rate: 1.0e-2
+  bert:
+    epochs: 3
+    batch_size: 16
+    learning_rate: 7.0e-4
+    warmup: 0.1
+  longformer:
+    window: 64
+    epochs: 3
+    batch_size: 16
+    learning_rate: 7.0e-4
+    warmup: 0.1
+
+similarity:
+  benchmarks:
+    radiology: {source: radiology}
+    umnsrs_similarity_modified: {source: umnsrs_similarity_modified}

@@ -1,0 +1,89 @@
+"""Invented reports and results, and a way to run a job's function by itself."""
+
+import numpy as np
+import pandas as pd
+
+from clinembed.corpus.folds import text_groups
+from clinembed.corpus.tokens import tokenize
+from clinembed.files import write_json
+from clinembed.jobs.job import Context, Work
+from clinembed.results.classification import Result
+from clinembed.tasks.classification.classifier import Labelled
+
+FILLER = tokenize("the heart lungs are is clear normal size stable chest wall mild left right base")
+WORDS = [*FILLER, "granuloma", "pneumothorax", "no", "."]
+_NEURAL = {"epochs": 4, "batch_size": 8, "learning_rate": 0.01}
+SETTINGS = {
+    "rules": {},
+    "tfidf": {},
+    "logistic": {"standardise": True},
+    "bilstm": _NEURAL | {"hidden": 12, "standardise": True},
+    "bert": _NEURAL,
+    "longformer": _NEURAL | {"window": 8},
+}
+
+
+def reports(n, seed=0, length=(4, 14)):
+    """Random filler, with "granuloma" in the positives."""
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(n) < 0.4).astype(np.int8)
+    texts = []
+    for label in labels:
+        words = list(rng.choice(FILLER, rng.integers(*length)))
+        if label:
+            words[rng.integers(len(words))] = "granuloma"
+        texts.append(" ".join(words) + " .")
+    return Labelled(texts, labels[:, None])
+
+
+def result(truth, predicted, model="logistic", embedding="word2vec", seconds=1.0, task="binary"):
+    truth = np.asarray(truth, dtype=bool).reshape(len(truth), -1)
+    predicted = np.asarray(predicted, dtype=bool).reshape(1, *truth.shape)
+    rows = np.arange(len(truth))
+    dataset = pd.DataFrame({"id": rows, "text": rows.astype(str), "group": rows, "fold": rows % 5})
+    notes = {"repeat": 0, "converged": True, "seconds_per_1000": seconds, "parameters": 1}
+    fits = [notes | {"fold": fold, "thresholds": [0.5] * truth.shape[1]} for fold in range(5)]
+    labels = ["granuloma", "pneumothorax"][: truth.shape[1]]
+    probabilities, unread = 0.1 + 0.8 * predicted, np.zeros_like(rows)
+    return Result(
+        task,
+        model,
+        embedding,
+        False,
+        labels,
+        dataset,
+        truth,
+        probabilities,
+        predicted,
+        unread,
+        fits,
+    )
+
+
+def run(function, folder, settings, inputs=None, locations=None):
+    out, scratch = folder / "out", folder / "scratch"
+    out.mkdir(parents=True, exist_ok=True)
+    scratch.mkdir(exist_ok=True)
+    function(Work(settings, inputs or {}, locations or {}, out, scratch, Context(device="cpu")))
+    return out
+
+
+def stored_text(folder, texts, held_out):
+    folder.mkdir(parents=True)
+    frame = pd.DataFrame({"id": map(str, range(len(texts))), "text": texts, "held_out": held_out})
+    frame.to_parquet(folder / "documents.parquet")
+    return folder
+
+
+def stored_dataset(folder, labelled, folds):
+    folder.mkdir(parents=True)
+    columns = {"text": labelled.texts, "group": text_groups(labelled.texts), "fold": folds}
+    frame = pd.DataFrame(
+        {"id": map(str, range(len(folds))), "labels": list(labelled.labels)} | columns
+    )
+    frame.to_parquet(folder / "documents.parquet")
+    write_json(
+        folder / "summary.json",
+        {"labels": ["granuloma", "pneumothorax"][: labelled.labels.shape[1]]},
+    )
+    return folder

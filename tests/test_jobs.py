@@ -1,0 +1,136 @@
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import psutil
+import pytest
+
+import toy_jobs
+from clinembed.errors import InputError
+from clinembed.files import write_json
+from clinembed.jobs.job import Context
+from clinembed.jobs.scheduler import JobFailed, Scheduler
+from clinembed.jobs.store import Store
+from toy_jobs import ADD, chain, job
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    scheduler = Scheduler(Store(tmp_path / "store"), Context(), workers=2)
+    yield scheduler
+    scheduler.close()
+
+
+def ran(folder):
+    return (folder / "log").read_text().split() if (folder / "log").exists() else []
+
+
+def wait_for(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("the condition never came true")
+
+
+def test_a_key_follows_settings_needs_and_version_but_not_title_or_place():
+    base = job("a", 2, job("a", 1))
+    assert replace(base, title="other", locations={}).key == base.key
+    others = [
+        job("a", 3, job("a", 1)),
+        job("a", 2, job("a", 0)),
+        replace(base, kind=replace(ADD, version=2)),
+    ]
+    assert len({base.key, *(other.key for other in others)}) == 4
+
+
+def test_a_rerun_does_nothing_and_a_change_reruns_only_what_follows_from_it(tmp_path, scheduler):
+    for _ in range(2):
+        scheduler.run([chain(tmp_path)])
+    assert ran(tmp_path) == ["1", "2", "3"]
+    changed = job(tmp_path, 3, job(tmp_path, 20, job(tmp_path, 1)))
+    scheduler.run([changed])
+    assert ran(tmp_path)[3:] == ["20", "3"]
+    assert (scheduler.store.path(changed) / "sum").read_text() == "24"
+
+
+def test_after_kill_9_only_the_running_job_is_lost_and_no_worker_lives_on(tmp_path, scheduler):
+    (tmp_path / "hold-2").touch()
+    process = subprocess.Popen([sys.executable, toy_jobs.__file__, tmp_path])
+    wait_for(lambda: (tmp_path / "pid-2").exists() and (tmp_path / "pid-2").read_text())
+    worker = psutil.Process(int((tmp_path / "pid-2").read_text()))
+    process.kill()
+    process.wait()
+
+    def gone():
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(gone)
+    assert not list((tmp_path / "store" / "add").rglob("half-written"))
+    (tmp_path / "hold-2").unlink()
+    scheduler.run([chain(tmp_path)])
+    assert ran(tmp_path) == ["1", "2", "2", "3"]
+
+
+def test_two_runs_on_one_store_share_the_work(tmp_path):
+    (tmp_path / "hold-1").touch()
+    processes = [subprocess.Popen([sys.executable, toy_jobs.__file__, tmp_path]) for _ in range(2)]
+    wait_for(lambda: ran(tmp_path) and all(psutil.Process(p.pid).children() for p in processes))
+    (tmp_path / "hold-1").unlink()
+    assert [process.wait() for process in processes] == [0, 0]
+    assert ran(tmp_path) == ["1", "2", "3"]
+    assert (Store(tmp_path / "store").path(chain(tmp_path)) / "sum").read_text() == "6"
+
+
+@pytest.mark.parametrize("name", ["sum", "job.json"])
+def test_a_damaged_result_is_named_and_made_again(tmp_path, name):
+    store, one = Store(tmp_path / "store"), job(tmp_path, 1)
+    (store.execute(one, Context()) / name).write_text("damaged")
+    assert store.damage(one) == name
+    assert (store.execute(one, Context()) / "sum").read_text() == "1"
+
+
+def test_a_result_of_a_newer_format_is_refused_and_kept(tmp_path):
+    store, one = Store(tmp_path / "store"), job(tmp_path, 1)
+    folder = store.execute(one, Context())
+    write_json(folder / "job.json", store.record(one) | {"format": 99})
+    with pytest.raises(InputError, match="newer clinembed"):
+        store.execute(one, Context())
+    assert (folder / "sum").exists()
+
+
+def test_what_needs_unavailable_data_is_not_run_and_the_rest_goes_on(tmp_path, scheduler):
+    absent = job(tmp_path, 1, fail="unavailable")
+    dependent, other = job(tmp_path, 2, absent), job(tmp_path, 3)
+    assert scheduler.run([dependent, other]) == {
+        absent.key: "the cause",
+        dependent.key: "the cause",
+    }
+    assert sorted(ran(tmp_path)) == ["1", "3"]
+
+
+@pytest.mark.parametrize(("failure", "error"), [("input", InputError), ("bug", JobFailed)])
+def test_a_failure_names_its_job_and_keeps_the_others(tmp_path, scheduler, failure, error):
+    good, bad = job(tmp_path, 1), job(tmp_path, 2, fail=failure)
+    with pytest.raises(error, match=r"add 2: .*the cause"):
+        scheduler.run([good, bad])
+    assert scheduler.store.has(good)
+    assert not scheduler.store.has(bad)
+
+
+def test_progress_inside_a_job_is_reported(tmp_path, scheduler):
+    (tmp_path / "hold-1").touch()
+    seen = []
+
+    def report(done, total):
+        seen.append((done, total))
+        if done == 0.5:
+            (tmp_path / "hold-1").unlink(missing_ok=True)
+
+    scheduler.run([job(tmp_path, 1)], report)
+    assert (0.5, 1) in seen
+    assert seen[-1] == (1, 1)

@@ -1,0 +1,102 @@
+import csv
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import invented
+from clinembed.params.loading import load_params
+from clinembed.presentation import words
+from clinembed.presentation.folds import fold_table, footnotes
+from clinembed.presentation.page import Page
+from clinembed.presentation.recommendation import recommendation
+from clinembed.presentation.style import embedding_looks
+from clinembed.presentation.tables import latex_text, to_html
+from clinembed.report.prose import Prose
+from clinembed.statistics.comparison import Comparison
+
+TRUTH = np.arange(400) < 200
+
+
+@pytest.fixture
+def page(tmp_path):
+    return Page("04b", load_params("quick"), tmp_path / "figures", tmp_path / "files")
+
+
+@given(st.text(st.sampled_from("<>&\"'/ script;!-"), min_size=1))
+def test_a_cell_stays_text_in_html(text):
+    parser, tags, data = HTMLParser(), [], []
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), data.append
+    parser.feed(to_html(pd.DataFrame({text: [text]})))
+    assert tags == ["table", "thead", "tr", "th", "tbody", "tr", "td"]
+    assert data == [text, text]
+
+
+def test_a_cell_stays_text_in_latex():
+    assert latex_text(r"\input{x} 5% a_b −1 ＄") == r"\textbackslash{}input\{x\} 5\% a\_b $-$1 \$"
+
+
+def test_a_cell_stays_text_in_a_sheet_and_report_text_stays_out_of_figures(page, tmp_path):
+    frame = pd.DataFrame({"@name": ["=1+1"], "score": [-0.5]})
+    page.table(frame, "open", "A caption.")
+    page.table(frame, "quoting", "A caption.", private=True)
+    assert sorted(path.name for path in (tmp_path / "figures/tables").iterdir()) == [
+        "04b_open.csv",
+        "04b_open.tex",
+    ]
+    with (tmp_path / "files/04b_quoting.csv").open() as file:
+        assert list(csv.reader(file)) == [["'@name", "score"], ["'=1+1", "-0.5"]]
+
+
+def test_a_chapter_clears_its_own_old_files_alone(page, tmp_path):
+    page.table(pd.DataFrame({"a": [1]}), "old", "A caption.")
+    (tmp_path / "figures/05_other.png").touch()
+    Page("04b", page.params, page.figures, page.report_files)
+    assert [path.name for path in tmp_path.rglob("*.*")] == ["05_other.png"]
+
+
+def test_an_embedding_keeps_its_look_between_studies_and_shares_it_with_none():
+    quick, full = (embedding_looks(load_params(name)) for name in ("quick", "full"))
+    assert all(quick[name] == full[name] for name in quick.keys() & full.keys())
+    assert len(set(full.values())) == len(full)
+
+
+def test_a_fold_that_did_not_converge_is_flagged_and_counted(page):
+    failed = invented.result(TRUTH, TRUTH & (np.arange(400) % 5 != 1), model="bilstm")
+    failed.fits[1]["converged"] = False
+    table = fold_table(page, [failed], [], {}).set_index("Embedding")
+    assert table.loc["word2vec (reports) ‡", "F1"] == "0.800 (0.447)"
+    assert "BiLSTM on word2vec (reports), fold 2" in footnotes(page, [failed])
+    assert table.loc["Keywords with negation", "Size"] == "not run"
+
+
+def test_the_recommendation_says_when_keywords_win_and_when_labels_are_too_few(page):
+    def advise(truth, rules, other):
+        results = [
+            invented.result(truth, rules, "rules", "none", 0.1),
+            invented.result(truth, other),
+        ]
+        return recommendation(page, Comparison(results, page.params.statistics, 0))
+
+    worse, few = TRUTH & (np.arange(400) > 60), np.arange(400) < 6
+    assert "Keywords scored highest" in advise(TRUTH, TRUTH, worse)
+    assert "use Logistic on word2vec" in advise(TRUTH, worse, TRUTH)
+    assert "too few labels to decide" in advise(few, few, few)
+
+
+def test_rounding_never_tells_a_lie():
+    assert [words.percent(x) for x in (0, 1e-4, 0.9999, 1)] == ["0.0%", "<0.1%", ">99.9%", "100.0%"]
+    assert [words.number(x, signed=True) for x in (-1e-5, -0.25, 0.25)] == [
+        "0.000",
+        "−0.250",
+        "+0.250",
+    ]
+
+
+def test_equations_become_mathml_and_links_lead_to_pages():
+    html = Prose().render("See [this](02_background.ipynb): $a_i$ and\n\n$$\\frac{x}{y}$$")
+    assert 'href="02_background.html"' in html
+    assert ("<msub>" in html, "<mfrac>" in html, "$" in html) == (True, True, False)

@@ -1,0 +1,24 @@
+# Every chapter and model family, as small as will run. Its scores mean nothing.
+extends: quick
+title: "A <script>window.ran = true</script> study"
+corpus: {sample: 120}
+labels:
+  granuloma: {title: "=1+1 <script>window.ran = true</script> $x$"}
+embeddings:
+  word2vec: {dimensions: 8, epochs: 1}
+  fasttext: {dimensions: 8, epochs: 1, buckets: 500}
+  jose: {dimensions: 8, epochs: 1}
+  glove: {dimensions: 8, epochs: 2, window: 2}
+  ppmi_svd: {dimensions: 8}
+  bert_tiny_reports: {steps: 2}
+  radbert: {steps: 4, checkpoint_every: 2, layers: 1, hidden: 16, models: [bert, longformer]}
+  elmo: {steps: 2, hidden: 16, projection: 8}
+  bert_tiny: {models: [bert]}
+  absent: {method: encoder, hub: nobody/nothing}
+models:
+  logistic: {strengths: [1]}
+  tfidf: {strengths: [1]}
+  bilstm: {epochs: 1, hidden: 4}
+  bert: {epochs: 1, max_length: 32}
+  longformer: {epochs: 1, window: 8}
+statistics: {folds: 3, resamples: 100}

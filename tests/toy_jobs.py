@@ -1,0 +1,44 @@
+"""Jobs that leave a line in a log whenever they run."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from clinembed.errors import InputError, Unavailable
+from clinembed.jobs.job import Context, Job, Kind
+from clinembed.jobs.progress import advance
+from clinembed.jobs.scheduler import Scheduler
+from clinembed.jobs.store import Store
+
+ADD = Kind("add", 1, "toy_jobs:add")
+FAILURES = {"input": InputError, "unavailable": Unavailable, "bug": ZeroDivisionError}
+
+
+def add(work):
+    folder, n = Path(work.locations["folder"]), work.settings["n"]
+    (work.out / "half-written").write_text("")
+    with (folder / "log").open("a") as log:
+        log.write(f"{n}\n")
+    (folder / f"pid-{n}").write_text(str(os.getpid()))
+    if failure := work.settings.get("fail"):
+        raise FAILURES[failure]("the cause")
+    while (folder / f"hold-{n}").exists():
+        advance(0.5)
+        time.sleep(0.02)
+    total = n + sum(int((need / "sum").read_text()) for need in work.inputs.values())
+    (work.out / "sum").write_text(str(total))
+    (work.out / "half-written").unlink()
+
+
+def job(folder, n, *needs, **settings):
+    roles = {str(i): need for i, need in enumerate(needs)}
+    return Job(ADD, f"add {n}", {"n": n, **settings}, roles, {"folder": str(folder)})
+
+
+def chain(folder):
+    return job(folder, 3, job(folder, 2, job(folder, 1)))
+
+
+if __name__ == "__main__":
+    Scheduler(Store(Path(sys.argv[1]) / "store"), Context(), workers=2).run([chain(sys.argv[1])])
