@@ -53,10 +53,11 @@ embeddings:
     layers: 2
     hidden: 64
     heads: 2
-    steps: 600
+    dropout: 0.0
+    steps: 900
     batch_size: 16
-    learning_rate: 3.0e-3
-    checkpoint_every: 100
+    learning_rate: 2.0e-3
+    checkpoint_every: 150
     models: [bert]
   elmo:
     method: elmo
@@ -84,20 +85,22 @@ models:
   bilstm:
     standardise: true
     hidden: 32
-    epochs: 8
+    epochs: 6
     batch_size: 16
     learning_rate: 1.0e-2
-  bert:
+    oversample: 0.3
+  bert: &fine_tuning
     epochs: 3
     batch_size: 16
-    learning_rate: 7.0e-4
+    learning_rate: 4.0e-4
     warmup: 0.1
+    oversample: 0.3
+    overrides:
+      - {embeddings: [radbert], set: {learning_rate: 1.0e-3}}
+      - {tasks: [multilabel], set: {epochs: 2}}
   longformer:
+    <<: *fine_tuning
     window: 64
-    epochs: 3
-    batch_size: 16
-    learning_rate: 7.0e-4
-    warmup: 0.1
 
 similarity:
   benchmarks:

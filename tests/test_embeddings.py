@@ -29,7 +29,7 @@ TEXTS = [
 ] * 40
 TRAINING = {"steps": 150, "batch_size": 16, "learning_rate": 0.01, "checkpoint_every": 50}
 RADBERT = TRAINING | {"method": "radbert", "layers": 1, "hidden": 32, "heads": 2, "dropout": 0.0}
-ELMO = TRAINING | {"method": "elmo", "filters": [8, 8], "hidden": 16, "projection": 8, "steps": 60}
+ELMO = TRAINING | {"method": "elmo", "filters": [8, 8], "hidden": 16, "projection": 8, "steps": 120}
 ODD = ["ünïcödé", "肺", "🫁", "\u200b", "\ud800", "", " ", "[SEP]", "x" * 300]
 ENCODERS = ["radbert", "further", "public", "longformer", "elmo"]
 

@@ -20,7 +20,17 @@ _HIDDEN = re.compile(
 _ENTITY = re.compile(r"&#?\w+;")
 # anyascii alone would give "mm" for "μm", "<" for "≤" and "11/2" for "1½".
 _MEANINGS = str.maketrans(
-    {"µ": "u", "μ": "u", "≤": "<=", "≥": ">=", "±": "+/-", "°": " deg ", "—": " - ", "≠": "!="}
+    {
+        "×": "x",
+        "µ": "u",
+        "μ": "u",
+        "≤": "<=",
+        "≥": ">=",
+        "±": "+/-",
+        "°": " deg ",
+        "—": " - ",
+        "≠": "!=",
+    }
 )
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _POWER = re.compile("(?<=[0-9])[⁻⁰¹²³⁴-⁹]+")

@@ -112,7 +112,24 @@ def _extend(
     for key in settings:
         if nearest(str(key), ["extends", *Params.model_fields]) == "Did you mean 'extends'?":
             raise InputError(f"{where}: unknown key '{key}'. Did you mean 'extends'?")
+    for section in ("tasks", "embeddings"):
+        changes = settings.get(section)
+        for name in changes if isinstance(changes, dict) else ():
+            if changes[name] is None:
+                _forget(base, section, name)
     return _merge(base, settings, (), where)
+
+
+def _forget(base: dict[str, Any], section: str, name: str) -> None:
+    """Removing a task or an embedding also removes the inherited settings that name it."""
+    for model in filter(None, base.get("models", {}).values()):
+        overrides = [dict(o) for o in model.get("overrides", []) if o.get(section) != [name]]
+        for override in overrides:
+            override[section] = [other for other in override.get(section, []) if other != name]
+        model["overrides"] = overrides
+    for task in base.get("tasks", {}).values() if section == "embeddings" else ():
+        if task.get("embeddings"):
+            task["embeddings"] = [other for other in task["embeddings"] if other != name]
 
 
 def _copy(value: Any) -> Any:

@@ -58,7 +58,7 @@ def _tests(
         methods = {r: page.params.embeddings[r.embedding].method for r in family}
         alike = [r for r in family if methods[r] in ("word2vec", "fasttext")]
         if 2 < len(alike) < len(family):
-            yield "word2vec and fastText alone, p", kruskal_wallis, alike
+            yield "word2vec, fastText only, p", kruskal_wallis, alike
 
 
 def fold_table(
@@ -83,11 +83,8 @@ def fold_table(
     ]
     for title, test, members in _tests(page, family):
         raw = [test([_scores(r)[metric] for r in members]) for metric in metrics]
-        p_values = holm(raw)
-        cells = (
-            f"{words.p_value(p)} ({words.p_value(q)})" for p, q in zip(raw, p_values, strict=True)
-        )
-        rows.append([title, "", *cells])
+        rows.append([title, "", *map(words.p_value, raw)])
+        rows.append(["… after Holm", "", *map(words.p_value, holm(raw))])
     for name in (name for name in _BASELINES if name in page.params.models.declared()):
         found = [result for result in baselines if (result.task, result.model) == (task, name)]
         rows.append(row(found[0]) if found else not_run(MODELS[name]))
@@ -119,9 +116,7 @@ def show_family(
             f"documents. {model_settings(page.params, task, model)}"
         )
         if len(family) > 1:
-            caption += (
-                " The tests compare embeddings; in brackets, after Holm's correction for the row."
-            )
+            caption += " The tests compare the embeddings; Holm's correction is for the six scores."
         if page.params.tasks[task].threshold == "validation":
             caption += " Thresholds are chosen on the validation fold."
         if len(first.labels) > 1:

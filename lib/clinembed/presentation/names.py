@@ -15,6 +15,12 @@ MODELS = {
     "bert": "BERT",
     "longformer": "Longformer",
 }
+_PHRASES = {
+    "logistic": "Logistic on {}",
+    "bilstm": "BiLSTM on {}",
+    "bert": "Fine-tuned {}",
+    "longformer": "Longformer from {}",
+}
 METRICS = {
     "accuracy": "Accuracy",
     "precision": "Precision",
@@ -74,4 +80,4 @@ class Names:
         if result.embedding not in self._titles or result.model in ("rules", "tfidf"):
             return MODELS[result.model]
         embedding = self.embedding(result.embedding)
-        return f"{MODELS[result.model]} on {embedding}" if with_model else embedding
+        return _PHRASES[result.model].format(embedding) if with_model else embedding

@@ -117,8 +117,8 @@ def recommendation(page: Page, comparison: Comparison) -> str:
             f"{settings.margin:g}."
         )
     if choice.model == "rules":
-        lead = "scored highest, ahead of" if choice is best else "do nearly as well as"
-        text += f" Keywords {lead} every embedding here."
+        outcome = "beats keywords here" if choice is best else "is shown to be worth its cost here"
+        text += f" No embedding {outcome}."
     if choice.saw_test_text or best.saw_test_text:
         seen = choice if choice.saw_test_text else best
         text += (

@@ -43,6 +43,7 @@ _RC: dict[Any, Any] = {
     "grid.color": "#ececec",
     "legend.frameon": False,
     "legend.fontsize": 8.5,
+    "figure.constrained_layout.wspace": 0.05,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a "$" in a user's label is a dollar sign
 }

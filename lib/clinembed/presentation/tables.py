@@ -10,7 +10,7 @@ from anyascii import anyascii
 
 from clinembed.presentation.words import BLANK, NOT_RUN, TOO_FEW, number
 
-_NUMERIC = re.compile(rf"[<>+−]?\d[\d,.%]*( ?(s|min|k|M|MB|of \d.*|\(.*\)))?$|{BLANK}$|$")
+_NUMERIC = re.compile(rf"[<>+−]?\d[\d,.%]*( ?(s|min|k|M|MB|× \d+|\(.*\)))?$|{BLANK}$|$")
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -25,6 +25,7 @@ _LATEX = {
     "\n": " ",
     "−": "$-$",
     "–": "--",
+    "…": r"\ldots{}",
     "×": r"$\times$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",

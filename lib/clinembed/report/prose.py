@@ -7,16 +7,21 @@ from latex2mathml.converter import convert
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 
+def _mathml(latex: str, display: str) -> str:
+    """TeX leaves a thin space after "log", and MathML does not."""
+    return convert(latex.replace("\\log ", "\\log \\, "), display=display)
+
+
 class _Renderer(IPythonRenderer):
     def __init__(self, headings: list[tuple[int, str, str]]) -> None:
         super().__init__(escape=False)
         self.headings = headings
 
     def inline_math(self, body: str) -> str:
-        return convert(body)
+        return _mathml(body, "inline")
 
     def block_math(self, body: str) -> str:
-        return f'<span class="equation">{convert(body, display="block")}</span>'
+        return f'<span class="equation">{_mathml(body, "block")}</span>'
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         anchor = f"section-{len(self.headings)}"

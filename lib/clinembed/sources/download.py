@@ -57,7 +57,9 @@ def fetch(source: Source, context: Context) -> Path:
         else:
             _take_from_wheel(source, target)
     except Unavailable as error:
-        raise Unavailable(f"{source.title} could not be had: {error}. {remedy(source)}") from error
+        raise Unavailable(
+            f"The data set “{source.title}” could not be had: {error}. {remedy(source)}"
+        ) from error
     return target
 
 

@@ -184,9 +184,11 @@ def _optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimi
 
 def _enable_checkpointing(model: torch.nn.Module) -> None:
     for module in model.modules():
-        if enable := getattr(module, "gradient_checkpointing_enable", None):
-            enable({"use_reentrant": False})
-            return
+        # transformers renamed this method within version 5.
+        for name in ("activation_checkpointing_enable", "gradient_checkpointing_enable"):
+            if enable := getattr(module, name, None):
+                enable()
+                return
 
 
 def _evaluations_since_best(history: History) -> int:
