@@ -43,9 +43,9 @@ texts:
 
 embeddings:
   # Static vectors from the study's own reports.
-  word2vec: {method: word2vec}
-  fasttext: {method: fasttext, buckets: 200000}
-  jose: {method: jose}
+  word2vec: {method: word2vec, models: [logistic, bilstm]}
+  fasttext: {method: fasttext, buckets: 200000, models: [logistic, bilstm]}
+  jose: {method: jose, models: [logistic, bilstm]}
   glove: {method: glove, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, models: [logistic]}
 
@@ -54,11 +54,12 @@ embeddings:
   fasttext_clinical: {method: fasttext, text: clinical, buckets: 200000}
   jose_clinical: {method: jose, text: clinical, models: [logistic]}
   glove_clinical:
-    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
-  word2vec_joined: {method: joined, parts: [word2vec, word2vec_clinical], models: [logistic]}
+    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, models: [logistic, tagger]}
+  word2vec_joined:
+    {title: word2vec (joined), method: joined, parts: [word2vec, word2vec_clinical], models: [logistic]}
 
   # Static vectors from general text.
-  bert_tiny_table: {method: wordpiece_table, base: bert_tiny}
+  bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm]}
   bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic]}
 
   # Encoders.
@@ -79,7 +80,7 @@ embeddings:
     steps: 800
     learning_rate: 1.0e-3
     checkpoint_every: 100
-    models: []
+    models: [tagger]
   bert_tiny_reports:
     method: further
     base: bert_tiny
@@ -87,6 +88,7 @@ embeddings:
     steps: 1000
     learning_rate: 1.0e-3
     checkpoint_every: 125
+    models: [bert, longformer]
   radbert:
     title: RadBERT-tiny
     method: radbert
@@ -96,6 +98,7 @@ embeddings:
     steps: 4000
     learning_rate: 2.0e-3
     checkpoint_every: 400
+    models: [bert, longformer]
   elmo_clinical:
     method: elmo
     text: clinical
@@ -137,6 +140,44 @@ models:
   longformer:
     <<: *fine_tuning
     window: 64
+
+concepts:
+  corpora:
+    ncbi_disease:
+      source: ncbi_disease
+      types:
+        {SpecificDisease: disease, DiseaseClass: disease, Modifier: disease, CompositeMention: disease}
+    bc5cdr:
+      source: bc5cdr
+      embeddings: [fasttext_clinical, bert_tiny_clinical]
+    maccrobat:
+      source: maccrobat
+      types:
+        Sign_symptom: problem
+        Disease_disorder: problem
+        Diagnostic_procedure: test
+        Medication: treatment
+        Therapeutic_procedure: treatment
+      embeddings: [fasttext_clinical, bert_tiny_clinical]
+    chia:
+      source: chia
+      types: {Condition: condition, Drug: drug, Procedure: procedure, Measurement: measurement}
+      schemes: [biohd, bio]
+      embeddings: [fasttext_clinical, bert_tiny_clinical]
+  taggers:
+    dictionary: {}
+    elmo: &tagger
+      hidden: 128
+      dropout: 0.3
+      epochs: 8
+      patience: null
+      learning_rate: 5.0e-3
+      schedule: linear
+      warmup: 0.05
+      decay: 1
+    static: {<<: *tagger, standardise: true}
+    bert: {<<: *tagger, epochs: 4, learning_rate: 3.0e-3, encoder_learning_rate: 5.0e-4}
+  checkpoints: {corpus: ncbi_disease, embeddings: [elmo_clinical, bert_tiny_clinical], points: 3}
 
 similarity:
   benchmarks:

@@ -28,6 +28,10 @@ texts:
   clinical:
     sources: [mtsamples, ncbi_disease_train, bc5cdr_train]
     held_out: 0.2
+  notes:
+    sources: [mtsamples]
+  abstracts:
+    sources: [ncbi_disease_train, bc5cdr_train]
 
 embeddings:
   # Khan 2021, 3.1.3.
@@ -41,35 +45,42 @@ embeddings:
     sample: 0.001
     negatives: 5
     epochs: 10
+    models: [logistic, bilstm]
   fasttext: {<<: *thesis, method: fasttext}
   jose: {<<: *thesis, method: jose}
   biowordvec:
     title: BioWordVec
+    models: [logistic, bilstm]
     method: vectors
     origin: clinical
     url: https://ftp.ncbi.nlm.nih.gov/pub/lu/Suppl/BioSentVec/BioWordVec_PubMed_MIMICIII_d200.bin
   word2vec_wikipedia:
     # The skip-gram model of the English Wikipedia of February 2017. Several are offered.
     title: word2vec (Wikipedia)
+    models: [logistic, bilstm]
     method: vectors
     homepage: http://vectors.nlpl.eu/repository/
   jose_wikipedia:
     title: JoSE (Wikipedia)
+    models: [logistic, bilstm]
     method: vectors
     homepage: https://github.com/yumeng5/Spherical-Text-Embedding
 
   # Khan 2021, 3.1.4. It gives no schedule for RadBERT; this one is BERT's own.
   bert_base:
     title: BERT-base
+    models: [bert, longformer]
     method: encoder
     hub: google-bert/bert-base-uncased
   bluebert:
     title: BlueBERT
+    models: [bert, longformer]
     method: encoder
     origin: clinical
     hub: bionlp/bluebert_pubmed_mimic_uncased_L-12_H-768_A-12
   radbert:
     title: RadBERT
+    models: [bert, longformer]
     method: radbert
     vocabulary: 30522
     layers: 12
@@ -83,7 +94,7 @@ embeddings:
 
   # Si et al. 2019, 4.2.2 and table 2. The thesis's classifiers do not use these.
   glove_clinical:
-    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, min_count: 5, models: []}
+    {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, min_count: 5, models: [tagger]}
   fasttext_clinical:
     method: fasttext
     text: clinical
@@ -92,18 +103,24 @@ embeddings:
     epochs: 15
     min_count: 5
     learning_rate: 0.05
-    models: []
+    models: [tagger]
+  # Its word2vec joins vectors from MIMIC-III, MEDLINE and WebMD. These are the two open kinds.
+  word2vec_notes: {method: word2vec, text: notes, models: []}
+  word2vec_abstracts: {method: word2vec, text: abstracts, models: []}
+  word2vec_joined: {method: joined, parts: [word2vec_notes, word2vec_abstracts], models: [tagger]}
   glove_6b:
     title: GloVe 6B
+    family: glove
     method: vectors
     url: https://nlp.stanford.edu/data/glove.6B.zip
     member: glove.6B.300d.txt
-    models: []
+    models: [tagger]
   fasttext_wiki_news:
     title: fastText wiki-news
+    family: fasttext
     method: vectors
     url: https://dl.fbaipublicfiles.com/fasttext/vectors-english/wiki-news-300d-1M.vec.zip
-    models: []
+    models: [tagger]
   elmo_5_5b:
     title: ELMo 5.5B
     method: elmo_files
@@ -118,16 +135,17 @@ embeddings:
     projection: 512
     epochs: 10
     batch_size: 128
+    checkpoint_every: 200
   bert_base_cased:
-    {title: BERT-base cased, method: encoder, hub: google-bert/bert-base-cased, models: []}
+    {title: BERT-base cased, method: encoder, hub: google-bert/bert-base-cased, models: [tagger]}
   bert_large_cased:
-    {title: BERT-large cased, method: encoder, hub: google-bert/bert-large-cased, models: []}
+    {title: BERT-large cased, method: encoder, hub: google-bert/bert-large-cased, models: [tagger]}
   biobert:
     title: BioBERT
     method: encoder
     origin: clinical
     hub: dmis-lab/biobert-base-cased-v1.1
-    models: []
+    models: [tagger]
   bert_base_clinical: &further
     method: further
     base: bert_base_cased
@@ -136,7 +154,7 @@ embeddings:
     checkpoint_every: 20000
     learning_rate: 2.0e-5
     gradient_checkpointing: true
-    models: []
+    models: [tagger]
   bert_large_clinical: {<<: *further, base: bert_large_cased}
 
 models:
@@ -174,6 +192,41 @@ models:
     batch_size: 8
     overrides:
       - {tasks: [multilabel], set: {batch_size: 4, accumulation: 2}}
+
+concepts:
+  corpora:
+    # To run one of these four, give its files under train and test.
+    i2b2_2010: {title: i2b2 2010, restricted: the n2c2 data portal}
+    i2b2_2012: {title: i2b2 2012, restricted: the n2c2 data portal}
+    semeval_2014: {title: SemEval 2014 task 7, restricted: the ShARe corpus, schemes: [biohd]}
+    semeval_2015: {title: SemEval 2015 task 14, restricted: the ShARe corpus, schemes: [biohd]}
+    ncbi_disease:
+      source: ncbi_disease
+      types:
+        {SpecificDisease: disease, DiseaseClass: disease, Modifier: disease, CompositeMention: disease}
+    bc5cdr:
+      source: bc5cdr
+    maccrobat:
+      source: maccrobat
+      types:
+        Sign_symptom: problem
+        Disease_disorder: problem
+        Diagnostic_procedure: test
+        Medication: treatment
+        Therapeutic_procedure: treatment
+    chia:
+      source: chia
+      types: {Condition: condition, Drug: drug, Procedure: procedure, Measurement: measurement}
+      schemes: [biohd, bio]
+  taggers:
+    dictionary: {}
+    static: &tagger {hidden: 512, dropout: 0.5, learning_rate: 0.001, decay: 0.9, patience: 5}
+    elmo: *tagger
+    bert: {<<: *tagger, gradient_checkpointing: true}
+  checkpoints:
+    corpus: ncbi_disease
+    embeddings: [elmo_clinical, bert_base_clinical, bert_large_clinical]
+    points: 30
 
 similarity:
   benchmarks:

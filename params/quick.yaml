@@ -33,7 +33,7 @@ embeddings:
   jose: {method: jose, dimensions: 100, models: [logistic]}
   glove: {method: glove, dimensions: 100, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, dimensions: 100, models: [logistic]}
-  bert_tiny_table: {method: wordpiece_table, base: bert_tiny}
+  bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm]}
   bert_tiny:
     title: BERT-tiny
     method: encoder
@@ -46,7 +46,7 @@ embeddings:
     batch_size: 16
     learning_rate: 1.0e-3
     checkpoint_every: 25
-    models: []
+    models: [tagger]
   radbert:
     title: RadBERT-micro
     method: radbert
@@ -101,6 +101,23 @@ models:
   longformer:
     <<: *fine_tuning
     window: 64
+
+concepts:
+  corpora:
+    openi: {source: openi, sample: 600}
+  taggers:
+    dictionary: {}
+    elmo: &tagger
+      hidden: 32
+      dropout: 0.2
+      epochs: 3
+      patience: null
+      learning_rate: 2.0e-2
+      schedule: linear
+      decay: 1
+    static: {<<: *tagger, characters: 8, standardise: true}
+    bert: {<<: *tagger, epochs: 2, learning_rate: 1.0e-2, encoder_learning_rate: 1.0e-3}
+  checkpoints: {corpus: openi, embeddings: [elmo, bert_tiny_reports], points: 2}
 
 similarity:
   benchmarks:

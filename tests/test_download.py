@@ -10,6 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from clinembed.errors import InputError, Unavailable
+from clinembed.files import sha256
 from clinembed.jobs.job import Context
 from clinembed.sources.catalog import SOURCES, Source
 from clinembed.sources.download import fetch, fetch_url
@@ -80,6 +81,14 @@ def test_offline_opens_no_connection(source, no_connection):
             attempt(offline)
 
 
+def test_a_folder_of_files_is_downloaded_under_one_checksum(source, tmp_path):
+    checksum = sha256(tmp_path / "served")
+    folder = replace(source, file="many", url=source.url.rsplit("/", 1)[0], parts=("toy.txt",))
+    with pytest.raises(Unavailable, match="wrong checksum"):
+        fetch(folder, Context())
+    assert (fetch(replace(folder, sha256=checksum), Context()) / "toy.txt").read_bytes() == CONTENT
+
+
 def test_a_file_is_taken_out_of_a_wheel(source, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "toy-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("toy/data.txt", CONTENT)
@@ -95,4 +104,6 @@ def test_a_file_is_taken_out_of_a_wheel(source, tmp_path, monkeypatch):
 
 def test_the_catalogue_agrees_with_the_mirror_s_list(shared):
     listed = set((shared / "data/files.csv").read_text().splitlines())
-    assert {f"{s.file},{s.sha256},{s.url}" for s in SOURCES.values() if s.url} <= listed
+    assert {
+        f"{s.file},{s.sha256},{s.url}" for s in SOURCES.values() if s.url and not s.parts
+    } <= listed

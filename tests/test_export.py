@@ -16,7 +16,7 @@ from clinembed import InputError, load_model
 from clinembed.cli import main
 from clinembed.sources.report_stream import stream_reports
 from clinembed.tasks.classification.export import refit
-from clinembed.tasks.classification.predict import predict_file
+from clinembed.tasks.predict import predict_file
 
 DATA = invented.reports(60)
 
@@ -144,7 +144,7 @@ def test_any_text_comes_back_from_a_delimited_file(tmp_path_factory, texts, sepa
     pd.DataFrame({"id": range(len(texts)), "text": texts}).to_csv(
         path, index=False, sep=separator, lineterminator="\r\n"
     )
-    assert [report.text for report in stream_reports(path)] == [text.strip() for text in texts]
+    assert [report.text for report in stream_reports(path)] == texts
 
 
 def test_memory_does_not_grow_with_the_file(keywords, tmp_path):

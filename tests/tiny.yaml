@@ -22,3 +22,10 @@ models:
   bert: {epochs: 1, max_length: 32}
   longformer: {epochs: 1, window: 8}
 statistics: {folds: 3, resamples: 100}
+concepts:
+  corpora:
+    openi: {sample: 60}
+  taggers:
+    static: {epochs: 1, hidden: 4}
+    elmo: {epochs: 1, hidden: 4}
+    bert: {epochs: 1, hidden: 4}

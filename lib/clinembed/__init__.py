@@ -10,10 +10,12 @@ __version__ = "0.1.0"
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {
     "classification_scores": "results.scores",
-    "load_model": "tasks.classification.export",
+    "load_model": "tasks.predict",
     "load_vectors": "embeddings.static.files",
     "make_folds": "corpus.folds",
+    "read_concepts": "sources.concepts.reading",
     "read_pairs": "sources.pairs",
+    "score_concepts": "results.concepts",
     "score_pairs": "results.similarity",
     "to_longformer": "embeddings.contextual.longformer",
     "train_vectors": "embeddings.static.train",

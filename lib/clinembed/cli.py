@@ -51,7 +51,7 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    from clinembed.tasks.classification.predict import predict_file
+    from clinembed.tasks.predict import predict_file
 
     print(predict_file(args.model, args.file, args.output, args.text_column, args.id_column))
 
@@ -111,7 +111,7 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 
     export = commands.add_parser("export", help="refit one of a study's models on all labels")
     _add_study_arguments(export, output)
-    export.add_argument("--task", help="default: the first task")
+    export.add_argument("--task", help="a task or a concept corpus (default: the first task)")
     export.add_argument("--model", help="such as bilstm (default: the recommended one)")
     export.add_argument("--embedding", help="such as word2vec (default: the model's best)")
     export.add_argument("--to", type=Path, metavar="DIR", help="default: models/STUDY/TASK")

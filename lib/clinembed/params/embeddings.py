@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from clinembed.params.base import Count, Name, Positive, Settings, Share
 from clinembed.params.training import Training
 
-ModelName = Literal["logistic", "bilstm", "bert", "longformer"]
+ModelName = Literal["logistic", "bilstm", "bert", "longformer", "tagger"]
 Origin = Literal["general", "clinical", "reports"]
 
 
@@ -47,6 +47,9 @@ class VectorFile(Public):
     sha256: str | None = None
     member: str | None = None
     strip_tags: bool = False
+    family: Literal["word2vec", "glove", "fasttext"] | None = (
+        None  # its row beside clinical vectors
+    )
     homepage: str | None = None  # where a person can get a file that has no direct address
 
     @model_validator(mode="after")

@@ -21,10 +21,18 @@ _PATH_KEYS = (
     ("similarity", "benchmarks", "*", "path"),
     ("similarity", "glossary"),
     ("cloze", "prompts"),
+    *(("concepts", "corpora", "*", split) for split in ("train", "development", "test")),
     ("survey", "export"),
     ("survey", "dictionary"),
 )
-_DECLARATIONS = (("labels",), ("tasks",), ("texts",), ("embeddings",), ("similarity", "benchmarks"))
+_DECLARATIONS = (
+    ("labels",),
+    ("tasks",),
+    ("texts",),
+    ("embeddings",),
+    ("similarity", "benchmarks"),
+    ("concepts", "corpora"),
+)
 
 
 def template_dir() -> Path:
@@ -127,9 +135,15 @@ def _forget(base: dict[str, Any], section: str, name: str) -> None:
         for override in overrides:
             override[section] = [other for other in override.get(section, []) if other != name]
         model["overrides"] = overrides
-    for task in base.get("tasks", {}).values() if section == "embeddings" else ():
-        if task.get("embeddings"):
-            task["embeddings"] = [other for other in task["embeddings"] if other != name]
+    concepts = base.get("concepts", {})
+    users = [
+        *base.get("tasks", {}).values(),
+        *concepts.get("corpora", {}).values(),
+        concepts.get("checkpoints") or {},
+    ]
+    for user in users if section == "embeddings" else ():
+        if user.get("embeddings"):
+            user["embeddings"] = [other for other in user["embeddings"] if other != name]
 
 
 def _copy(value: Any) -> Any:

@@ -7,11 +7,13 @@ from pydantic import Field, model_validator
 
 from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
+from clinembed.params.concepts import Concepts
 from clinembed.params.embeddings import (
     Embedding,
     FurtherPretrained,
     Joined,
     Origin,
+    Pretraining,
     Public,
     Static,
     Trained,
@@ -115,10 +117,11 @@ class Params(Settings):
     notebooks: str | None = None  # a folder of edited chapters, in place of the shipped ones
     corpus: Corpus = Corpus()
     labels: dict[Name, Label]
-    tasks: Annotated[dict[Name, Task], Field(min_length=1)]
+    tasks: dict[Name, Task]
     texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
     embeddings: dict[Name, Embedding]
     models: Models
+    concepts: Concepts = Concepts()
     similarity: Similarity = Similarity()
     cloze: Cloze = Cloze()
     survey: Survey | None = None
@@ -143,8 +146,12 @@ class Params(Settings):
     def read_by(self, model: str) -> list[str]:
         """Name the embeddings that a classifier is run on."""
         able = self.static if model in ("logistic", "bilstm") else self.transformers
+        able = list(self.embeddings) if model == "tagger" else able
         wishes = {name: self.embeddings[name].models for name in able}
         return [name for name, models in wishes.items() if models is None or model in models]
+
+    def tagger_for(self, name: str) -> str:
+        return "static" if name in self.static else "bert" if name in self.transformers else "elmo"
 
     def built_on(self, name: str) -> list[str]:
         entry = self.embeddings[name]
@@ -164,11 +171,16 @@ class Params(Settings):
 
     def saw_test_text(self, name: str, task: str) -> bool:
         """Whether pre-training read the text, though never the labels, of a task's test folds."""
-        source, entry = self.tasks[task].source, self.embeddings.get(name)
-        if entry is None or (source == "reports" and self.corpus.pretrain_on == "unlabelled"):
+        source = self.tasks[task].source
+        excluded = source == "reports" and self.corpus.pretrain_on == "unlabelled"
+        return not excluded and self.was_trained_on(name, source)
+
+    def was_trained_on(self, name: str, source: str) -> bool:
+        entry = self.embeddings.get(name)
+        if entry is None:
             return False
         own = isinstance(entry, Trained) and source in self.texts[entry.text].sources
-        return own or any(self.saw_test_text(part, task) for part in self.built_on(name))
+        return own or any(self.was_trained_on(part, source) for part in self.built_on(name))
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
@@ -200,6 +212,24 @@ class Params(Settings):
                 place = f"models.{name}.overrides"
                 _require(place, override.embeddings, self.embeddings, "embedding")
                 _require(place, override.tasks, self.tasks, "task")
+        return self
+
+    @model_validator(mode="after")
+    def _concepts_resolve(self) -> Self:
+        for name, corpus in self.concepts.corpora.items():
+            _require(
+                f"concepts.corpora.{name}.embeddings",
+                corpus.embeddings or [],
+                self.embeddings,
+                "embedding",
+            )
+        if wanted := self.concepts.checkpoints:
+            trained = [n for n, entry in self.embeddings.items() if isinstance(entry, Pretraining)]
+            _require("concepts.checkpoints", [wanted.corpus], self.concepts.corpora, "corpus")
+            _require("concepts.checkpoints", wanted.embeddings, trained, "pre-trained encoder")
+            for kind in map(self.tagger_for, wanted.embeddings):
+                if not getattr(self.concepts.taggers, kind):
+                    raise ValueError(f"concepts.checkpoints: needs concepts.taggers.{kind}")
         return self
 
     def _refuse_cycle(self, chain: list[str]) -> None:

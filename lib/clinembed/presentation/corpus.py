@@ -13,11 +13,11 @@ from clinembed.jobs.job import Job
 from clinembed.presentation.page import Page
 from clinembed.presentation.style import BLUE, log_scale, panels
 from clinembed.presentation.words import capital, listing, percent
-from clinembed.sources.catalog import SOURCES
+from clinembed.sources.catalog import SOURCES, sources_named
 
 
 def sources_table(jobs: list[Job]) -> pd.DataFrame:
-    used = dict.fromkeys(job.settings["source"] for job in jobs if "source" in job.settings)
+    used = dict.fromkeys(name for job in jobs for name in sources_named(job.settings))
     rows = [(capital(SOURCES[n].title), SOURCES[n].citation, SOURCES[n].licence) for n in used]
     return pd.DataFrame(rows, columns=["Data", "Credit", "Licence"])
 

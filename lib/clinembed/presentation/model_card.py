@@ -8,8 +8,19 @@ from clinembed.params.schema import Params
 from clinembed.presentation import words
 from clinembed.presentation.names import Names
 from clinembed.results.classification import Result
+from clinembed.results.concepts import TaggerResult
 from clinembed.sources.catalog import SOURCES
 from clinembed.statistics.comparison import Comparison, cost
+from clinembed.statistics.concepts import f1_interval
+
+_RESEARCH_ONLY = (
+    "It is a research tool, not a medical device. Measure it on labelled reports from any new "
+    "site, period or kind of examination before relying on it there."
+)
+_SENSITIVE = (
+    "Its vocabulary and weights can reveal words of the training text. Treat the folder as being "
+    "as sensitive as the reports."
+)
 
 
 def _text(text: str) -> str:
@@ -27,13 +38,11 @@ def model_card(
         for j, label in enumerate(result.labels)
     ]
     limits = [
-        "It is a research tool, not a medical device. Measure it on labelled reports from any new "
-        "site, period or kind of examination before relying on it there.",
+        _RESEARCH_ONLY,
         "The scores are those of the fold models. This refit saw every label, so it has no score "
         "of its own. Where it was picked as the best of many, the scores flatter it.",
         "Its probabilities rank reports, and need not be calibrated.",
-        "Its vocabulary and weights can reveal words of the training text. Treat the folder as "
-        "being as sensitive as the reports.",
+        _SENSITIVE,
     ]
     if result.saw_test_text:
         limits.append(
@@ -74,5 +83,35 @@ def model_card(
         "## Limits",
         "",
         *(f"- {limit}" for limit in limits),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def tagger_card(params: Params, result: TaggerResult, header: dict[str, Any]) -> str:
+    names, gold = Names(params), result.gold
+    scores = {
+        label or "All": f1_interval(result.counts(label=label), params.statistics, params.seed)
+        for label in (None, *result.labels)
+    }
+    rows = (f"| {_text(label)} | {words.interval(score)} |" for label, score in scores.items())
+    lines = [
+        f"# {_text(names.tagger(result.run))}, for "
+        f"{_text(names.concept_corpus(result.run.corpus))}",
+        "",
+        f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}. It was "
+        f"trained on {len(gold['train']):,} documents, whose licence applies to it.",
+        "",
+        "    clinembed predict THIS_FOLDER reports.csv --output mentions.csv",
+        "",
+        "Or `clinembed.load_model(folder).predict(texts)`. Offsets count characters of the text "
+        "as given, from zero, and exclude their end.",
+        "",
+        f"| Type | Strict F1 on {len(gold['test']):,} test documents |",
+        "|---|---:|",
+        *rows,
+        "",
+        f"- {_RESEARCH_ONLY}",
+        "- It marks what its corpus marked, and does not say whether a mention is negated.",
+        f"- {_SENSITIVE}",
     ]
     return "\n".join(lines) + "\n"

@@ -6,6 +6,7 @@ from clinembed.params import embeddings as declared
 from clinembed.params.schema import Params
 from clinembed.presentation.words import listing
 from clinembed.results.classification import Result
+from clinembed.results.concepts import Tagging
 
 MODELS = {
     "rules": "Keywords with negation",
@@ -20,6 +21,14 @@ _PHRASES = {
     "bilstm": "BiLSTM on {}",
     "bert": "Fine-tuned {}",
     "longformer": "Longformer from {}",
+}
+_TAGGERS = {"static": "BiLSTM-CRF on {}", "elmo": "BiLSTM-CRF on {}", "bert": "{} under a BiLSTM"}
+_CORPORA = {
+    "openi": "Open-i",
+    "ncbi_disease": "NCBI Disease",
+    "bc5cdr": "BC5CDR",
+    "maccrobat": "MACCROBAT",
+    "chia": "Chia",
 }
 METRICS = {
     "accuracy": "Accuracy",
@@ -81,3 +90,21 @@ class Names:
             return MODELS[result.model]
         embedding = self.embedding(result.embedding)
         return _PHRASES[result.model].format(embedding) if with_model else embedding
+
+    def concept_corpus(self, name: str) -> str:
+        entry = self.params.concepts.corpora[name]
+        title = entry.title or _CORPORA.get(entry.source or "", name)
+        return (
+            f"{title} (spans derived by rule, no gold standard)"
+            if entry.source == "openi"
+            else title
+        )
+
+    def tagger(self, run: Tagging, with_scheme: bool = True) -> str:
+        if run.model == "dictionary":
+            return "Dictionary"
+        several = with_scheme and len(self.params.concepts.corpora[run.corpus].schemes) > 1
+        return (
+            _TAGGERS[run.model].format(self.embedding(run.embedding))
+            + f", {run.scheme.upper()}" * several
+        )

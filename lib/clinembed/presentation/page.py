@@ -23,7 +23,12 @@ _PLAIN = "tex2jax_ignore mathjax_ignore"
 
 
 # The tables with fixed names, under each chapter that writes them.
-_FIXED = {"03c": "similarity.csv", "04b": "classification.csv", "04c": "classification.csv"}
+_FIXED = {
+    "03c": "similarity.csv",
+    "04b": "classification.csv",
+    "04c": "classification.csv",
+    "04d": "concepts.csv",
+}
 
 
 def discard_files(chapter: str, figures: Path, report_files: Path) -> None:
@@ -71,6 +76,11 @@ class Page:
             self._told.add(reason)
             body = f'<p class="not-run {_PLAIN}"><b>Not run.</b> {escape(reason)}</p>'
             self._show(body, reason, kind="not_run")
+
+    def passage(self, versions: dict[str, str]) -> None:
+        """Show marked-up text under headings. It goes to the report alone; its HTML is trusted."""
+        parts = (f"<p><b>{escape(heading)}.</b> {body}</p>" for heading, body in versions.items())
+        self._show(f'<div class="passage {_PLAIN}">{"".join(parts)}</div>', "A passage", "passage")
 
     def table(self, frame: pd.DataFrame, name: str, caption: str, private: bool = False) -> None:
         stem = f"{self.chapter}_{name}"

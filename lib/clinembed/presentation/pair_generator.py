@@ -23,7 +23,9 @@ def show_proposals(page: Page, proposals: pd.DataFrame) -> None:
     sheet = page.report_files / f"{page.chapter}_review_sheet.csv"
     write_review_sheet(proposals, sheet)
     kept = proposals[proposals["keep"].astype(bool)]
-    examples = kept.groupby("k").head(3).sort_values("k").drop(columns=["keep", "note"])
+    undecided = kept["choice"] == ""
+    shown = pd.concat([kept[~undecided].groupby("k").head(2), kept[undecided].groupby("k").head(2)])
+    examples = shown.sort_values("k", kind="stable").drop(columns=["keep", "note"])
     titles = {name: page.names.embedding(name) for name in page.params.proposers}
     page.table(
         examples.replace({"choice": {"": "(for a person)"}}).rename(

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from clinembed.presentation.style import INK, Look, name_rows, panels, rows_height
@@ -73,9 +74,9 @@ def legend_below(figure: Figure, axes: Sequence[Axes], columns: int = 3) -> None
 def label_points(ax: Axes, points: np.ndarray, labels: Sequence[str], size: float = 7.5) -> None:
     """Write each label beside its point, in the first of several places that is still free."""
     ax.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken: list = []
+    taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in ax.transData.transform(points)]
     frame = ax.get_window_extent()
-    places = [(dx, dy) for dy in (0, 7, -7, 14, -14, 21, -21) for dx in (4, -4)]
+    places = [(dx, dy) for dy in (0, 6, -6, 10, -10, 15, -15) for dx in (4, -4)]
     for point, label in zip(points, labels, strict=True):
         text = ax.annotate(
             label, tuple(point), (4, 0), textcoords="offset points", fontsize=size, va="center"
@@ -86,4 +87,4 @@ def label_points(ax: Axes, points: np.ndarray, labels: Sequence[str], size: floa
             box = text.get_window_extent()
             if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
                 break
-        taken.append(box)
+        taken.append(box.padded(2, 0))

@@ -138,7 +138,7 @@ def word_map(page: Page, vectors: Mapping[str, Vectors], shown: Sequence[str]) -
 
 
 def loss_curves(page: Page, vectors: Mapping[str, Vectors]) -> Figure:
-    figure, axes = panels(len(vectors), 2.0, columns=3)
+    figure, axes = panels(len(vectors), 2.0, columns=2 if len(vectors) == 4 else 3)
     for ax, (name, v) in zip(axes, vectors.items(), strict=True):
         look = page.looks[name]
         epochs = range(1, len(v.losses) + 1)

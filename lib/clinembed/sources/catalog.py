@@ -1,6 +1,9 @@
 """The open data sets: where each lies, its checksum, its licence and whom to cite."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 _GITHUB = "https://raw.githubusercontent.com"
 
@@ -17,6 +20,7 @@ class Source:
     url: str | None = None
     wheel: str | None = None
     member: str | None = None
+    parts: tuple[str, ...] = ()  # if given, `file` and `url` are folders that hold these
 
 
 _CUI2VEC = (
@@ -34,6 +38,8 @@ _EHR_REL = f"{_GITHUB}/babylonhealth/EHR-Rel/379b39efa17b7769e5d41f7b1b689e40dbe
 _CLINSPACY = f"{_GITHUB}/kdpsingh/clinspacy/dbbb3efe9e60992d0fae024262101c4c4e5eb9e6/data"
 _NCBI = f"{_GITHUB}/spyysalo/ncbi-disease/95a4ae5cca3a34f7715fdc792fc69f851c7b32df/original-data"
 _BRAN = f"{_GITHUB}/patverga/bran/32378da8ac339393d9faa2ff2d50ccb3b379e9a2/data/cdr"
+_CHIA = f"{_GITHUB}/Vidhate/CHIA-NER-RE/ed84384ba70275eac69d273eb5325b321cda1c72"
+_MACCROBAT = Path(__file__).with_name("maccrobat_ids.txt").read_text().split()
 
 SOURCES = {
     "openi": Source(
@@ -125,4 +131,68 @@ SOURCES = {
         "Schulz et al. 2020",
         url=f"{_EHR_REL}/EHR-RelB.tsv",
     ),
+    "ncbi_disease_development": Source(
+        "NCBI Disease development abstracts",
+        "ncbi_disease/NCBIdevelopset_corpus.txt",
+        "02db559974624ae9cbe6cd95d64d953e6926bb63afb6b25b63e53bd8b41a4b55",
+        "Public domain",
+        "Doğan et al. 2014",
+        url=f"{_NCBI}/devel/NCBIdevelopset_corpus.txt",
+    ),
+    "ncbi_disease_test": Source(
+        "NCBI Disease test abstracts",
+        "ncbi_disease/NCBItestset_corpus.txt",
+        "61c8050bf6979ef7b943ec1158dfc03b651ea3367d4c37356f9de4841e85c9a3",
+        "Public domain",
+        "Doğan et al. 2014",
+        url=f"{_NCBI}/test/NCBItestset_corpus.txt",
+    ),
+    "bc5cdr_development": Source(
+        "BC5CDR development abstracts",
+        "bc5cdr/CDR_DevelopmentSet.PubTator.txt.gz",
+        "9d665595c24d45271b99a53aea75eac611ee725ce6bf9d74cdb3f7987e2fef2d",
+        "Public domain",
+        "Li et al. 2016",
+        url=f"{_BRAN}/CDR_DevelopmentSet.PubTator.txt.gz",
+    ),
+    "bc5cdr_test": Source(
+        "BC5CDR test abstracts",
+        "bc5cdr/CDR_TestSet.PubTator.txt.gz",
+        "355e9895bd024554c4dc3cc923a99d2d0a199aec80fa7b60a615c84ba4517051",
+        "Public domain",
+        "Li et al. 2016",
+        url=f"{_BRAN}/CDR_TestSet.PubTator.txt.gz",
+    ),
+    "chia": Source(
+        "Chia",
+        "chia/chia_without_scope.zip",
+        "13287e02c4fc2618ed0bcba92e3412658b9176b7443ab18c0552d1a91a0820cd",
+        "CC BY 4.0",
+        "Kury et al. 2020",
+        url=f"{_CHIA}/chia_without_scope.zip",
+    ),
+    "maccrobat": Source(
+        "MACCROBAT",
+        "maccrobat",
+        "470466af5fd83dc8aacd543f0d33bd1d5e7411a4264183c77d356a1b59613138",
+        "CC BY 4.0, as reported by others",
+        "Caufield et al. 2019",
+        url=f"{_GITHUB}/Kaushik-46/MedNer/eadb31613050f3c7510ca66ff140d99e312100e4/dataset",
+        parts=tuple(f"{pmid}.{suffix}" for pmid in _MACCROBAT for suffix in ("ann", "txt")),
+    ),
 }
+
+# The sources of each built-in concept corpus, by split. The other splits are drawn.
+CONCEPT_SOURCES = {
+    "ncbi_disease": {split: f"ncbi_disease_{split}" for split in ("train", "development", "test")},
+    "bc5cdr": {split: f"bc5cdr_{split}" for split in ("train", "development", "test")},
+    "maccrobat": {"train": "maccrobat"},
+    "chia": {"train": "chia"},
+}
+
+
+def sources_named(settings: Mapping[str, Any]) -> list[str]:
+    """Name the data sets that a job with these settings reads."""
+    if "checksums" in settings:
+        return list(settings["sources"].values())
+    return [settings["source"]] if "source" in settings else []

@@ -24,7 +24,11 @@ def read_bytes(path: str | Path) -> bytes:
 
 def read_text(path: str | Path) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, without the byte-order mark. Line ends are kept."""
-    data = read_bytes(path)
+    return decode(read_bytes(path), path)
+
+
+def decode(data: bytes, path: str | Path) -> str:
+    """Like `read_text`, for content that is at hand. `path` names it in messages."""
     try:
         text = data.decode(detect_encoding(iter([data]), path))
     except UnicodeDecodeError as error:

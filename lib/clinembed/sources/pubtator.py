@@ -1,20 +1,16 @@
-"""Reader for the abstracts in a PubTator file."""
+"""The abstracts of a PubTator file, as text to pre-train on."""
 
-import gzip
-import re
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
-_TEXT_LINE = re.compile(r"(\w+)\|([ta])\|(.*)")
+from clinembed.sources.concepts.reading import read_concepts
 
 
 def read_abstracts(path: Path) -> pd.DataFrame:
     """Return `id` and `text`, title then abstract. A record that is listed twice counts once."""
-    parts: dict[str, dict[str, str]] = {}
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        for line in lines:
-            if match := _TEXT_LINE.match(line):
-                parts.setdefault(match[1], {})[match[2]] = match[3]
-    texts = [f"{part['t']} {part.get('a', '')}" for part in parts.values()]
-    return pd.DataFrame({"id": list(parts), "text": texts})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # they concern the mentions, which go unused
+        texts = {document.id: document.text for document in read_concepts(path)}
+    return pd.DataFrame({"id": list(texts), "text": list(texts.values())})

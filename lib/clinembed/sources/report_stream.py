@@ -53,7 +53,9 @@ def stream_reports(
                     f"{path}, line {row.line}: {row.width} cells, but the header has "
                     f"{header.width}. Put quotes around a cell that holds the separator."
                 )
-            yield Report(str(number) if id_at is None else row.cell(id_at), row.cell(text_at))
+            # The text keeps its outer spaces, or a tagger's offsets would shift.
+            text = row.cells[text_at] if text_at < len(row.cells) else ""
+            yield Report(str(number) if id_at is None else row.cell(id_at), text)
     except (OSError, EOFError, lzma.LZMAError) as error:
         raise InputError(f"{path}: cannot be read to its end ({error}). Copy it again.") from error
 

@@ -10,7 +10,7 @@ from clinembed.results.similarity import pearson, spearman
 from clinembed.statistics.intervals import Interval, percentile_interval
 
 
-def _weights(n: int, resamples: int, seed: int) -> Floats:
+def resample_weights(n: int, resamples: int, seed: int) -> Floats:
     """How often each item is drawn, in each resample."""
     draws = np.random.default_rng(seed).integers(n, size=(resamples, n))
     flat = (draws + n * np.arange(resamples)[:, None]).ravel()
@@ -44,7 +44,7 @@ class PairBootstrap:
     def __init__(
         self, ratings: Floats, cosines: Sequence[Floats], resamples: int, seed: int
     ) -> None:
-        weights = _weights(len(ratings), resamples, seed)
+        weights = resample_weights(len(ratings), resamples, seed)
         rating_ranks = resampled_ranks(ratings, weights)
         self._observed = {
             "pearson": np.array([pearson(cosine, ratings) for cosine in cosines]),
@@ -69,5 +69,5 @@ class PairBootstrap:
 def mean_interval(values: ArrayLike, alpha: float, resamples: int, seed: int) -> Interval:
     """A mean with its interval. Given per-item differences of two models, it is paired."""
     items = np.asarray(values, dtype=np.float64)
-    resampled = _weights(len(items), resamples, seed) @ items / len(items)
+    resampled = resample_weights(len(items), resamples, seed) @ items / len(items)
     return percentile_interval(items.mean(), resampled, alpha)

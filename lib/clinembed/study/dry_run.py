@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clinembed.jobs.job import Context, Job, with_needs
-from clinembed.sources.catalog import SOURCES
+from clinembed.sources.catalog import SOURCES, sources_named
 from clinembed.sources.download import find_local, remedy, url_locations
 from clinembed.sources.hub import find_local_model
 from clinembed.study import kinds
@@ -12,8 +12,9 @@ from clinembed.study.study import Study
 
 def _missing_inputs(job: Job, context: Context) -> Iterator[str]:
     settings = job.settings
-    if "source" in settings and not find_local(source := SOURCES[settings["source"]], context):
-        yield f"{source.title}. {remedy(source)}"
+    for source in (SOURCES[name] for name in sources_named(settings)):
+        if not find_local(source, context):
+            yield f"{source.title}. {remedy(source)}"
     if "hub" in settings and not find_local_model(settings["hub"], settings["revision"], context):
         yield f"The model https://huggingface.co/{settings['hub']}"
     if job.kind in (kinds.VECTOR_FILE, kinds.RELEASED_ELMO):
@@ -29,7 +30,7 @@ def _missing_inputs(job: Job, context: Context) -> Iterator[str]:
 
 def describe(study: Study) -> Iterator[str]:
     """Yield the lines of `--dry-run`."""
-    jobs = with_needs(study.plan.everything())
+    jobs = with_needs(study.everything())
     todo = {job.key: job for job in study.store.missing(jobs)}
     for job in jobs:
         yield f"{'to run' if job.key in todo else 'stored':8}{job.key[:10]}  {job.title}"
@@ -37,6 +38,11 @@ def describe(study: Study) -> Iterator[str]:
     missing = dict.fromkeys(
         line for job in todo.values() for line in _missing_inputs(job, study.context)
     )
+    for name, entry in study.params.concepts.corpora.items():
+        if name not in study.concept_plan.obtainable:
+            missing[f"{entry.title or name}: needs a signed agreement; see {entry.restricted}"] = (
+                None
+            )
     if missing:
         fate = "they will be shown as not run" if study.context.offline else "a run downloads them"
         yield f"\nMissing from this machine ({fate}):"

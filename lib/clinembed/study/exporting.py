@@ -1,83 +1,94 @@
 """Writing a model's folder, with its card."""
 
 import shutil
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.store import RECORD
-from clinembed.presentation.model_card import model_card
+from clinembed.files import read_json
+from clinembed.jobs.job import Job
+from clinembed.presentation.model_card import model_card, tagger_card
 from clinembed.results.classification import Result
+from clinembed.results.concepts import TaggerResult, Tagging, chosen_on_development
 from clinembed.statistics.comparison import Comparison
+from clinembed.study.extraction import tagger_results
+from clinembed.study.plan import Run
 from clinembed.study.study import Study, make_private
-from clinembed.tasks.classification.export import HEADER, load_header
+from clinembed.tasks.model_folder import HEADER, load_header
+
+AnyRun = TypeVar("AnyRun", Run, Tagging)
 
 
 def export(
     study: Study, comparison: Comparison, result: Result, target: Path | None = None
 ) -> Path:
-    """Refit a model on all labels, and put it in `target` or under `models/`."""
+    """Refit a classifier on all labels, and put it in `target` or under `models/`."""
+    card = partial(model_card, study.params, comparison, result)
+    return _write(study, study.plan.export(result), card, target, result.task)
+
+
+def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:
+    card = partial(tagger_card, study.params, result)
+    name = f"{result.run.corpus}_tagger"
+    return _write(study, study.concept_plan.export(result.run), card, target, name)
+
+
+def _write(
+    study: Study, job: Job, card: Callable[[dict[str, Any]], str], target: Path | None, name: str
+) -> Path:
+    """An earlier model's own files are replaced, and anything put beside them stays."""
     if target is None:
         make_private(study.models.parent)
-        target = study.models / result.task
-    if (
-        target.exists()
-        and not (target / HEADER).is_file()
-        and (target.is_file() or any(target.iterdir()))
-    ):
+        target = study.models / name
+    earlier = (target / HEADER).is_file()
+    if not earlier and target.exists() and (target.is_file() or any(target.iterdir())):
         raise InputError(f"{target} exists and is not an exported model; give a new folder")
-    stored = study.need(study.plan.export(result))
-    header = load_header(stored.folder)
+    source = study.need(job).folder
+    header = load_header(source)
     if not header["converged"]:
-        study.listener.note("The refit on all labels did not converge. Do not rely on it.")
-    partial = target.resolve().with_name(f".{target.resolve().name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    shutil.copytree(stored.folder, partial, ignore=shutil.ignore_patterns(RECORD))
-    partial.chmod(0o700)
-    card = model_card(study.params, comparison, result, header)
-    (partial / "README.md").write_text(card, encoding="utf-8")
-    _clear(target)
-    for entry in list(partial.iterdir()):
-        entry.rename(target / entry.name)
-    partial.rmdir()
+        study.listener.note("The exported model did not converge. Do not rely on it.")
+    target.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for old in read_json(target / HEADER).get("files", ()) if earlier else ():
+        if (target / old).resolve().is_relative_to(target.resolve()):
+            (target / old).unlink(missing_ok=True)
+    # The header goes first: a copy that is cut short then fails its checksums, and can be redone.
+    for file in (HEADER, *header["files"]):
+        (target / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / file, target / file)
+    (target / "README.md").write_text(card(header), encoding="utf-8")
     return target
 
 
-def _clear(target: Path) -> None:
-    """Remove an earlier model's own files, and leave anything that the user put beside them."""
-    target.mkdir(mode=0o700, exist_ok=True)
-    if (target / HEADER).is_file():
-        shutil.rmtree(target / "embedding", ignore_errors=True)
-        for name in (
-            "weights.npy",
-            "weights.safetensors",
-            "scaling.npy",
-            "idf.npy",
-            "ngrams.json",
-            "README.md",
-            HEADER,
-        ):
-            (target / name).unlink(missing_ok=True)
+def _matching(
+    runs: Sequence[AnyRun], task: str, model: str | None, embedding: str | None
+) -> list[AnyRun]:
+    for flag, wish in (("model", model), ("embedding", embedding)):
+        choices = {getattr(run, flag) for run in runs}
+        if wish and wish not in choices:
+            raise InputError(f"--{flag}: '{task}' has no such {flag}. {nearest(wish, choices)}")
+        runs = [run for run in runs if wish in (None, getattr(run, flag))]
+    return list(runs)
 
 
 def export_by_name(
     study: Study, task: str | None, model: str | None, embedding: str | None, target: Path | None
 ) -> Path:
     """Export the recommended model of a task, or the best one that matches the names given."""
-    task = task or next(iter(study.params.tasks))
-    if task not in study.params.tasks:
-        raise InputError(f"--task: there is no task '{task}'. {nearest(task, study.params.tasks)}")
-    runs = list(study.plan.classifiers(task))
-    for flag, wish in (("model", model), ("embedding", embedding)):
-        choices = {getattr(run, flag) for run in runs}
-        if wish and wish not in choices:
-            raise InputError(f"--{flag}: '{task}' has no such {flag}. {nearest(wish, choices)}")
-        runs = [run for run in runs if wish in (None, getattr(run, flag))]
-
-    wanted = {(run.model, run.embedding) for run in runs}
-    results = study.classify([task], *dict.fromkeys(run.model for run in runs))
-    results = [result for result in results if (result.model, result.embedding) in wanted]
-    if not results:
-        raise InputError("that model could not be run, for the reason above")
-    (comparison,) = study.compare(results)
-    choice = comparison.best if model or embedding else comparison.recommendation.model
-    return export(study, comparison, choice, target)
+    tasks = [*study.params.tasks, *study.concept_plan.obtainable]
+    task = task or tasks[0]
+    if task not in tasks:
+        raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
+    if task in study.params.tasks:
+        runs = _matching(list(study.plan.classifiers(task)), task, model, embedding)
+        wanted = {(run.model, run.embedding) for run in runs}
+        results = study.classify([task], *dict.fromkeys(run.model for run in runs))
+        for comparison in study.compare([r for r in results if (r.model, r.embedding) in wanted]):
+            choice = comparison.best if model or embedding else comparison.recommendation.model
+            return export(study, comparison, choice, target)
+    else:
+        taggers = [run for run in study.concept_plan.runs() if run.corpus == task]
+        if tagged := tagger_results(study, _matching(taggers, task, model, embedding)):
+            return export_tagger(study, chosen_on_development(tagged.values()), target)
+    raise InputError(f"no such model of '{task}' could be run")

@@ -42,3 +42,14 @@ EXPORT = Kind("export", 1, "clinembed.tasks.classification.export:refit")
 PAIRS = Kind("pairs", 1, f"{_INTRINSIC}.benchmarks:store_pairs")
 PROMPTS = Kind("prompts", 1, f"{_INTRINSIC}.cloze_prompts:make_prompts")
 CLOZE = Kind("cloze", 1, f"{_INTRINSIC}.cloze_guesses:guess")
+
+_CONCEPTS = "clinembed.tasks.concepts"
+CONCEPTS = Kind("concepts", 1, f"{_CONCEPTS}.corpora:store_corpus")
+TAGGERS = {
+    "dictionary": Kind("dictionary_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
+    "static": Kind("static_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
+    "elmo": Kind("elmo_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
+    "bert": Kind("bert_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
+}
+SENSES = Kind("senses", 1, f"{_CONCEPTS}.senses:embed_word")
+TAGGER_EXPORT = Kind("tagger_export", 1, f"{_CONCEPTS}.export:pack")

@@ -15,7 +15,7 @@ from clinembed.corpus.build import read_summary
 from clinembed.jobs.job import with_needs
 from clinembed.jobs.workers import usable_cores
 from clinembed.report.chapter import Chapter
-from clinembed.sources.catalog import SOURCES
+from clinembed.sources.catalog import SOURCES, sources_named
 from clinembed.study import kinds
 from clinembed.study.study import Study
 
@@ -34,13 +34,9 @@ def _processor() -> str:
 
 def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
     params, store = study.params, study.store
-    jobs = [job for job in with_needs(study.plan.everything()) if store.has(job)]
+    jobs = [job for job in with_needs(study.everything()) if store.has(job)]
     records = {job: store.record(job) for job in jobs}
-    used = [
-        job.settings["source"]
-        for job in jobs
-        if "sha256" in job.settings and "source" in job.settings
-    ]
+    used = [name for job in jobs for name in sources_named(job.settings)]
     fits = [read_summary(store.path(job)) for job in jobs if job.kind in kinds.CLASSIFIERS.values()]
     return {
         "format": 1,

@@ -80,7 +80,7 @@ class Plan:
         settings = text.model_dump() | {"seed": self.params.seed}
         return Job(kinds.TEXT, f"gather the text '{name}'", settings, needs)
 
-    def embedding(self, name: str, source: str = "reports", words: Sequence[str] = ()) -> Job:
+    def embedding(self, name: str, source: str | Job = "reports", words: Sequence[str] = ()) -> Job:
         """Vectors that are read, not trained, hold the words of `source` and the `words`."""
         entry, title = self.params.embeddings[name], f"embedding {name}"
         needs = {}
@@ -106,7 +106,7 @@ class Plan:
         if isinstance(entry, declared.PublicEncoder):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
             return Job(kinds.ENCODER, title, hub, locations=locations)
-        needs["corpus"] = self.source(source)
+        needs["corpus"] = source if isinstance(source, Job) else self.source(source)
         wanted: dict[str, Any] = {"words": sorted(words)}
         if isinstance(entry, declared.WordPieceTable):
             return Job(kinds.WORDPIECE_TABLE, title, wanted, needs)

@@ -40,7 +40,7 @@ def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
     study.check_data()
     study.close()
 
-    jobs = sorted(job.key for job in study.plan.everything())
+    jobs = sorted(job.key for job in study.everything())
     settings = digest([study.params.model_dump(mode="json", exclude={"compute"}), jobs])
     parameters = {
         "params": study.params.model_dump(mode="json"),

@@ -27,6 +27,7 @@ from clinembed.results.cloze import ClozeResult, read_cloze
 from clinembed.results.similarity import SimilarityResult
 from clinembed.sources.catalog import SOURCES
 from clinembed.statistics.comparison import Comparison
+from clinembed.study.concept_plan import ConceptPlan
 from clinembed.study.given import given_pairs
 from clinembed.study.plan import Plan
 from clinembed.tasks.intrinsic.benchmarks import PAIRS, PairBenchmark
@@ -67,6 +68,7 @@ class Study:
             self.output / folder / params.name for folder in ("figures", "reports", "models")
         )
         self.plan, self.store = Plan(params), Store(self.output / "store")
+        self.concept_plan = ConceptPlan(self.plan)
         self.listener: Listener = _Terminal()
         compute = params.compute
         self._scheduler = Scheduler(self.store, self.context, compute.workers, compute.threads)
@@ -80,6 +82,9 @@ class Study:
             raise InputError(
                 f"cannot write to {self.output}: {error.strerror}; give another --output"
             ) from None
+
+    def everything(self) -> list[Job]:
+        return [*self.plan.everything(), *self.concept_plan.everything()]
 
     def close(self) -> None:
         self._scheduler.close()
@@ -111,7 +116,8 @@ class Study:
         """Read the user's files and build the folds, so that bad input shows before training."""
         given_pairs(self.params)
         self.need(self.plan.corpus)
-        self._scheduler.run([self.plan.dataset(task) for task in self.params.tasks])
+        corpora = map(self.concept_plan.corpus, self.concept_plan.obtainable)
+        self._scheduler.run([*map(self.plan.dataset, self.params.tasks), *corpora])
         self.glossary()
 
     def reports(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The training loop. Models differ only in how they turn a batch into a loss."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -52,6 +53,7 @@ def fit(
     device: torch.device,
     keep_best: bool = True,
     criterion: Callable[[], float] | None = None,
+    epoch_decay: float = 1.0,
     evaluate_every: int | None = None,
     on_evaluation: Callable[[int], None] = lambda step: None,
     resume_from: Path | None = None,
@@ -100,8 +102,9 @@ def fit(
         if settings.clip_norm:
             scaler.unscale_(optimiser)
             torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip_norm)
+        rate = learning_rate(settings, step, total) * epoch_decay ** (step // per_epoch)
         for group in optimiser.param_groups:
-            group["lr"] = learning_rate(settings, step, total)
+            group["lr"] = rate * group["rate_scale"]
         scaler.step(optimiser)
         scaler.update()
         optimiser.zero_grad()
@@ -115,7 +118,7 @@ def fit(
         if not math.isfinite(train_loss + held_out):
             history.diverged = True
             break
-        selecting = keep_best and validation is not None
+        selecting = keep_best and bool(validation or criterion)
         merit = [criterion() if selecting and criterion else 0.0, held_out]
         if not (selecting and history.kept_merit) or merit < history.kept_merit:
             history.kept_merit = merit
@@ -173,11 +176,20 @@ def _updates(
 
 
 def _optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimizer:
-    """AdamW, with no decay on biases and normalisation weights."""
-    learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    """AdamW, with no decay on biases and normalisation weights.
+
+    A module with a `rate_scale`, such as a pre-trained encoder, learns at that share of the rate.
+    """
+    scaled = (m for m in model.modules() if hasattr(m, "rate_scale"))
+    scales = {id(p): module.rate_scale for module in scaled for p in module.parameters()}
+    members = defaultdict(list)
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            members[decay, scales.get(id(parameter), 1.0)].append(parameter)
     groups = [
-        {"params": [p for p in learned if p.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": group, "weight_decay": decay, "rate_scale": scale}
+        for (decay, scale), group in members.items()
     ]
     return torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
 

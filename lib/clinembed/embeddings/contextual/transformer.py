@@ -40,6 +40,13 @@ def pieces_of(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
     return list(tokenizer(list(texts), **options)["input_ids"]) if len(texts) else []
 
 
+def word_pieces(tokenizer: Any, words: Sequence[str]) -> list[list[int]]:
+    """Give each word at least one piece: a zero-width word has none of its own."""
+    # The space matters to byte-level tokenizers.
+    spaced = [" " + word.encode("utf-8", "replace").decode() for word in words]
+    return [ids or [tokenizer.unk_token_id] for ids in pieces_of(tokenizer, spaced)]
+
+
 class TransformerEncoder:
     """A word's vector is the mean of its pieces' vectors in the top layer."""
 
@@ -60,7 +67,7 @@ class TransformerEncoder:
 
     def embed(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
         """A sentence too long for the network is read in consecutive windows."""
-        words = [self._word_pieces(sentence) for sentence in sentences]
+        words = [word_pieces(self.tokenizer, sentence) for sentence in sentences]
         states = self._states([list(itertools.chain(*pieces)) for pieces in words])
         embedded = []
         for pieces, rows in zip(words, states, strict=True):
@@ -68,11 +75,6 @@ class TransformerEncoder:
             means = [rows[start:end].mean(axis=0) for start, end in itertools.pairwise(ends)]
             embedded.append(np.array(means, dtype=np.float32).reshape(-1, self.dimensions))
         return embedded
-
-    def _word_pieces(self, sentence: Sequence[str]) -> list[list[int]]:
-        # The space matters to byte-level tokenizers. A zero-width word has no piece at all.
-        words = [" " + word.encode("utf-8", "replace").decode() for word in sentence]
-        return [ids or [self.tokenizer.unk_token_id] for ids in pieces_of(self.tokenizer, words)]
 
     @torch.no_grad()
     def _states(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:

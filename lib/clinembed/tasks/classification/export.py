@@ -8,23 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed import __version__
 from clinembed.corpus.build import read_documents, read_summary
 from clinembed.corpus.prepare import prepare_text
 from clinembed.errors import InputError
-from clinembed.files import files_under, read_json, sha256, write_json
 from clinembed.jobs.job import Work
 from clinembed.tasks.classification.classifier import (
-    Classifier,
     Probabilities,
     Recipe,
     build_classifier,
 )
 from clinembed.tasks.classification.folds import labelled_rows, recipe_of
 from clinembed.tasks.classification.linear import LinearClassifier
+from clinembed.tasks.model_folder import checked_texts, load_header, write_header
 
-FORMAT = 1
-HEADER = "model.json"
 # A model must go on seeing text as it did in training. A change to `prepare_text` that alters
 # its output therefore adds an entry here and keeps the old function.
 _PREPARATIONS = {"plain-1": prepare_text}
@@ -44,19 +40,12 @@ def refit(work: Work) -> None:
         notes = classifier.fit(everything, None)
     fitted = classifier.probabilities(everything.texts[:_CHECKED])
     classifier.save(work.out)
-    header = {
-        "format": FORMAT,
-        "kind": "classifier",
-        "clinembed": __version__,
-        "preparation": _PREPARATION,
-        "labels": read_summary(work.inputs["dataset"])["labels"],
-        "converged": notes["converged"],
-        **{key: settings[key] for key in ("model", "settings", "keywords", "thresholds")},
-        "files": {name: sha256(work.out / name) for name in files_under(work.out)},
-    }
-    write_json(work.out / HEADER, header)
+    recipe = {key: settings[key] for key in ("model", "settings", "keywords", "thresholds")}
+    labels = read_summary(work.inputs["dataset"])["labels"]
+    recipe |= {"preparation": _PREPARATION, "labels": labels, "converged": notes["converged"]}
+    write_header(work.out, "classifier", recipe)
 
-    reloaded = load_model(work.out, work.context.device).classifier
+    reloaded = ExportedClassifier(work.out, load_header(work.out), work.context.device).classifier
     if not np.allclose(reloaded.probabilities(everything.texts[:_CHECKED]), fitted, atol=1e-4):
         raise RuntimeError("the saved model does not give the predictions of the fitted one")
 
@@ -64,20 +53,18 @@ def refit(work: Work) -> None:
 class ExportedClassifier:
     """Takes raw text, and prepares it as the study did."""
 
-    def __init__(self, header: dict[str, Any], classifier: Classifier) -> None:
+    def __init__(self, folder: Path, header: dict[str, Any], device: str) -> None:
+        if header["preparation"] not in _PREPARATIONS:
+            raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
+        self._prepare = _PREPARATIONS[header["preparation"]]
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
-        self.classifier = classifier
-        self._prepare = _PREPARATIONS[header["preparation"]]
+        recipe = Recipe(header["settings"], header["keywords"], folder / "embedding", device=device)
+        self.classifier = build_classifier(header["model"], recipe)
+        self.classifier.restore(folder)
 
     def _prepared(self, texts: Iterable[str]) -> list[str]:
-        if isinstance(texts, str):
-            raise InputError("give a list of texts, such as [text], not one string")
-        texts = list(texts)
-        for place, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(f"text {place} is a {type(text).__name__}, not a string")
-        return [self._prepare(text) for text in texts]
+        return [self._prepare(text) for text in checked_texts(texts)]
 
     def _probabilities(self, prepared: list[str]) -> Probabilities:
         return (
@@ -110,33 +97,3 @@ class ExportedClassifier:
         frame = pd.DataFrame(columns)
         frame.loc[[not text for text in prepared]] = np.nan
         return frame.assign(unread_tokens=self.classifier.unread(prepared))
-
-
-def load_header(folder: Path) -> dict[str, Any]:
-    """Read `model.json`, and check the files that it lists."""
-    try:
-        header = read_json(folder / HEADER)
-        version, files = header["format"], header["files"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder} is not an exported model: it has no readable {HEADER}. "
-            "Give a folder such as models/quick/binary."
-        ) from None
-    if version > FORMAT or header["preparation"] not in _PREPARATIONS:
-        raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
-    for name, checksum in files.items():
-        if not (folder / name).is_file() or sha256(folder / name) != checksum:
-            raise InputError(
-                f"{folder / name} is missing or damaged; copy or export the model again"
-            )
-    return dict(header)
-
-
-def load_model(path: str | Path, device: str = "auto") -> ExportedClassifier:
-    """Open a folder that a study or `clinembed export` wrote."""
-    folder = Path(path)
-    header = load_header(folder)
-    recipe = Recipe(header["settings"], header["keywords"], folder / "embedding", device=device)
-    classifier = build_classifier(header["model"], recipe)
-    classifier.restore(folder)
-    return ExportedClassifier(header, classifier)

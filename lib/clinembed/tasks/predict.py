@@ -1,4 +1,4 @@
-"""Applying an exported model to a file, a block of reports at a time."""
+"""Opening an exported model, and applying it to a file a block of reports at a time."""
 
 import csv
 import os
@@ -10,9 +10,22 @@ import pandas as pd
 from clinembed.errors import InputError
 from clinembed.sources.report_stream import Report, stream_reports
 from clinembed.sources.tables import as_text
-from clinembed.tasks.classification.export import load_model
+from clinembed.tasks.classification.export import ExportedClassifier
+from clinembed.tasks.concepts.export import ExportedTagger
+from clinembed.tasks.model_folder import load_header
 
 _BLOCK_REPORTS, _BLOCK_CHARACTERS = 2048, 2_000_000
+
+
+def load_model(path: str | Path, device: str = "auto") -> ExportedClassifier | ExportedTagger:
+    """Open a classifier or a tagger that a study or `clinembed export` wrote."""
+    header = load_header(Path(path))
+    kind = ExportedTagger if header["kind"] == "tagger" else ExportedClassifier
+    return kind(Path(path), header, device)
+
+
+def _cell(value: object) -> object:
+    return as_text(value) if isinstance(value, str) else "" if pd.isna(value) else value
 
 
 def _blocks(reports: Iterable[Report]) -> Iterator[list[Report]]:
@@ -34,7 +47,10 @@ def predict_file(
     text_column: str | None = None,
     id_column: str | None = None,
 ) -> str:
-    """Write a row for each report, and return a summary. The output appears whole or not at all."""
+    """Write a row for each report or mention, and return a summary.
+
+    The output appears whole or not at all.
+    """
     if target.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--output: end the name of {target} in .csv or .tsv")
     if target.resolve() == source.resolve():
@@ -49,11 +65,11 @@ def predict_file(
             writer.writerow(["id", *model.table([]).columns])
             for block in _blocks(stream_reports(source, text_column, id_column)):
                 table = model.table([report.text for report in block])
-                for report, row in zip(block, table.itertuples(index=False), strict=True):
-                    writer.writerow([as_text(report.id), *("" if pd.isna(x) else x for x in row)])
+                for place, *row in table.itertuples():
+                    writer.writerow(map(_cell, [block[place].id, *row]))
                 total += len(block)
-                empty += int(table.iloc[:, 0].isna().sum())
-                cut += int((table["unread_tokens"] > 0).sum())
+                empty += sum(not report.text.strip() for report in block)
+                cut += int((table["unread_tokens"] > 0).sum()) if "unread_tokens" in table else 0
         partial.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from error
