@@ -122,8 +122,8 @@ def _extend(
             raise InputError(f"{where}: unknown key '{key}'. Did you mean 'extends'?")
     for section in ("tasks", "embeddings"):
         changes = settings.get(section)
-        for name in changes if isinstance(changes, dict) else ():
-            if changes[name] is None:
+        for name, change in changes.items() if isinstance(changes, dict) else ():
+            if change is None:
                 _forget(base, section, name)
     return _merge(base, settings, (), where)
 
@@ -198,9 +198,10 @@ def _describe(problem: ErrorDetails, settings: Any) -> str:
     """Word one of pydantic's errors in terms of the keys that the user wrote."""
     keys, node = [], settings
     for key in problem["loc"]:
-        if isinstance(node, list) or (isinstance(node, dict) and key in node):
+        node = dict(enumerate(node)) if isinstance(node, list) else node
+        if isinstance(node, dict) and key in node:
             keys.append(str(key))
-            node = node[key] if isinstance(node, dict) or isinstance(key, int) else None
+            node = node[key]
     context: dict[str, Any] = problem.get("ctx", {})
     if problem["type"] == "missing":
         hint = "" if keys else "; add it, or start the file with 'extends: quick'"

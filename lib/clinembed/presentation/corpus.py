@@ -1,6 +1,7 @@
 """Tables and figures on the corpus, its labels and its folds."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,7 @@ def label_table(page: Page, task: str, dataset: pd.DataFrame) -> pd.DataFrame:
     """Count each combination of labels in each fold, or each label where those are too many."""
     titles = [page.names.label(label) for label in page.params.tasks[task].labels]
     labels = label_matrix(dataset).astype(bool)
+    kinds: dict[str, Any]
     if len(titles) == 1:
         kinds = {capital(titles[0]): labels[:, 0], "Negative": ~labels[:, 0]}
     elif len(titles) <= 3:

@@ -1,6 +1,7 @@
 """Kinds of plot that several chapters draw."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,11 +65,12 @@ def interval_plot(
 
 
 def legend_below(figure: Figure, axes: Sequence[Axes], columns: int = 3) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    placing: dict[str, Any] = {"loc": "outside lower center", "ncols": columns}
+    figure.legend(entries.values(), entries.keys(), **placing)
 
 
 def label_points(ax: Axes, points: np.ndarray, labels: Sequence[str], size: float = 7.5) -> None:

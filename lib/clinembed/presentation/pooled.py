@@ -1,6 +1,7 @@
 """Results on the held-out predictions of all folds together."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,7 +120,11 @@ def curves(page: Page, comparison: Comparison) -> Figure:
                     zorder=3,
                 )
                 continue
-            style = {"color": look.colour, "linestyle": _DASHES[result.model], "linewidth": 1.3}
+            style: dict[str, Any] = {
+                "color": look.colour,
+                "linestyle": _DASHES[result.model],
+                "linewidth": 1.3,
+            }
             precision, recall, _ = precision_recall_curve(truth, p)
             left.step(recall, precision, where="post", label=name, **style)
             bins = pd.DataFrame({"p": p, "y": truth}).groupby(np.minimum(p * 5, 4).astype(int))
@@ -180,9 +185,8 @@ def show_by_length(page: Page, comparison: Comparison, sizes: Mapping[str, str])
             words.interval(bootstrap.score(i, settings.alpha)) for i in range(len(predictions))
         ]
         if longformer:
-            gap = bootstrap.difference(
-                *map(comparison.results.index, (longformer, bert)), settings.alpha
-            )
+            place = comparison.results.index
+            gap = bootstrap.difference(place(longformer), place(bert), settings.alpha)
             gaps.append(f"{words.interval(gap.interval, signed=True)} on the {heading}")
     page.table(
         pd.DataFrame(table),

@@ -204,7 +204,7 @@ def cosine_distributions(page: Page, result: SimilarityResult) -> Figure:
     lowest = np.floor(10 * np.nanmin([0, *np.concatenate(list(result.seen.values()))])) / 10
     for ax, (name, cosine) in zip(axes, result.seen.items(), strict=True):
         covered = cosine[~np.isnan(cosine)]
-        ax.hist(covered, bins=np.linspace(lowest, 1, 31), color=page.looks[name].colour)
+        ax.hist(covered, bins=np.linspace(lowest, 1, 31).tolist(), color=page.looks[name].colour)
         ax.set_title(fill(page.names.embedding(name), 34), fontsize=8.5)
     figure.supxlabel("Cosine", fontsize=9)
     figure.supylabel("Pairs", fontsize=9)
@@ -214,7 +214,7 @@ def cosine_distributions(page: Page, result: SimilarityResult) -> Figure:
 def published_table(page: Page, scored: Sequence[Scored]) -> pd.DataFrame | None:
     """This study's trained vectors beside the published figures, if it has both modified sets."""
     declared = page.params.similarity.benchmarks
-    by_source = {
+    by_source: dict[str | None, Scored] = {
         declared[s.benchmark.name].source: s for s in scored if s.benchmark.name in declared
     }
     if not all(source in by_source for source in _MODIFIED):

@@ -33,7 +33,8 @@ def interval(estimate: Interval, digits: int = 3, signed: bool = False) -> str:
 
 
 def mean_sd(values: ArrayLike) -> str:
-    return f"{number(np.mean(values))} ({number(np.std(values, ddof=1))})"
+    sample = np.asarray(values, dtype=np.float64)
+    return f"{number(float(sample.mean()))} ({number(float(sample.std(ddof=1)))})"
 
 
 def p_value(p: float) -> str:

@@ -48,7 +48,7 @@ def document_counts(
     gold: Iterable[Annotated], predicted: Iterable[Annotated], match: str, label: str | None = None
 ) -> Floats:
     def mentions(document: Annotated) -> list[Mention]:
-        given = getattr(document, "mentions", document)
+        given: Any = getattr(document, "mentions", document)
         return [Mention(m.label, m.spans) for m in given if label in (None, m.label)]
 
     pairs = zip(gold, predicted, strict=True)

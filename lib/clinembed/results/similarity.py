@@ -75,7 +75,7 @@ class SimilarityResult:
         }
 
     def covered_by(self, names: list[str]) -> NDArray[np.bool_]:
-        return ~np.isnan([self.seen[name] for name in names]).any(axis=0)
+        return np.asarray(~np.isnan([self.seen[name] for name in names]).any(axis=0))
 
     def comparable(self, min_pairs: int) -> list[str]:
         """Name the embeddings to compare on common pairs, or none if fewer than two can be.

@@ -13,7 +13,7 @@ from scipy import stats
 
 def _rounded(scores: ArrayLike) -> NDArray[np.float64]:
     """Equal scores that were summed in another order must still tie."""
-    return np.round(np.asarray(scores, dtype=np.float64), 12)
+    return np.asarray(scores, dtype=np.float64).round(12)
 
 
 def kruskal_wallis(samples: Sequence[ArrayLike]) -> float:

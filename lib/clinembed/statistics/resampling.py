@@ -14,7 +14,7 @@ def resample_weights(n: int, resamples: int, seed: int) -> Floats:
     """How often each item is drawn, in each resample."""
     draws = np.random.default_rng(seed).integers(n, size=(resamples, n))
     flat = (draws + n * np.arange(resamples)[:, None]).ravel()
-    return np.bincount(flat, minlength=resamples * n).reshape(resamples, n) * 1.0
+    return np.bincount(flat, minlength=resamples * n).reshape(resamples, n).astype(np.float64)
 
 
 def resampled_ranks(values: Floats, weights: Floats) -> Floats:

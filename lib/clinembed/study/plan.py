@@ -64,7 +64,12 @@ class Plan:
         corpus, labelled = self.source(task.source), self.labelled
         if task.source != "reports":
             among = [code for _, codes in labels for code in codes]
-            choice = {"among": among, "size": task.sample, "labels": {}, "seed": params.seed}
+            choice: dict[str, Any] = {
+                "among": among,
+                "size": task.sample,
+                "labels": {},
+                "seed": params.seed,
+            }
             labelled = Job(
                 kinds.LABELLED, f"choose documents for {name}", choice, {"corpus": corpus}
             )
@@ -102,7 +107,7 @@ class Plan:
 
         path = getattr(entry, "path", None)
         locations = {"path": path} if path else {}
-        content = {"content": sha256(Path(path))} if path else {}
+        content: dict[str, Any] = {"content": sha256(Path(path))} if path else {}
         if isinstance(entry, declared.PublicEncoder):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
             return Job(kinds.ENCODER, title, hub, locations=locations)

@@ -29,7 +29,7 @@ from clinembed.sources.catalog import SOURCES
 from clinembed.statistics.comparison import Comparison
 from clinembed.study.concept_plan import ConceptPlan
 from clinembed.study.given import given_pairs
-from clinembed.study.plan import Plan
+from clinembed.study.plan import Plan, Run
 from clinembed.tasks.intrinsic.benchmarks import PAIRS, PairBenchmark
 from clinembed.tasks.intrinsic.glossary import study_glossary
 from clinembed.tasks.intrinsic.similarity import words_of
@@ -187,7 +187,7 @@ class Study:
 
     def classify(self, tasks: Iterable[str], *models: str) -> list[Result]:
         """Return the held-out predictions of these models, or of all, on each embedding."""
-        jobs = {}
+        jobs: dict[Run, Job] = {}
         for task in tasks:
             jobs |= self.plan.classifiers(task, *models)
             lacking = self.plan.lacking_keywords(task)

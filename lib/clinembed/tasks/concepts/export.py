@@ -39,7 +39,7 @@ class ExportedTagger:
 
     def table(self, texts: Iterable[str]) -> pd.DataFrame:
         """A row for each mention, indexed by its text. A text without any has one blank row."""
-        texts, rows = checked_texts(texts), []
+        texts, rows = checked_texts(texts), list[tuple]()
         for place, mentions in enumerate(self.predict(texts)):
             rows += [
                 (

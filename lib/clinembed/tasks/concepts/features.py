@@ -99,7 +99,8 @@ class ElmoFeatures(Features):
 
     @torch.no_grad()
     def prepare(self, sentences: Sentences) -> Inputs:
-        (elmo,), layers = self._frozen, {}
+        (elmo,) = self._frozen
+        layers: dict[int, Tensor] = {}
         for rows in sorted_batches([len(words) for words in sentences], 64):
             batch = elmo.batch(
                 [[to_ascii(word) or word for word in sentences[row]] for row in rows]

@@ -24,7 +24,7 @@ def project(text: str, terms: Iterable[str]) -> list[Mention]:
     A code reads "Calcified Granuloma/lung/upper lobe". Where the text does not affirm the whole
     heading, its last word is tried. A code that is worded otherwise leaves no span.
     """
-    plain, mentions = text.lower().replace("_", " "), set()
+    plain, mentions = text.lower().replace("_", " "), set[Mention]()
     for term in terms:
         heading, *qualifiers = (part.split(",")[0].strip() for part in term.lower().split("/"))
         if heading == "normal" or not re.search("[a-z]", heading):
