@@ -168,15 +168,15 @@ concepts:
     dictionary: {}
     elmo: &tagger
       hidden: 128
-      dropout: 0.3
-      epochs: 8
+      dropout: 0.1
+      epochs: 10
       patience: null
       learning_rate: 5.0e-3
       schedule: linear
       warmup: 0.05
       decay: 1
-    static: {<<: *tagger, standardise: true}
-    bert: {<<: *tagger, epochs: 4, learning_rate: 3.0e-3, encoder_learning_rate: 5.0e-4}
+    static: {<<: *tagger, dropout: 0.4, standardise: true}
+    bert: {<<: *tagger, dropout: 0.3, epochs: 4, learning_rate: 3.0e-3, encoder_learning_rate: 5.0e-4}
   checkpoints: {corpus: ncbi_disease, embeddings: [elmo_clinical, bert_tiny_clinical], points: 3}
 
 similarity:

@@ -1,5 +1,6 @@
 """Whole runs: every notebook through papermill, the report in a browser, and an installed copy."""
 
+import itertools
 import json
 import os
 import shutil
@@ -66,6 +67,9 @@ def test_the_fixed_tables_hold_every_model_and_fold(run, output):
     assert set(scores["task"]) == {"binary", "multilabel"}
     assert (scores.groupby(["task", "model", "embedding", "label", "metric"]).size() == 3).all()
     assert scores["value"].between(0, 1).all()
+    concepts = pd.read_csv(output / "figures/tiny/tables/concepts.csv")
+    assert set(concepts["model"]) == {"dictionary", "static", "elmo", "bert"}
+    assert set(concepts["match"]) == {"strict", "overlap", "relaxed"}
     similarity = pd.read_csv(output / "figures/tiny/tables/similarity.csv")
     assert list(similarity.columns[:6]) == [
         "benchmark",
@@ -78,7 +82,7 @@ def test_the_fixed_tables_hold_every_model_and_fold(run, output):
 
 
 def test_no_report_text_reaches_the_figures_or_the_terminal(run, output):
-    (corpus,) = output.glob("store/labelled/*/documents.parquet")
+    corpus = next(output.glob("store/corpus/*/documents.parquet"))
     public = "".join(
         p.read_text()
         for p in (output / "figures").rglob("*")
@@ -137,6 +141,36 @@ def test_an_unchanged_rerun_trains_nothing(run, output):
     )
     assert stored(output) == before
     assert table.read_text() == scores
+
+
+def test_a_survey_takes_the_place_of_the_model_labelled_sets(run, output, tmp_path):
+    terms = itertools.combinations(["lung", "heart", "left", "right", "mild"], 2)
+    pairs = [f"{a},{b},,{1 + i % 7},{1 + i % 6},{1 + i % 5}" for i, (a, b) in enumerate(terms)]
+    rows = ["term1,term2,prompt,r1,r2,r3", *pairs, ",,A shadow hides the [MASK].,Heart,heart,lung"]
+    (tmp_path / "replies.csv").write_text("\n".join(rows))
+    (tmp_path / "asked.yaml").write_text(
+        f"extends: {TINY}\nsurvey: {{export: replies.csv}}\nsimilarity: {{min_pairs: 5}}"
+    )
+    result = clinembed(
+        "run", tmp_path / "asked.yaml", "--offline", "--output", output, "--only", "03c", "03d"
+    )
+    assert result.returncode == 0, result.stderr
+    assert set(pd.read_csv(output / "figures/asked/tables/similarity.csv")["benchmark"]) == {
+        "survey"
+    }
+    assert not list((output / "figures/asked/tables").glob("*model_labelled*"))
+    findings = (output / "reports/asked/index.html").read_text()
+    assert "ceiling for an embedding" in findings
+    assert "most frequent answer to 66.7% of the prompts" in findings
+
+
+def test_a_study_with_nothing_declared_still_runs_every_chapter(run, output, tmp_path):
+    (tmp_path / "bare.yaml").write_text("{labels: {}, tasks: {}, embeddings: {}, models: {}}")
+    result = clinembed("run", tmp_path / "bare.yaml", "--offline", "--output", output)
+    assert result.returncode == 0, result.stderr
+    assert 'class="stderr"' not in "".join(
+        page.read_text() for page in output.glob("reports/bare/*.html")
+    )
 
 
 def test_a_dry_run_lists_what_is_stored_and_what_is_missing(run, output, capsys):

@@ -14,6 +14,8 @@ embeddings:
   radbert: {steps: 4, checkpoint_every: 2, layers: 1, hidden: 16, models: [bert, longformer]}
   elmo: {steps: 2, hidden: 16, projection: 8}
   bert_tiny: {models: [bert]}
+  file: {method: vectors, path: tiny.vec, models: []}
+  both: {method: joined, parts: [word2vec, file], models: [logistic]}
   absent: {method: encoder, hub: nobody/nothing}
 models:
   logistic: {strengths: [1]}

@@ -151,9 +151,9 @@ def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
     os.environ.update(QUIET_LIBRARIES)
     try:
         return args.command(args) or 0
-    except (InputError, Unavailable, JobFailed) as error:
+    except (InputError, Unavailable, JobFailed, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 1 if isinstance(error, JobFailed) else 2
+        return 2 if isinstance(error, InputError | Unavailable) else 1
     except KeyboardInterrupt:
         print("Interrupted. Finished jobs are kept; run again to go on.", file=sys.stderr)
         return 130

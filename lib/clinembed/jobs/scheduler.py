@@ -31,7 +31,13 @@ class Scheduler:
 
         After a failure no job starts, but those already running finish and are kept.
         """
-        waiting = self.store.missing(jobs)
+        try:
+            return self._run(self.store.missing(jobs), report)
+        except BaseException:
+            self.close()  # an interrupt or a killed worker leaves the pool unusable
+            raise
+
+    def _run(self, waiting: list[Job], report: Callable[[float, int], None]) -> dict[str, str]:
         total = len(waiting)
         unfinished = {job.key for job in waiting}
         running: dict[Future[Path], Job] = {}
@@ -58,7 +64,6 @@ class Scheduler:
             partial = sum(read_fraction(self.store.progress_file(j)) for j in running.values())
             report(total - len(unfinished) + partial, total)
         if failure:
-            self.close()
             raise failure
         return not_run
 

@@ -59,19 +59,11 @@ def ceiling_table(page: Page, splits: Mapping[str, Splits]) -> pd.DataFrame:
         bio, biohd = (
             [round_trip(document, scheme) for document in gold] for scheme in ("bio", "biohd")
         )
-        found, total = disjoint_recall(gold, biohd)
-        rows.append(
-            (
-                page.names.concept_corpus(name),
-                score_concepts(gold, bio).f1,
-                score_concepts(gold, biohd).f1,
-                total,
-                found,
-            )
-        )
-    return pd.DataFrame(
-        rows, columns=["Corpus", "BIO", "BIOHD", "Mentions in pieces", "Of those, BIOHD keeps"]
-    )
+        scores = (score_concepts(gold, found).f1 for found in (bio, biohd))
+        (by_bio, total), (by_biohd, _) = (disjoint_recall(gold, found) for found in (bio, biohd))
+        rows.append((page.names.concept_corpus(name), *scores, total, by_bio, by_biohd))
+    columns = ["Corpus", "BIO", "BIOHD", "Mentions in pieces", "Kept by BIO", "Kept by BIOHD"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def highlighted(text: str, mentions: Sequence[Mention], labels: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
     """Divide, giving zero where there is nothing to divide by."""
     bottom = np.asarray(bottom, dtype=np.float64)
-    return np.asarray(np.divide(top, np.where(bottom > 0, bottom, np.inf)), dtype=np.float64)
+    return (np.asarray(top) / np.where(bottom > 0, bottom, np.inf)).astype(np.float64, copy=False)
 
 
 def outcomes(truth: NDArray[np.bool_], predicted: NDArray[np.bool_]) -> Floats:

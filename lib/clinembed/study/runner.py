@@ -54,6 +54,7 @@ def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
     for chapter in chapters.values():
         if chapter.status == "outdated":
             study.discard_outputs(chapter.name.split("_")[0])
+            (executed / f"{chapter.name}.ipynb").unlink()
     _publish(study, list(chapters.values()))
 
     failure = None

@@ -197,8 +197,11 @@ class Study:
                     f"{listing(f'labels.{label}.keywords' for label in lacking)} in the params."
                 )
         title = listing(MODELS[model] for model in models) if models else "Classifiers"
+        return self._results(self.run(jobs, title))
+
+    def _results(self, fits: Mapping[Run, Stored]) -> list[Result]:
         folders: dict[tuple[str, str, str], dict[tuple[int, int], Path]] = defaultdict(dict)
-        for run, stored in self.run(jobs, title).items():
+        for run, stored in fits.items():
             folders[run.task, run.model, run.embedding][run.fold, run.repeat] = stored.folder
         return [
             read_result(
@@ -212,15 +215,13 @@ class Study:
         ]
 
     def stored_results(self) -> list[Result]:
-        """Return the results of each task and model whose folds are all stored. Nothing runs."""
-        return [
-            result
-            for task in self.params.tasks
-            for model in self.params.models.declared()
-            if (jobs := self.plan.classifiers(task, model))
-            and all(map(self.store.has, jobs.values()))
-            for result in self.classify([task], model)
-        ]
+        """Return the result of every classifier whose folds are all stored. Nothing runs."""
+        jobs = {
+            r: job for task in self.params.tasks for r, job in self.plan.classifiers(task).items()
+        }
+        unfinished = {run[:3] for run, job in jobs.items() if not self.store.has(job)}
+        finished = (run for run in jobs if run[:3] not in unfinished)
+        return self._results({run: Stored(self.store.path(jobs[run])) for run in finished})
 
     def compare(self, results: Sequence[Result]) -> list[Comparison]:
         """Return one comparison for each task among the results."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, logging
 
 from clinembed.training.batches import pad, sorted_batches
 
@@ -18,7 +18,13 @@ def load_tokenizer(folder: str | Path) -> Any:
 
 
 def load_network(folder: str | Path, kind: Any = AutoModel, **options: Any) -> Any:
-    return kind.from_pretrained(folder, local_files_only=True, dtype=torch.float32, **options)
+    """Load without transformers' report: an unused head or a new pooler is expected here."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        return kind.from_pretrained(folder, local_files_only=True, dtype=torch.float32, **options)
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def position_limit(network: Any) -> int:
