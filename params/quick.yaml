@@ -45,7 +45,7 @@ embeddings:
     steps: 100
     batch_size: 16
     learning_rate: 1.0e-3
-    checkpoint_every: 25
+    checkpoint_every: 50
     models: [tagger]
   radbert:
     title: RadBERT-micro
