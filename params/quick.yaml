@@ -46,7 +46,8 @@ embeddings:
     batch_size: 16
     learning_rate: 1.0e-3
     checkpoint_every: 50
-    models: [tagger]
+    models: [bert, tagger]
+    tasks: [binary]
   radbert:
     title: RadBERT-micro
     method: radbert
@@ -58,7 +59,7 @@ embeddings:
     batch_size: 16
     learning_rate: 2.0e-3
     checkpoint_every: 150
-    models: [bert]
+    models: []  # too briefly trained to classify
   elmo:
     method: elmo
     filters: [8, 8, 16, 32]
@@ -90,14 +91,11 @@ models:
     learning_rate: 1.0e-2
     oversample: 0.3
   bert: &fine_tuning
-    epochs: 3
+    epochs: 2
     batch_size: 16
     learning_rate: 4.0e-4
     warmup: 0.1
     oversample: 0.3
-    overrides:
-      - {embeddings: [radbert], set: {learning_rate: 1.0e-3}}
-      - {tasks: [multilabel], set: {epochs: 2}}
   longformer:
     <<: *fine_tuning
     window: 64
@@ -110,13 +108,13 @@ concepts:
     elmo: &tagger
       hidden: 32
       dropout: 0.2
-      epochs: 3
+      epochs: 8
       patience: null
-      learning_rate: 2.0e-2
+      learning_rate: 1.0e-2
       schedule: linear
       decay: 1
-    static: {<<: *tagger, characters: 8, standardise: true}
-    bert: {<<: *tagger, epochs: 2, learning_rate: 1.0e-2, encoder_learning_rate: 1.0e-3}
+    static: {<<: *tagger, epochs: 3, learning_rate: 2.0e-2, characters: 8, standardise: true}
+    bert: {<<: *tagger, epochs: 2, encoder_learning_rate: 1.0e-3}
   checkpoints: {corpus: openi, embeddings: [elmo, bert_tiny_reports], points: 2}
 
 similarity:

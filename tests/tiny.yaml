@@ -10,7 +10,7 @@ embeddings:
   jose: {dimensions: 8, epochs: 1}
   glove: {dimensions: 8, epochs: 2, window: 2}
   ppmi_svd: {dimensions: 8}
-  bert_tiny_reports: {steps: 2}
+  bert_tiny_reports: {steps: 2, models: [tagger]}
   radbert: {steps: 4, checkpoint_every: 2, layers: 1, hidden: 16, models: [bert, longformer]}
   elmo: {steps: 2, hidden: 16, projection: 8}
   bert_tiny: {models: [bert]}

@@ -16,6 +16,7 @@ class Declared(Settings):
 
     title: str | None = None
     models: list[ModelName] | None = None  # None means every model that can read it
+    tasks: list[Name] | None = None  # None means every classification task
 
 
 class Public(Declared):

@@ -141,9 +141,9 @@ def _forget(base: dict[str, Any], section: str, name: str) -> None:
         *concepts.get("corpora", {}).values(),
         concepts.get("checkpoints") or {},
     ]
-    for user in users if section == "embeddings" else ():
-        if user.get("embeddings"):
-            user["embeddings"] = [other for other in user["embeddings"] if other != name]
+    for user in users if section == "embeddings" else base.get("embeddings", {}).values():
+        if user.get(section):
+            user[section] = [other for other in user[section] if other != name]
 
 
 def _copy(value: Any) -> Any:

@@ -150,6 +150,13 @@ class Params(Settings):
         wishes = {name: self.embeddings[name].models for name in able}
         return [name for name, models in wishes.items() if models is None or model in models]
 
+    def used_for(self, task: str, model: str) -> list[str]:
+        """Narrow `read_by` to the embeddings that want this task, and that it wants."""
+        chosen = self.tasks[task].embeddings
+        wishes = {name: self.embeddings[name].tasks for name in self.read_by(model)}
+        wanting = [name for name, tasks in wishes.items() if tasks is None or task in tasks]
+        return [name for name in wanting if chosen is None or name in chosen]
+
     def tagger_for(self, name: str) -> str:
         return "static" if name in self.static else "bert" if name in self.transformers else "elmo"
 
@@ -202,6 +209,7 @@ class Params(Settings):
                 _require(f"{place}.parts", entry.parts, self.static, "static embedding")
             else:
                 _require(f"{place}.base", self.built_on(name), self.transformers, "BERT encoder")
+            _require(f"{place}.tasks", entry.tasks or [], self.tasks, "task")
             for wish in entry.models or []:
                 if name not in self.read_by(wish):
                     raise ValueError(f"{place}.models: {wish} cannot read a {entry.method} entry")

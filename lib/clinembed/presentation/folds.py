@@ -75,8 +75,8 @@ def fold_table(
     def not_run(name: str) -> list[str]:
         return [name, words.NOT_RUN, *[words.BLANK] * len(metrics)]
 
-    chosen, done = page.params.tasks[task].embeddings, {result.embedding for result in family}
-    declared = [e for e in page.params.read_by(model) if chosen is None or e in chosen]
+    done = {result.embedding for result in family}
+    declared = page.params.used_for(task, model)
     rows = [
         *map(row, family),
         *(not_run(page.names.embedding(e)) for e in declared if e not in done),

@@ -99,11 +99,10 @@ def recommendation(page: Page, comparison: Comparison) -> str:
             )
         else:
             rival = advice.undecided[0]
+            gap = words.interval(comparison.against_best[rival].interval, signed=True)
             text += (
-                f"The cheaper {name(rival)} is neither shown to be worse nor shown to "
-                "lose less than "
-                f"{settings.margin:g}: the difference is "
-                f"{words.interval(comparison.against_best[rival].interval, signed=True)}."
+                f"A cheaper choice, {name(rival)}, is not shown to be worse, nor to lose less "
+                f"than {settings.margin:g}: the difference is {gap}."
             )
     elif choice is best:
         cheaper = any(cost(result) < cost(best) for result in comparison.results)

@@ -19,7 +19,7 @@ from clinembed.study.given import given_prompts
 
 BASELINES = ("rules", "tfidf")
 NO_EMBEDDING = "none"
-_NOT_IN_KEY = {"title", "models", "origin", "text", "base"}
+_NOT_IN_KEY = {"title", "models", "tasks", "origin", "text", "base"}
 
 
 class Run(NamedTuple):
@@ -134,13 +134,12 @@ class Plan:
     def classifiers(self, task: str, *models: str) -> dict[Run, Job]:
         """Return every fold of these models, or of all, on each embedding that they apply to."""
         params, jobs = self.params, {}
-        chosen = params.tasks[task].embeddings
         for model, settings in params.models.declared().items():
             if (models and model not in models) or (
                 model == "rules" and self.lacking_keywords(task)
             ):
                 continue
-            readable = [e for e in params.read_by(model) if chosen is None or e in chosen]
+            readable = params.used_for(task, model)
             repeats = params.statistics.repeats if isinstance(settings, Neural) else 1
             for embedding in [NO_EMBEDDING] if model in BASELINES else readable:
                 for repeat in range(repeats):
