@@ -19,6 +19,7 @@ from clinembed.training.layers import BiLstmLayer, use_quick_dropout
 
 Sentences = Sequence[Sequence[str]]
 Inputs = Callable[[Rows], dict[str, Tensor]]
+_SAMPLE = 1000  # sentences from which ELMo's means and deviations are taken
 _ENDS = 12  # a longer word is spelt by this many bytes from each end
 
 
@@ -89,13 +90,27 @@ class StaticFeatures(Features):
 
 
 class ElmoFeatures(Features):
-    """A learned mix of a frozen ELMo's layers, each normalised first."""
+    """A learned mix of a frozen ELMo's layers, each standardised first."""
+
+    centre: Tensor
+    spread: Tensor
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         super().__init__()
         self._frozen = (Elmo.load(folder).to(device),)  # a tuple hides it from the optimiser
         self.mix = ScalarMix(self._frozen[0].n_layers)
         self.dimensions = self._frozen[0].dimensions
+        shape = (self._frozen[0].n_layers, self.dimensions)
+        self.register_buffer("centre", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(shape))
+
+    def adapt(self, sentences: Sentences) -> None:
+        """The layers, and the dimensions within them, differ widely in scale."""
+        sample = sentences[:: 1 + len(sentences) // _SAMPLE]
+        inputs = self.prepare(sample)
+        states = torch.cat([inputs(np.array([row]))["layers"][0] for row in range(len(sample))])
+        self.centre.copy_(states.mean(dim=0))
+        self.spread.copy_(states.std(dim=0, correction=0).clamp(min=1e-6))
 
     @torch.no_grad()
     def prepare(self, sentences: Sentences) -> Inputs:
@@ -108,7 +123,7 @@ class ElmoFeatures(Features):
             states = elmo(
                 **{name: value.to(elmo.mix.scale.device) for name, value in batch.items()}
             )
-            states = nn.functional.layer_norm(states, states.shape[-1:]).permute(1, 2, 0, 3).cpu()
+            states = states.permute(1, 2, 0, 3).cpu()
             layers |= {
                 row: s[: len(sentences[row])].clone() for row, s in zip(rows, states, strict=True)
             }
@@ -117,7 +132,7 @@ class ElmoFeatures(Features):
         }
 
     def forward(self, layers: Tensor) -> Tensor:
-        return self.mix(layers.permute(2, 0, 1, 3))
+        return self.mix(((layers - self.centre) / self.spread).permute(2, 0, 1, 3))
 
 
 class BertFeatures(Features):
