@@ -44,3 +44,13 @@ def test_the_examples_run():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", read(page))
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
+
+
+def test_imports_point_only_upstream_as_the_guide_says():
+    rows = re.findall(r"(?m)^\| (`.*?`) \|", read("docs/development.md"))
+    order = re.findall(r"\w+", " ".join(rows))
+    assert {path.parent.name for path in ROOT.glob("lib/clinembed/*/__init__.py")} == set(order)
+    for place, folder in enumerate(order):
+        for path in (ROOT / "lib/clinembed" / folder).rglob("*.py"):
+            imported = re.findall(r"from clinembed\.(\w+)", read(path))
+            assert not set(imported) & set(order[place + 1 :]), path

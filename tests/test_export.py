@@ -119,6 +119,7 @@ def test_the_command_gives_a_row_for_each_report_in_any_format(keywords, tmp_pat
         ("text,report\na,b", "'text' and 'report' could both be meant"),
         ("id,text\n1,a\n2,b,c\n3,d", "line 3: 3 cells"),
         ('id,text\n1,a\n2,"b\n3,c', "line 3: a quoted cell is not closed"),
+        ("id,text\n1,a\nb\n", "line 3: the row ends before its text"),
         ("", "empty"),
     ],
 )

@@ -53,6 +53,11 @@ def stream_reports(
                     f"{path}, line {row.line}: {row.width} cells, but the header has "
                     f"{header.width}. Put quotes around a cell that holds the separator."
                 )
+            if len(row.cells) <= text_at and not is_workbook(path):
+                raise InputError(
+                    f"{path}, line {row.line}: the row ends before its text. Put quotes around a "
+                    "report that has several lines, or remove the line."
+                )
             # The text keeps its outer spaces, or a tagger's offsets would shift.
             text = row.cells[text_at] if text_at < len(row.cells) else ""
             yield Report(str(number) if id_at is None else row.cell(id_at), text)
