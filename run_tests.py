@@ -8,4 +8,11 @@ if __name__ == "__main__":
     bootstrap.enter_environment("dev")
     import pytest
 
-    sys.exit(pytest.main(sys.argv[1:] or [str(bootstrap.ROOT / "tests")]))
+    everything = [
+        str(bootstrap.ROOT / "tests"),
+        "-n",
+        "auto",
+        "--maxprocesses=4",
+        "--dist=loadfile",
+    ]
+    sys.exit(pytest.main(sys.argv[1:] or [*everything, "--no-loadscope-reorder"]))

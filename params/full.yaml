@@ -115,8 +115,7 @@ embeddings:
 models:
   rules: {}
   tfidf:
-    overrides:
-      - {tasks: [multilabel], set: {class_weights: true}}
+    class_weights: true
   logistic:
     standardise: true
     overrides:

@@ -4,7 +4,15 @@ extends: quick
 name: study  # results go to reports/study/, figures/study/ and models/study/
 notebooks: notebooks  # the chapters beside this file, which are yours to edit
 
-## Classify all labelled reports instead of a sample.
+## Your own reports: remove the marks from these lines, and leave the next two examples alone.
+##corpus:
+##  path: data/reports.csv
+##  columns: {text: report_text, patient: mrn}
+##  filters: {description: ["CT *"], min_age: 18}
+##labels:
+##  embolism: {keywords: ["embol*"]}  # from a column of that name, or annotated in notebook 04a
+
+## On Open-i, classify all labelled reports instead of a sample.
 # corpus:
 #   sample: null
 

@@ -1,3 +1,5 @@
+import shutil
+from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +10,23 @@ from clinembed.embeddings.contextual.wordpiece import train_wordpieces
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Context
+from clinembed.jobs.pools import LocalPool
+from clinembed.params.loading import load_params
 from clinembed.sources.catalog import SOURCES
 from clinembed.sources.download import fetch
 from clinembed.sources.hub import fetch_model
+from clinembed.study.study import Study
 from invented import WORDS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no core waits at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_study.py", "test_guide.py"))
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +87,34 @@ def one_thread():
     import torch
 
     torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on the PATH")
+    return path
+
+
+@pytest.fixture
+def own_study(tmp_path, monkeypatch):
+    """Opens a study of a table in `tmp_path`. Its jobs run in this process, which is quicker."""
+
+    def submit(pool, job):
+        future = Future()
+        try:
+            future.set_result(pool.store.execute(job, pool.context))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def open_study(table=None, corpus=None, **settings):
+        if table is not None:
+            table.to_csv(tmp_path / "reports.csv", index=False)
+        corpus = corpus or {}
+        place = {} if "sql" in corpus else {"path": str(tmp_path / "reports.csv")}
+        given = {"extends": "quick", "labels": {"truth": {}}, "compute": {"workers": 1}} | settings
+        return Study(load_params(given | {"corpus": place | corpus}), tmp_path, offline=True)
+
+    monkeypatch.setattr(LocalPool, "submit", submit)
+    return open_study

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import invented
 from clinembed import InputError, make_folds
-from clinembed.corpus import build
+from clinembed.corpus import build, datasets
 from clinembed.corpus.counts import ngram_counts, window_counts
 from clinembed.corpus.folds import nested_roles
 from clinembed.corpus.prepare import prepare_text
@@ -137,10 +137,11 @@ def test_a_sample_keeps_every_positive_of_a_rare_label_and_says_so(corpus):
         "rare_below": 0.02,
         "seed": 0,
     }
-    out = invented.run(build.choose_labelled, corpus / "job", settings, {"corpus": corpus})
+    out = invented.run(datasets.choose_labelled, corpus / "job", settings, {"corpus": corpus})
     assert len(ids := set(build.read_documents(out)["id"])) == 20
     assert {"0", "1", "2"} <= ids
-    assert build.read_summary(out) == {"kept_every_positive": ["rare"]}
+    summary = build.read_summary(out)
+    assert (summary["kept_every_positive"], summary["set_aside"]["unsampled"]) == (["rare"], 180)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_label_that_cannot_fill_the_folds_is_refused_with_its_counts(corpus, c
     settings = {"labels": [("x", [code])], "folds": 5, "seed": 0}
     with pytest.raises(InputError, match=message):
         invented.run(
-            build.make_dataset, corpus / "job", settings, {"corpus": corpus, "labelled": corpus}
+            datasets.make_dataset, corpus / "job", settings, {"corpus": corpus, "labelled": corpus}
         )
 
 

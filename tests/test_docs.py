@@ -25,7 +25,9 @@ def keys_of(annotation):
 
 
 def test_every_params_key_is_documented():
-    assert keys_of(Params) - set(re.findall(r"\w+", read("docs/params.md"))) == set()
+    pages = ("params", "reports", "deidentification", "annotation")
+    documented = re.findall(r"\w+", " ".join(read(f"docs/{page}.md") for page in pages))
+    assert keys_of(Params) - set(documented) == set()
 
 
 @pytest.mark.parametrize("name", clinembed.__all__)
@@ -44,6 +46,18 @@ def test_the_examples_run():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", read(page))
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["deidentification", "annotation", "scale"])
+def test_a_page_s_params_are_valid(page, tmp_path):
+    example = yaml.safe_load(re.search(r"```yaml\n(.*?)```", read(f"docs/{page}.md"), re.DOTALL)[1])
+    corpus = example.get("corpus", {}) | {"path": str(tmp_path)}
+    assert load_params(example | {"extends": "quick", "name": "a", "corpus": corpus}).corpus.own
+
+
+def test_every_file_in_the_map_of_the_papers_is_published():
+    published = {path.stem for path in (ROOT / "figures/full").rglob("*.*")}
+    assert set(re.findall(r"`(0\d[a-z0-9_]+)`", read("docs/papers.md"))) - published == set()
 
 
 def test_imports_point_only_upstream_as_the_guide_says():

@@ -9,12 +9,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from clinembed.cli import main
 from clinembed.errors import InputError, Unavailable
 from clinembed.files import sha256
 from clinembed.jobs.job import Context
+from clinembed.params.loading import load_params
 from clinembed.sources.catalog import SOURCES, Source
 from clinembed.sources.download import fetch, fetch_url
 from clinembed.sources.hub import fetch_model
+from clinembed.study.study import Study
 
 CONTENT = b"invented data"
 
@@ -107,3 +110,27 @@ def test_the_catalogue_agrees_with_the_mirror_s_list(shared):
     assert {
         f"{s.file},{s.sha256},{s.url}" for s in SOURCES.values() if s.url and not s.parts
     } <= listed
+
+
+def test_fetch_gathers_a_folder_from_which_a_study_runs_offline(
+    source, tmp_path, monkeypatch, public_bert, capsys
+):
+    (tmp_path / "served/words.vec").write_text("2 2\nlung 1 0\nheart 0 1\n")
+    (tmp_path / "reports.csv").write_text("text\nThe lung is clear.\n")
+    (tmp_path / "study.yaml").write_text(
+        "corpus: {path: reports.csv, deidentify: {enabled: false}}\nlabels: {}\ntasks: {}\n"
+        "models: {}\nembeddings:\n"
+        f"  words: {{method: vectors, url: '{source.url.replace('toy.txt', 'words.vec')}'}}\n"
+        "  tiny: {method: encoder, hub: google/bert_uncased_L-2_H-128_A-2}\n"
+        "  lost: {method: vectors, homepage: the publisher}\n"
+    )
+    for _ in range(2):
+        assert main(["fetch", str(tmp_path / "bundle"), str(tmp_path / "study.yaml")]) == 0
+    assert "By hand: embedding lost" in capsys.readouterr().out
+    assert not any(path.is_symlink() for path in (tmp_path / "bundle").rglob("*"))
+
+    for variable in ("CLINEMBED_CACHE", "HF_HOME", "HF_HUB_CACHE"):
+        monkeypatch.setenv(variable, str(tmp_path / "empty"))
+    study = Study(load_params(tmp_path / "study.yaml"), tmp_path, tmp_path / "bundle", offline=True)
+    assert list(study.embeddings(["words", "tiny"])) == ["words", "tiny"]
+    study.close()

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import invented
 from clinembed import InputError, load_model
 from clinembed.cli import main
-from clinembed.sources.report_stream import stream_reports
+from clinembed.sources.reports import stream_reports
 from clinembed.tasks.classification.export import refit
 from clinembed.tasks.predict import predict_file
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import toy_jobs
 from clinembed.errors import InputError
 from clinembed.files import write_json
-from clinembed.jobs.job import Context
+from clinembed.jobs.job import Context, Job
 from clinembed.jobs.scheduler import JobFailed, Scheduler
 from clinembed.jobs.store import Store
 from toy_jobs import ADD, chain, job
@@ -134,3 +135,17 @@ def test_progress_inside_a_job_is_reported(tmp_path, scheduler):
     scheduler.run([job(tmp_path, 1)], report)
     assert (0.5, 1) in seen
     assert seen[-1] == (1, 1)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("writer", ["plain", "numpy", "parquet"])
+def test_a_full_disk_is_named_and_the_next_run_recovers(tmp_path, scheduler, writer):
+    kind = replace(ADD, function="toy_jobs:fill")
+    filling = Job(kind, "fill", {"writer": writer}, {}, {"folder": str(tmp_path)})
+    (tmp_path / "full").touch()
+    with pytest.raises(JobFailed, match="fill: the disk is full"):
+        scheduler.run([job(tmp_path, 1), filling])
+    assert not list(scheduler.store.root.glob(".work/*/out"))
+    (tmp_path / "full").unlink()
+    scheduler.run([job(tmp_path, 1), filling])
+    assert (scheduler.store.has(filling), ran(tmp_path)) == (True, ["1"])

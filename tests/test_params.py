@@ -149,19 +149,6 @@ def test_only_embeddings_from_a_task_s_own_text_saw_its_test_folds():
     ).saw_test_text("word2vec", "binary")
 
 
-def test_the_paper_profile_has_the_thesis_s_exceptions():
-    models = load_params("paper").models
-    rates = [
-        models.bilstm.settings_for(task, name)["learning_rate"]
-        for task in ("binary", "multilabel")
-        for name in ("word2vec", "jose", "jose_wikipedia")
-    ]
-    assert rates == [0.001, 0.001, 0.01, 0.001, 0.01, 0.01]
-    assert [
-        models.bert.settings_for(task, "radbert")["batch_size"] for task in ("binary", "multilabel")
-    ] == [32, 16]
-
-
 def test_every_example_in_a_new_study_s_file_is_valid(tmp_path):
     text = (template_dir() / "params" / "new_study.yaml").read_text()
     (tmp_path / "notebooks").mkdir()

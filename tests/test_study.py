@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -104,9 +103,9 @@ def test_the_manifest_records_the_run(run, output):
     assert manifest["jobs"]["embedding word2vec"]["seconds"] > 0
 
 
-def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(run, output):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on the PATH")
+def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
+    run, output, chromium
+):
     report, requests, images, equations = output / "reports/tiny", [], 0, 0
     pages = sorted(report.glob("*.html"))
     assert len(pages) == len(NOTEBOOKS) + 1

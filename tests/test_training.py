@@ -164,3 +164,27 @@ def test_dropout_drops_its_share_in_every_lane_and_keeps_the_mean():
     dropped = Dropout(0.3)(torch.ones(50_000, 4))
     assert (dropped == 0).float().mean(dim=0).tolist() == pytest.approx([0.3] * 4, abs=0.01)
     assert float(dropped.mean()) == pytest.approx(1, abs=0.01)
+
+
+class Cramped(Line):
+    """Stands in for a GPU with room for a few points at a time."""
+
+    def __init__(self, room):
+        super().__init__()
+        self.room = room
+
+    def forward(self, x, y):
+        if len(x) > self.room:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return super().forward(x, y)
+
+
+def test_out_of_memory_splits_the_batch_makes_the_same_updates_and_says_so():
+    with pytest.warns(UserWarning, match="ran out of memory") as said:
+        model, history = trained(Cramped(3), points(9))
+    assert any("batches of 8 were taken in 4 parts" in str(w.message) for w in said)
+    roomy, expected = trained(validation=points(9))
+    torch.testing.assert_close(weights(model), weights(roomy))
+    assert history.validation_loss == pytest.approx(expected.validation_loss, rel=1e-4)
+    with pytest.raises(InputError, match="on a single text"), pytest.warns(UserWarning):
+        trained(Cramped(0))

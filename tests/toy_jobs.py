@@ -31,6 +31,31 @@ def add(work):
     (work.out / "half-written").unlink()
 
 
+def hold_device(work):
+    device = os.environ["CUDA_VISIBLE_DEVICES"]
+    mark = Path(work.locations["folder"], f"using-{device}")
+    mark.touch(exist_ok=False)  # fails if another job has this device
+    time.sleep(0.1)
+    mark.unlink()
+    (work.out / "seen").write_text(f"{device} {os.environ['OMP_NUM_THREADS']}")
+
+
+def fill(work):
+    """While a file named "full" exists, write to the device that never has room."""
+    import numpy as np
+    import pandas as pd
+
+    target = work.out / "result.npy"
+    if Path(work.locations["folder"], "full").exists():
+        target.symlink_to("/dev/full")
+    writers = {
+        "plain": lambda: target.write_text("x"),
+        "numpy": lambda: np.save(target, np.zeros(100_000)),
+        "parquet": lambda: pd.DataFrame({"x": [1]}).to_parquet(target),
+    }
+    writers[work.settings["writer"]]()
+
+
 def job(folder, n, *needs, **settings):
     roles = {str(i): need for i, need in enumerate(needs)}
     return Job(ADD, f"add {n}", {"n": n, **settings}, roles, {"folder": str(folder)})

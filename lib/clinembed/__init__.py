@@ -10,11 +10,13 @@ __version__ = "0.1.0"
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {
     "classification_scores": "results.scores",
+    "deidentify": "corpus.identifiers.engine",
     "load_model": "tasks.predict",
     "load_vectors": "embeddings.static.files",
     "make_folds": "corpus.folds",
     "read_concepts": "sources.concepts.reading",
     "read_pairs": "sources.pairs",
+    "read_reports": "sources.reports",
     "score_concepts": "results.concepts",
     "score_pairs": "results.similarity",
     "to_longformer": "embeddings.contextual.longformer",

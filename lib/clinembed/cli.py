@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinembed import __version__
-from clinembed.errors import InputError, Unavailable
+from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study
@@ -42,6 +42,38 @@ def _init(args: argparse.Namespace) -> None:
 
     init_study(args.folder)
     print(f"Edit {args.folder / PARAMS_FILE}, then run `clinembed run` in that folder.")
+
+
+def _fetch(args: argparse.Namespace) -> int:
+    from clinembed.study.inputs import gather
+
+    study = _study(args)
+    failures = gather(study.params, study.everything(), args.folder, study.context)
+    for failure in failures:
+        print(f"error: {failure}", file=sys.stderr)
+    if not failures:
+        print(f"Copy {args.folder} across, and run with --offline --data-dir {args.folder}")
+    return 1 if failures else 0
+
+
+def _pretrain(args: argparse.Namespace) -> None:
+    from clinembed.study.pretraining import pretrain_together
+
+    if outcome := pretrain_together(_study(args), args.embedding):
+        print(outcome)
+
+
+def _annotations_import(args: argparse.Namespace) -> None:
+    from clinembed.study.annotating import import_answers
+
+    options = (args.label, args.annotator, args.chosen, args.skip_unknown)
+    print(import_answers(_study(args), args.file, *options))
+
+
+def _annotations_export(args: argparse.Namespace) -> None:
+    from clinembed.study.annotating import export_answers
+
+    print(export_answers(_study(args), args.file, args.label, args.draw))
 
 
 def _export(args: argparse.Namespace) -> None:
@@ -109,6 +141,32 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     init.add_argument("folder", type=Path, metavar="DIR")
     init.set_defaults(command=_init)
 
+    fetch = commands.add_parser("fetch", help="gather a study's data and models, for --offline")
+    fetch.add_argument("folder", type=Path, metavar="DIR")
+    _add_study_arguments(fetch, output)
+    fetch.set_defaults(command=_fetch)
+
+    pretrain = commands.add_parser("pretrain", help="pre-train one encoder, as under accelerate")
+    pretrain.add_argument("embedding", metavar="EMBEDDING")
+    _add_study_arguments(pretrain, output)
+    pretrain.set_defaults(command=_pretrain)
+
+    annotations = commands.add_parser("annotations", help="exchange with Prodigy or Label Studio")
+    ways = annotations.add_subparsers(required=True, metavar="STEP")
+    inward = ways.add_parser("import", help="add the answers in either tool's export")
+    outward = ways.add_parser("export", help="write .jsonl for Prodigy, or .json for Label Studio")
+    for way, command in ((inward, _annotations_import), (outward, _annotations_export)):
+        way.add_argument("file", type=Path, metavar="FILE")
+        _add_study_arguments(way, output)
+        way.add_argument("--label", metavar="NAME", help="the one label that is meant")
+        way.set_defaults(command=command)
+    inward.add_argument("--annotator", metavar="NAME", help="default: as the file says")
+    inward.add_argument(
+        "--chosen", choices=["random", "uncertain"], help="how the reports were picked"
+    )
+    inward.add_argument("--skip-unknown", action="store_true", help="allow texts from elsewhere")
+    outward.add_argument("--draw", type=int, metavar="N", help="write N random reports to label")
+
     export = commands.add_parser("export", help="refit one of a study's models on all labels")
     _add_study_arguments(export, output)
     export.add_argument("--task", help="a task or a concept corpus (default: the first task)")
@@ -152,7 +210,8 @@ def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
     try:
         return args.command(args) or 0
     except (InputError, Unavailable, JobFailed, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        full = isinstance(error, OSError) and is_disk_full(error)
+        print(f"error: {DISK_FULL if full else error}", file=sys.stderr)
         return 2 if isinstance(error, InputError | Unavailable) else 1
     except KeyboardInterrupt:
         print("Interrupted. Finished jobs are kept; run again to go on.", file=sys.stderr)

@@ -1,7 +1,10 @@
 """The two failures that are reported without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+DISK_FULL = "the disk is full. Free some space and run again; finished jobs are kept."
 
 
 class InputError(ValueError):
@@ -10,6 +13,12 @@ class InputError(ValueError):
 
 class Unavailable(RuntimeError):
     """Public data or a public model cannot be had. Work that needs it is shown as "not run"."""
+
+
+def is_disk_full(error: object) -> bool:
+    """Each library wraps this failure in a class of its own, but keeps the system's words."""
+    signs = r"no space left|not enough space|quota exceeded|disk is full|requested and \d+ written"
+    return bool(re.search(signs, str(error), re.IGNORECASE))
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

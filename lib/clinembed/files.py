@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +34,26 @@ def files_under(folder: Path) -> list[str]:
     return sorted(n.as_posix() for n in names if not any(p.startswith(".") for p in n.parts))
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def make_private(folder: Path) -> None:
+    """Make a folder that may hold report text: closed to other users, and ignored by git."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(folder / ".gitignore", "*\n", private=True)
+
+
+def close_to_others(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):  # some network file systems keep no modes
+            path.chmod(0o700 if path.is_dir() else 0o600)
+
+
+def write_atomically(path: Path, content: str | bytes, private: bool = False) -> None:
     """Replace a file in one step, so that a reader sees the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        partial.touch(0o600 if private else 0o666)
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)
     finally:

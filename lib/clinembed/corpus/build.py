@@ -1,15 +1,16 @@
-"""Jobs that make the study's text: the corpus, its labelled part, and pre-training text."""
+"""Stored text: reading it, and the jobs that make public corpora and pre-training text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from clinembed.corpus.folds import make_folds, text_groups
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.folds import text_groups
+from clinembed.corpus.preparing import prepare_block
 from clinembed.corpus.tokens import tokenize
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
@@ -18,6 +19,7 @@ from clinembed.sources.download import source_of
 from clinembed.sources.mtsamples import read_mtsamples
 from clinembed.sources.openi import read_openi
 from clinembed.sources.pubtator import read_abstracts
+from clinembed.sources.reports import text_digest
 
 DOCUMENTS = "documents.parquet"
 SUMMARY = "summary.json"
@@ -38,8 +40,28 @@ _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
 }
 
 
-def read_documents(folder: Path) -> pd.DataFrame:
-    return pd.read_parquet(folder / DOCUMENTS)
+def read_documents(folder: Path, without_text: bool = False) -> pd.DataFrame:
+    names = pq.read_schema(folder / DOCUMENTS).names
+    return pd.read_parquet(
+        folder / DOCUMENTS, columns=[n for n in names if n != "text" or not without_text]
+    )
+
+
+def count_documents(folder: Path) -> int:
+    return int(pq.read_metadata(folder / DOCUMENTS).num_rows)
+
+
+def read_rows(folder: Path, rows: Iterable[int]) -> pd.DataFrame:
+    """Return some documents in the order asked for, holding one block of the others at a time."""
+    wanted, file = np.fromiter(rows, np.int64), pq.ParquetFile(folder / DOCUMENTS)
+    distinct, start, parts = np.unique(wanted), 0, []
+    for block in file.iter_batches(8192):
+        parts.append(
+            block.take(distinct[(start <= distinct) & (distinct < start + len(block))] - start)
+        )
+        start += len(block)
+    table = pa.Table.from_batches(parts, file.schema_arrow)
+    return table.take(np.searchsorted(distinct, wanted)).to_pandas()
 
 
 def read_summary(folder: Path) -> dict:
@@ -56,70 +78,32 @@ def stream_texts(folder: Path, held_out: bool | None = None) -> Iterator[str]:
 
 
 def prepare_corpus(work: Work) -> None:
-    """Read a source and prepare its text, counting what has none."""
+    """Read a public source and prepare its text, counting what has none."""
     documents = _READERS[work.settings["source"]](source_of(work))
-    documents["text"] = documents["text"].map(prepare_text)
+    documents["digest"] = documents["text"].map(text_digest)
+    documents["text"], replaced = prepare_block(documents["text"], work.settings.get("deidentify"))
     kept = documents[documents["text"] != ""]
     kept.to_parquet(work.out / DOCUMENTS, index=False)
-    write_json(work.out / SUMMARY, {"read": len(documents), "empty": len(documents) - len(kept)})
+    summary = {
+        "read": len(documents),
+        "set_aside": {"empty": len(documents) - len(kept)},
+        "replaced": dict(replaced.most_common()),
+    }
+    write_json(work.out / SUMMARY, summary)
 
 
-def _has_any(documents: pd.DataFrame, codes: list[str]) -> np.ndarray:
+def prepare_examples(work: Work) -> None:
+    texts, _ = prepare_block(work.settings["texts"], work.settings["deidentify"])
+    write_json(work.out / SUMMARY, {"texts": texts})
+
+
+def has_any_code(documents: pd.DataFrame, codes: list[str]) -> np.ndarray:
     known = {code.lower() for given in documents["codes"] for code in given}
     for code in codes:
         if code.lower() not in known:
             raise InputError(f"no report has the code '{code}'. {nearest(code.lower(), known)}")
     wanted = {code.lower() for code in codes}
     return np.array([any(c.lower() in wanted for c in given) for given in documents["codes"]])
-
-
-def choose_labelled(work: Work) -> None:
-    """Keep the labelled reports, or a seeded sample with every positive of each rare label."""
-    documents = read_documents(work.inputs["corpus"])
-    if "among" in work.settings:
-        documents = documents[_has_any(documents, work.settings["among"])]
-    else:
-        documents = documents[documents["labelled"]]
-    size, rare = work.settings["size"], []
-    if size is not None and size < len(documents):
-        certain = np.zeros(len(documents), dtype=bool)
-        for name, codes in work.settings["labels"].items():
-            positive = _has_any(documents, codes)
-            if positive.mean() < work.settings["rare_below"]:
-                certain |= positive
-                rare.append(name)
-        if certain.sum() >= size:
-            raise InputError(
-                f"corpus.sample is {size}, but rare labels alone have {certain.sum()} positives; "
-                "raise it, or lower corpus.rare_below"
-            )
-        order = np.random.default_rng(work.settings["seed"]).random(len(documents)) - certain
-        documents = documents.iloc[np.sort(np.argsort(order)[:size])]
-    documents.to_parquet(work.out / DOCUMENTS, index=False)
-    write_json(work.out / SUMMARY, {"kept_every_positive": rare})
-
-
-def make_dataset(work: Work) -> None:
-    """Label the reports for one task and deal them into folds."""
-    documents = read_documents(work.inputs["labelled"])[["id", "text"]]
-    corpus = read_documents(work.inputs["corpus"])
-    rows = pd.Index(corpus["id"]).get_indexer(documents["id"])
-    names = [name for name, _ in work.settings["labels"]]
-    labels = np.column_stack([_has_any(corpus, c)[rows] for _, c in work.settings["labels"]])
-    groups, n_folds = text_groups(documents["text"]), work.settings["folds"]
-    folds = make_folds(documents["text"], labels, groups, n_folds, work.settings["seed"])
-    for name, positive in zip(names, labels.T, strict=True):
-        for side, members in (("positive", positive), ("negative", ~positive)):
-            if len(set(folds[members])) < n_folds:
-                raise InputError(
-                    f"the label '{name}' has {members.sum()} {side} reports, in "
-                    f"{len(set(groups[members]))} groups, among {len(documents)}: too few to put "
-                    f"one in each of {n_folds} folds. Label more reports, raise corpus.sample, "
-                    "or lower statistics.folds."
-                )
-    dataset = documents.assign(group=groups, fold=folds, labels=list(labels.astype(np.int8)))
-    dataset.to_parquet(work.out / DOCUMENTS, index=False)
-    write_json(work.out / SUMMARY, {"labels": names})
 
 
 def label_matrix(dataset: pd.DataFrame) -> np.ndarray:
@@ -130,7 +114,9 @@ def label_matrix(dataset: pd.DataFrame) -> np.ndarray:
 def gather_text(work: Work) -> None:
     """Join sources into one shuffled body of text, and hold some out with all its repeats."""
     parts = [
-        read_documents(work.inputs[source])[["id", "text"]].assign(source=source)
+        pd.read_parquet(work.inputs[source] / DOCUMENTS, columns=["id", "text"]).assign(
+            source=source
+        )
         for source in work.settings["sources"]
     ]
     documents = pd.concat(parts, ignore_index=True)

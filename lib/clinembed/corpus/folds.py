@@ -1,6 +1,7 @@
 """Stratified folds that never split a group, and the roles that folds play in each round."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ class Roles(NamedTuple):
 
 def text_groups(texts: Iterable[str]) -> Rows:
     """Number the texts so that repeats, up to case, spacing and punctuation, share a number."""
-    return pd.factorize(np.array([fingerprint(text) for text in texts], dtype=object))[0]
+    digests = [blake2b(fingerprint(text).encode(), digest_size=16).digest() for text in texts]
+    return pd.factorize(np.array(digests, dtype=object))[0]
 
 
 def make_folds(
@@ -83,19 +85,22 @@ def _indicators(labels: ArrayLike) -> Rows:
     return values.astype(np.int64)
 
 
-def nested_roles(texts: Iterable[str], folds: ArrayLike, test_fold: int) -> Roles:
+def nested_roles(
+    texts: Iterable[str], folds: ArrayLike, test_fold: int, tested: ArrayLike = True
+) -> Roles:
     """One fold tests, the next validates, and the rest train.
 
     Where groups are patients, a text can recur in another fold. Rows that repeat a test text
-    are then taken out of training and validation, and counted.
+    are then taken out of training and validation, and counted. A row that is not `tested` only
+    trains, in the rounds in which its fold does; fold -1 always does.
     """
     fold, text = np.asarray(folds), text_groups(texts)
-    test = fold == test_fold
-    repeats = np.isin(text, text[test]) & ~test
+    test, fair = fold == test_fold, np.asarray(tested, dtype=bool)
+    repeats = np.isin(text, text[test & fair]) & ~test
     validation = fold == (test_fold + 1) % (fold.max() + 1)
     return Roles(
         train=np.flatnonzero(~test & ~validation & ~repeats),
-        validation=np.flatnonzero(validation & ~repeats),
-        test=np.flatnonzero(test),
+        validation=np.flatnonzero(validation & fair & ~repeats),
+        test=np.flatnonzero(test & fair),
         n_removed=int(repeats.sum()),
     )

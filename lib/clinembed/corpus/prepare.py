@@ -52,8 +52,12 @@ def to_ascii(text: str) -> str:
     return anyascii(text.translate(_MEANINGS))
 
 
-def prepare_text(text: str) -> str:
-    """Return plain ASCII text with hyphenated words joined and long numbers masked."""
-    text = to_ascii(strip_html(text))
-    text = _LONG_NUMBER.sub("MRN", _HYPHEN.sub("_", text))
+def normalise(text: str) -> str:
+    """Return ASCII text with hyphenated words joined and long numbers masked."""
+    text = _LONG_NUMBER.sub("MRN", _HYPHEN.sub("_", to_ascii(text)))
     return " ".join(text.split())
+
+
+def prepare_text(text: str) -> str:
+    """All of preparation but de-identification, which comes between these two steps."""
+    return normalise(strip_html(text))

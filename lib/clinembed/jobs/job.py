@@ -19,6 +19,8 @@ class Kind:
     name: str
     version: int
     function: str
+    neural: bool = False  # it uses a GPU where there is one
+    local: bool = False  # it never goes to a cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Context:
     data_dir: Path | None = None
     offline: bool = False
     device: str = "auto"
+    processes: int = 1  # for the import of the reports, beside which nothing else can run
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """Runs the jobs that the store lacks, in parallel and in the order of their needs."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
-from clinembed.errors import InputError, Unavailable
+from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full
 from clinembed.jobs.job import Context, Job
+from clinembed.jobs.lending import borrow, lent
+from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
 from clinembed.jobs.store import Store
-from clinembed.jobs.workers import count_workers, start_pool
 
 
 class JobFailed(RuntimeError):
@@ -18,18 +22,23 @@ class JobFailed(RuntimeError):
 
 class Scheduler:
     def __init__(
-        self, store: Store, context: Context, workers: int | None = None, threads: int = 1
+        self,
+        store: Store,
+        context: Context,
+        workers: int | None = None,
+        threads: int = 1,
+        address: str | None = None,
     ) -> None:
-        self.store, self.context, self.threads = store, context, threads
-        self.workers = workers or count_workers(threads, context.device)
-        self._pool: ProcessPoolExecutor | None = None
+        self.store, self.context, self.address = store, context, address
+        self.workers, self.threads = workers, threads
+        self._pool: Pool | None = None
 
     def run(
         self, jobs: list[Job], report: Callable[[float, int], None] = lambda done, total: None
     ) -> dict[str, str]:
         """Store every job that can run. Return, by key, why each of the others could not.
 
-        After a failure no job starts, but those already running finish and are kept.
+        After a failure no more jobs are handed out, but the others finish and are kept.
         """
         try:
             return self._run(self.store.missing(jobs), report)
@@ -50,13 +59,14 @@ class Scheduler:
                     not_run[job.key] = reasons[0]
                     unfinished.remove(job.key)
                     waiting.remove(job)
-                elif len(running) < self.workers and unfinished.isdisjoint(needs):
-                    running[self._submit(job)] = job
+                elif unfinished.isdisjoint(needs) and (started := self._submit(job)):
+                    running[started] = job
                     waiting.remove(job)
+            time.sleep(0.1 if waiting and not running else 0)  # lent workers may be busy
             for future in wait(running, timeout=0.3, return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
                 unfinished.remove(job.key)
-                error = future.exception()
+                error = CancelledError() if future.cancelled() else future.exception()
                 if isinstance(error, Unavailable):
                     not_run[job.key] = str(error)
                 elif error and not failure:
@@ -67,14 +77,28 @@ class Scheduler:
             raise failure
         return not_run
 
-    def _submit(self, job: Job) -> Future[Path]:
-        self._pool = self._pool or start_pool(self.workers, self.threads)
-        return self._pool.submit(self.store.execute, job, self.context)
+    def _submit(self, job: Job) -> Future[Path] | None:
+        self._pool = self._pool or borrow(self._terms()) or self._start()
+        return self._pool.submit(job)
+
+    def _start(self) -> Pool:
+        if self.address:
+            return ClusterPool(self.store, self.context, self.address, self.threads)
+        return LocalPool(self.store, self.context, self.workers, self.threads)
+
+    def _terms(self) -> object:
+        context = replace(self.context, processes=1)  # which varies with the free memory
+        return self.store.root, context, self.workers, self.threads, self.address
+
+    def lending(self) -> AbstractContextManager[None]:
+        """Let the schedulers of child processes use this one's workers."""
+        self.close()
+        return lent(self._start(), self._terms())
 
     def close(self) -> None:
         """Let the workers go. They start again when needed."""
         if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+            self._pool.close()
             self._pool = None
 
 
@@ -82,7 +106,11 @@ def _explain(job: Job, error: BaseException) -> Exception:
     explained: Exception
     if isinstance(error, InputError):
         explained = InputError(f"{job.title}: {error}")
-    elif isinstance(error, BrokenProcessPool):
+    elif is_disk_full(error):
+        explained = JobFailed(f"{job.title}: {DISK_FULL}")
+    elif isinstance(error, CancelledError):
+        explained = JobFailed(f"{job.title}: the cluster went away. Finished jobs are kept.")
+    elif isinstance(error, BrokenProcessPool) or type(error).__name__ == "KilledWorker":
         explained = JobFailed(
             f"{job.title}: its process was killed, most often for want of memory. "
             "Finished jobs are kept. Run again, with fewer compute.workers if it recurs."

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 import warnings
+from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +14,14 @@ from filelock import FileLock
 
 from clinembed import __version__
 from clinembed.errors import InputError
-from clinembed.files import files_under, read_json, sha256, write_json
+from clinembed.files import (
+    close_to_others,
+    files_under,
+    read_json,
+    sha256,
+    write_atomically,
+    write_json,
+)
 from clinembed.jobs.job import Context, Job, Work
 from clinembed.jobs.progress import reporting_to
 
@@ -72,34 +80,45 @@ class Store:
             visit(job)
         return list(todo.values())
 
-    def execute(self, job: Job, context: Context) -> Path:
+    def execute(
+        self, job: Job, context: Context, on_start: Callable[[], None] | None = None
+    ) -> Path:
         """Run a job whose needs are stored, unless another process gets there first."""
-        self._create()
+        self.create()
         # The operating system frees this lock when its holder dies, so none is ever stale.
         with FileLock(self.root / ".work" / f"{job.key}.lock"):
             if not self.has(job):
-                self._build(job, context)
+                try:
+                    self._build(job, context, on_start)
+                finally:  # what a failed job wrote may be what fills the disk
+                    shutil.rmtree(self.progress_file(job).parent / "out", ignore_errors=True)
         return self.path(job)
 
-    def _create(self) -> None:
+    def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.root / ".work").mkdir(exist_ok=True)
+        (self.root / ".work").mkdir(mode=0o700, exist_ok=True)
         if not (self.root / ".gitignore").exists():
-            (self.root / ".gitignore").write_text("*\n")
+            write_atomically(self.root / ".gitignore", "*\n", private=True)
 
-    def _build(self, job: Job, context: Context) -> None:
+    def perform(self, job: Job, out: Path, context: Context) -> None:
+        """Call a job's function, with no lock and no record."""
+        inputs = {role: self.path(need) for role, need in job.needs.items()}
+        scratch = self.progress_file(job).parent / "scratch"
+        _function(job)(Work(job.settings, inputs, job.locations, out, scratch, context))
+
+    def _build(self, job: Job, context: Context, on_start: Callable[[], None] | None) -> None:
         place = self.progress_file(job).parent
         out, scratch = place / "out", place / "scratch"
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
         scratch.mkdir(exist_ok=True)
-        module, name = job.kind.function.split(":")
-        function = getattr(import_module(module), name)
-        inputs = {role: self.path(need) for role, need in job.needs.items()}
+        _function(job)  # importing it is no part of its time
+        if on_start:
+            on_start()
 
         start, processor_start = time.perf_counter(), time.process_time()
         with reporting_to(self.progress_file(job)), warnings.catch_warnings(record=True) as caught:
-            function(Work(job.settings, inputs, job.locations, out, scratch, context))
+            self.perform(job, out, context)
         ours = [w for w in caught if w.filename.startswith(_PACKAGE) and w.category is UserWarning]
         record = {
             "format": FORMAT,
@@ -121,9 +140,15 @@ class Store:
         for name in files_under(out):
             with (out / name).open("rb+") as file:
                 os.fsync(file.fileno())
+        close_to_others([out, *out.rglob("*")])
 
         target = self.path(job)
         target.parent.mkdir(exist_ok=True)
         shutil.rmtree(target, ignore_errors=True)
         out.rename(target)
         shutil.rmtree(place, ignore_errors=True)
+
+
+def _function(job: Job) -> Callable[[Work], None]:
+    module, name = job.kind.function.split(":")
+    return getattr(import_module(module), name)

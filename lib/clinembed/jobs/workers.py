@@ -4,10 +4,14 @@ import ctypes
 import multiprocessing
 import os
 import platform
+import re
 import shutil
 import signal
+import subprocess
 import threading
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from importlib import metadata
 
 import psutil
 
@@ -26,25 +30,42 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def count_workers(threads: int, device: str) -> int:
-    """Fill the cores as far as memory allows, but let one job at a time have an accelerator."""
-    apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    if device != "cpu" and (device != "auto" or apple or shutil.which("nvidia-smi")):
-        return 1
+def count_workers(threads: int) -> int:
+    """Fill the cores as far as memory allows."""
     room = int(psutil.virtual_memory().available / _MEMORY_PER_WORKER)
     return max(1, min(usable_cores() // threads, room))
 
 
-def start_pool(workers: int, threads: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), initializer=_set_up, initargs=(threads,)
-    )
+def accelerators(device: str) -> list[str]:
+    """Name the GPUs as CUDA_VISIBLE_DEVICES does, without waiting for torch to load."""
+    if device == "cpu":
+        return []
+    if device == "mps" or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+        return ["mps"]
+    if not shutil.which("nvidia-smi") or "+cpu" in metadata.version("torch"):
+        return []
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name for name in map(str.strip, visible.split(",")) if name not in ("", "-1")]
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    return re.findall(r"MIG-[\w-]+", listed) or re.findall(r"GPU-[\w-]+", listed)
 
 
-def _set_up(threads: int) -> None:
-    """Runs before a worker imports NumPy or torch, which read their limits only once."""
+def start_pool(
+    workers: int, threads: int, environment: Mapping[str, str] | None = None
+) -> ProcessPoolExecutor:
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(workers, context, _set_up, (threads, environment or {}))
+
+
+def limit_threads(threads: int) -> None:
+    """Call this before importing NumPy or torch, which read their limits only once."""
     os.environ.update({f"{library}_NUM_THREADS": str(threads) for library in _THREAD_LIMITS})
     os.environ.update(QUIET_LIBRARIES)
+
+
+def _set_up(threads: int, environment: Mapping[str, str]) -> None:
+    limit_threads(threads)
+    os.environ.update(environment)
     _keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()

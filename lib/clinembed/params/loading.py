@@ -10,11 +10,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from clinembed.errors import InputError, nearest
+from clinembed.params.own_reports import leave_openi
 from clinembed.params.schema import Params
 
 # Keys whose values name the user's own files. "*" stands for any entry.
 _PATH_KEYS = (
     ("notebooks",),
+    ("corpus", "path"),
+    ("corpus", "labels_file", "path"),
     ("embeddings", "*", "path"),
     ("embeddings", "*", "options"),
     ("embeddings", "*", "weights"),
@@ -108,6 +111,17 @@ def _read(path: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
 def _extend(
     settings: dict[str, Any], folder: Path, where: str, chain: tuple[Path, ...]
 ) -> dict[str, Any]:
+    corpus = settings.get("corpus")
+    if isinstance(corpus, dict) and isinstance(corpus.get("labels_file"), str):
+        corpus["labels_file"] = {"path": corpus["labels_file"]}
+    for section, key, ending in (("annotation", "database", ""), ("compute", "scheduler", ".json")):
+        group = settings.get(section)  # these files need not exist yet
+        if (
+            isinstance(group, dict)
+            and isinstance(group.get(key), str)
+            and group[key].endswith(ending)
+        ):
+            group[key] = str((folder / Path(group[key]).expanduser()).resolve())
     for keys in _PATH_KEYS:
         _resolve(settings, keys, folder, f"{where}: ")
     base = {}
@@ -120,6 +134,9 @@ def _extend(
     for key in settings:
         if nearest(str(key), ["extends", *Params.model_fields]) == "Did you mean 'extends'?":
             raise InputError(f"{where}: unknown key '{key}'. Did you mean 'extends'?")
+    for name in leave_openi(base, settings):
+        _forget(base, "tasks", name)
+        del base["tasks"][name]
     for section in ("tasks", "embeddings"):
         changes = settings.get(section)
         for name, change in changes.items() if isinstance(changes, dict) else ():

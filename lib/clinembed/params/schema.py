@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.params.concepts import Concepts
+from clinembed.params.corpus import Annotation, Corpus, Label
 from clinembed.params.embeddings import (
     Embedding,
     FurtherPretrained,
@@ -33,19 +34,6 @@ PairSource = Literal[
     "minimayosrs",
     "ehr_rel",
 ]
-
-
-class Corpus(Settings):
-    source: Literal["openi"] = "openi"
-    sample: Count | None = None
-    rare_below: Share = 0.02  # a sample keeps every positive of a label rarer than this
-    pretrain_on: Literal["all", "unlabelled"] = "all"
-
-
-class Label(Settings):
-    title: str | None = None
-    codes: Annotated[list[str], Field(min_length=1)]
-    keywords: list[str] = Field(default=[])
 
 
 class Task(Settings):
@@ -108,6 +96,7 @@ class Compute(Settings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     workers: Count | None = None
     threads: Count = 1
+    scheduler: str | None = None  # a Dask scheduler's address, or the path of its file
 
 
 class Params(Settings):
@@ -115,7 +104,9 @@ class Params(Settings):
     title: str = "Which text representation suits these reports?"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 42
     notebooks: str | None = None  # a folder of edited chapters, in place of the shipped ones
+    examples: bool | None = None  # whether the report may quote text; None means public text only
     corpus: Corpus = Corpus()
+    annotation: Annotation = Annotation()
     labels: dict[Name, Label]
     tasks: dict[Name, Task]
     texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
@@ -127,6 +118,16 @@ class Params(Settings):
     survey: Survey | None = None
     statistics: Statistics = Statistics()
     compute: Compute = Compute()
+
+    @property
+    def shows_text(self) -> bool:
+        private = self.corpus.own or any(corpus.train for corpus in self.concepts.corpora.values())
+        return not private if self.examples is None else self.examples
+
+    @property
+    def report_labels(self) -> list[str]:
+        tasks = (task for task in self.tasks.values() if task.source == "reports")
+        return list(dict.fromkeys(label for task in tasks for label in task.labels))
 
     @property
     def static(self) -> list[str]:
@@ -220,6 +221,26 @@ class Params(Settings):
                 place = f"models.{name}.overrides"
                 _require(place, override.embeddings, self.embeddings, "embedding")
                 _require(place, override.tasks, self.tasks, "task")
+        return self
+
+    @model_validator(mode="after")
+    def _labels_have_a_source(self) -> Self:
+        corpus = self.corpus
+        if corpus.report_type:
+            _require("corpus.report_type", [corpus.report_type.label], self.labels, "label")
+        for task in self.tasks.values():
+            for name in task.labels:
+                label, own = self.labels[name], corpus.own and task.source == "reports"
+                if own and label.codes:
+                    raise ValueError(f"labels.{name}: your reports have no codes; give a 'column'")
+                if not label.codes and task.source != "reports":
+                    raise ValueError(f"labels.{name}: give the specialties as its 'codes'")
+                if label.column and (label.codes or not (own or corpus.labels_file)):
+                    raise ValueError(
+                        f"labels.{name}.column needs corpus.path, corpus.sql or "
+                        "corpus.labels_file, "
+                        "and a label without 'codes'"
+                    )
         return self
 
     @model_validator(mode="after")

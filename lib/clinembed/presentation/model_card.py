@@ -32,6 +32,8 @@ def model_card(
 ) -> str:
     names, task = Names(params), params.tasks[result.task]
     source = SOURCES[params.corpus.source if task.source == "reports" else task.source]
+    own = params.corpus.own and task.source == "reports"
+    credit = "" if own else f" ({source.citation}; licence: {source.licence})"
     rows = [
         f"| {_text(label)} | {result.truth[:, j].sum():,} | {header['thresholds'][j]:.3g} "
         f"| {words.interval(comparison.score(result, j))} |"
@@ -58,14 +60,15 @@ def model_card(
         f"# {_text(names.result(result))}, for {_text(names.task(result.task))}",
         "",
         f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}, and "
-        f"fitted on all {len(result.truth):,} labelled documents of {source.title} "
-        f"({source.citation}; licence: {source.licence}).",
+        f"fitted on all {header['n_fitted']:,} labelled documents of "
+        f"{_text(names.source(task.source))}{credit}.",
         "",
         "## Use",
         "",
         "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",
         "",
         "Or `clinembed.load_model(folder).predict(texts)`. Give it raw text: it removes HTML, "
+        f"{'replaces identifiers, ' if header['deidentify'] is not None else ''}"
         "transliterates to ASCII, joins hyphenated words and masks long numbers, as in training.",
         "",
         "## Held-out scores",

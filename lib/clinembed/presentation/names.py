@@ -7,6 +7,7 @@ from clinembed.params.schema import Params
 from clinembed.presentation.words import listing
 from clinembed.results.classification import Result
 from clinembed.results.concepts import Tagging
+from clinembed.sources.catalog import SOURCES
 
 MODELS = {
     "rules": "Keywords with negation",
@@ -75,6 +76,12 @@ class Names:
 
     def embedding(self, name: str) -> str:
         return self._titles[name]
+
+    def source(self, name: str) -> str:
+        corpus = self.params.corpus
+        if name == "reports" and corpus.own:
+            return corpus.title or "the study's own reports"
+        return SOURCES[corpus.source if name == "reports" else name].title
 
     def label(self, name: str) -> str:
         return self.params.labels[name].title or name.replace("_", " ")

@@ -20,7 +20,10 @@ from clinembed.sources.tables import as_text
 
 # JupyterLab would otherwise typeset whatever lies between two dollar signs.
 _PLAIN = "tex2jax_ignore mathjax_ignore"
-
+_WITHHELD = (
+    "Tables and passages that quote the reports are left out of this chapter. "
+    "To see them, set 'examples: true' in the params."
+)
 
 # The tables with fixed names, under each chapter that writes them.
 _FIXED = {
@@ -42,8 +45,8 @@ def discard_files(chapter: str, figures: Path, report_files: Path) -> None:
 class Page:
     """Shows each output in the notebook and writes its files.
 
-    All files go to the report's folder. Those not marked `private`, which means that they hold
-    no report text, also go to `figures/`.
+    All files go to the report's folder, and those that hold no report text also to `figures/`.
+    A `private` table holds some, and is left out unless the params allow examples.
     """
 
     def __init__(self, chapter: str, params: Params, figures: Path, report_files: Path) -> None:
@@ -79,10 +82,16 @@ class Page:
 
     def passage(self, versions: dict[str, str]) -> None:
         """Show marked-up text under headings. It goes to the report alone; its HTML is trusted."""
+        if not self.params.shows_text:
+            self.note(_WITHHELD)
+            return
         parts = (f"<p><b>{escape(heading)}.</b> {body}</p>" for heading, body in versions.items())
         self._show(f'<div class="passage {_PLAIN}">{"".join(parts)}</div>', "A passage", "passage")
 
     def table(self, frame: pd.DataFrame, name: str, caption: str, private: bool = False) -> None:
+        if private and not self.params.shows_text:
+            self.note(_WITHHELD)
+            return
         stem = f"{self.chapter}_{name}"
         files = {f"{stem}.csv": _csv(frame), f"{stem}.tex": to_latex(frame, caption, stem)}
         self._write(files, None if private else self.figures / "tables")

@@ -32,7 +32,8 @@ def show_proposals(page: Page, proposals: pd.DataFrame) -> None:
             columns=titles | {"query": "Word", "choice": "Partner"}
         ),
         "candidates",
-        "Examples of proposed pairs: each embedding's k-th nearest neighbour, and the vote.",
+        "Examples of proposed pairs: each embedding's k-th nearest neighbour"
+        f"{'' if page.params.shows_text else ' within the glossary'}, and the vote.",
     )
     settled = int((kept["choice"] != "").sum())
     page.say(

@@ -16,15 +16,12 @@ from clinembed.presentation.page import Page
 from clinembed.presentation.plots import label_points
 from clinembed.presentation.sizes import embedding_settings
 from clinembed.presentation.style import panels
-from clinembed.sources.catalog import SOURCES
 
 
 def texts_table(page: Page, texts: Mapping[str, Stored]) -> pd.DataFrame:
     def sources(name: str) -> str:
         keys = page.params.texts[name].sources
-        return words.listing(
-            SOURCES[page.params.corpus.source if k == "reports" else k].title for k in keys
-        )
+        return words.listing(map(page.names.source, keys))
 
     rows = [
         (name, sources(name), *(text.summary[key] for key in ("documents", "tokens", "held_out")))
@@ -93,7 +90,7 @@ def neighbour_table(
     page: Page, vectors: Mapping[str, Vectors], queries: Sequence[str], among: Sequence[str]
 ) -> pd.DataFrame:
     def nearest(v: Vectors, query: str) -> str:
-        if v.find(query, compose=True) is None:
+        if not among or v.find(query, compose=True) is None:
             return "(not in its vocabulary)"
         found = ", ".join(word for word, _ in v.neighbours(query, 4, among))
         return found if query in v else f"{found} (composed)"

@@ -53,8 +53,11 @@ def read_chapter(source: Path, executed: Path, settings_digest: str) -> Chapter:
     title = _title(read_json(source), source.stem)
     if not executed.is_file():
         return Chapter(source.stem, title, "pending")
-    notebook = read_json(executed)
-    run = notebook["metadata"].get("clinembed", {})
+    try:
+        notebook = read_json(executed)
+        run = notebook["metadata"].get("clinembed", {})
+    except (ValueError, KeyError, TypeError):  # a damaged copy, which running it again replaces
+        return Chapter(source.stem, title, "pending")
     if run.get("settings") != settings_digest:
         return Chapter(source.stem, title, "outdated")
 

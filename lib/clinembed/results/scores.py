@@ -16,7 +16,9 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
 
 def outcomes(truth: NDArray[np.bool_], predicted: NDArray[np.bool_]) -> Floats:
     """Mark true positives, false positives and false negatives along a new last axis."""
-    return np.stack([truth & predicted, ~truth & predicted, truth & ~predicted], axis=-1) * 1.0
+    return np.stack(
+        [truth & predicted, ~truth & predicted, truth & ~predicted], axis=-1, dtype=np.float64
+    )
 
 
 def f1(counts: Floats) -> Floats:

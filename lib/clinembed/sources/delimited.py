@@ -54,7 +54,10 @@ def stream_delimited(
         head = head[hint.end() :] if hint else head
         separator = hint[1] if hint else _find_separator(head, count_names)
         lines = chain(io.StringIO(head, newline=""), file)
-        yield from _records(lines, separator, strict=True, padded=_is_padded(head, separator))
+        plain = separator in "\t|" and not _quotes_are_sound(head, separator)
+        plain = plain and bool(_unquoted(head, separator))
+        padded = _is_padded(head, separator)
+        yield from _records(lines, separator, strict=True, padded=padded, quoted=not plain)
     except _BadQuote as error:
         raise error.explained(path) from error
     except UnicodeDecodeError as error:
@@ -74,10 +77,20 @@ class _BadQuote(Exception):
 
 
 def _records(
-    text: str | Iterable[str], separator: str, strict: bool = False, padded: bool = False
+    text: str | Iterable[str],
+    separator: str,
+    strict: bool = False,
+    padded: bool = False,
+    quoted: bool = True,
 ) -> Iterator[Record]:
     lines = io.StringIO(text, newline="") if isinstance(text, str) else text
-    reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=padded)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        strict=strict,
+        skipinitialspace=padded,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
     line = 1
     try:
         for cells in reader:

@@ -9,7 +9,7 @@ _SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model"]
 _WEIGHTS = (["model*.safetensors"], ["pytorch_model*.bin"])
 
 
-def _mirror_name(name: str) -> str:
+def mirror_name(name: str) -> str:
     return "models/" + name.replace("/", "--")
 
 
@@ -36,7 +36,7 @@ def _snapshot(name: str, revision: str, local: bool) -> Path | None:
 
 def find_local_model(name: str, revision: str, context: Context) -> Path | None:
     """Return a copy that is on this machine already, without opening a connection."""
-    if context.data_dir and (given := context.data_dir / _mirror_name(name)).is_dir():
+    if context.data_dir and (given := context.data_dir / mirror_name(name)).is_dir():
         return given
     try:
         return _snapshot(name, revision, local=True)
@@ -58,5 +58,5 @@ def fetch_model(name: str, revision: str, context: Context) -> Path:
             cause = f"the hub did not serve it ({type(error).__name__})"
     raise Unavailable(
         f"The model {name} could not be had: {cause}. Check its name, or save the files of "
-        f"https://huggingface.co/{name} in DIR/{_mirror_name(name)} and pass --data-dir DIR."
+        f"https://huggingface.co/{name} in DIR/{mirror_name(name)} and pass --data-dir DIR."
     )

@@ -162,6 +162,10 @@ def is_workbook(path: str | Path) -> bool:
     return Path(path).suffix.lower() in _WORKBOOKS
 
 
+def is_spreadsheet(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in _WORKBOOKS + _OTHER_SPREADSHEETS
+
+
 def write_sheet(frame: pd.DataFrame, path: str | Path) -> None:
     """Write a frame, without its index, as .xlsx, .tsv or else CSV. Text is never a formula."""
     path = Path(path)

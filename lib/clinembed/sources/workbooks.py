@@ -99,7 +99,8 @@ def _only_table(sheets: dict[str, list[Record]], path: str | Path) -> str:
     if len(candidates) > 1:
         raise InputError(
             f"{path}: several sheets hold a table ({', '.join(candidates)}). "
-            "Save the one to read as a file of its own."
+            "Save the one to read as a file of its own; for reports and labels, 'sheet' can name "
+            "it."
         )
     return candidates[0]
 

@@ -10,6 +10,13 @@ from clinembed.params.loading import load_params
 from clinembed.presentation.page import Page
 from clinembed.study.study import Study
 
+HEADLESS = "CLINEMBED_HEADLESS"
+
+
+def is_headless() -> bool:
+    """Whether the notebook runs from the command line, with nobody there to answer."""
+    return bool(os.environ.get(HEADLESS))
+
 
 def open_chapter(
     chapter: str,

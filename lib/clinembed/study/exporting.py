@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from clinembed.errors import InputError, nearest
-from clinembed.files import read_json
+from clinembed.files import close_to_others, make_private, read_json
 from clinembed.jobs.job import Job
 from clinembed.presentation.model_card import model_card, tagger_card
 from clinembed.results.classification import Result
@@ -15,7 +15,7 @@ from clinembed.results.concepts import TaggerResult, Tagging, chosen_on_developm
 from clinembed.statistics.comparison import Comparison
 from clinembed.study.extraction import tagger_results
 from clinembed.study.plan import Run
-from clinembed.study.study import Study, make_private
+from clinembed.study.study import Study
 from clinembed.tasks.model_folder import HEADER, load_header
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
@@ -58,6 +58,7 @@ def _write(
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / file, target / file)
     (target / "README.md").write_text(card(header), encoding="utf-8")
+    close_to_others(target / file for file in (HEADER, "README.md", *header["files"]))
     return target
 
 

@@ -44,6 +44,7 @@ def tagger_results(study: Study, runs: Iterable[Tagging]) -> dict[Tagging, Tagge
             gold[run.corpus],
             result.folder,
             params.concepts.corpora[run.corpus].source == "openi"
+            and not params.corpus.own
             and params.was_trained_on(run.embedding, "reports"),
         )
         for run, result in stored.items()

@@ -12,8 +12,10 @@ import psutil
 
 from clinembed import __version__
 from clinembed.corpus.build import read_summary
+from clinembed.files import digest
 from clinembed.jobs.job import with_needs
 from clinembed.jobs.workers import usable_cores
+from clinembed.params.schema import Params
 from clinembed.report.chapter import Chapter
 from clinembed.sources.catalog import SOURCES, sources_named
 from clinembed.study import kinds
@@ -32,6 +34,24 @@ def _processor() -> str:
     return platform.processor() or platform.machine()
 
 
+def _shareable(params: Params) -> dict[str, Any]:
+    """A query, a pattern, a path or a name can itself hold an identifier: give its checksum."""
+    settings = params.model_dump(mode="json")
+    corpus, annotation = settings["corpus"], settings["annotation"]
+    for group, keys in (
+        (corpus, ["path"]),
+        (corpus["sql"], ["query"]),
+        (corpus["labels_file"], ["path"]),
+        (corpus["deidentify"], ["patterns", "keep"]),
+        (annotation, ["annotator", "database"]),
+        (settings["compute"], ["scheduler"]),
+    ):
+        for key in keys:
+            if group and group[key]:
+                group[key] = f"withheld, SHA-256 {digest(group[key])[:16]}"
+    return settings
+
+
 def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
     params, store = study.params, study.store
     jobs = [job for job in with_needs(study.everything()) if store.has(job)]
@@ -41,7 +61,8 @@ def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
     return {
         "format": 1,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
-        "settings": params.model_dump(mode="json"),
+        "settings": _shareable(params),
+        "annotations_up_to": study.plan.corpus_plan.last_entry,
         "seeds": [params.seed + repeat for repeat in range(params.statistics.repeats)],
         "versions": {"clinembed": __version__, "python": platform.python_version()}
         | {library: metadata.version(library) for library in _LIBRARIES},
@@ -55,7 +76,12 @@ def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
         "data": {
             name: {key: getattr(SOURCES[name], key) for key in ("sha256", "licence", "citation")}
             for name in used
-        },
+        }
+        | (
+            {"reports": {"sha256": study.plan.corpus.settings["content"]}}
+            if params.corpus.own
+            else {}
+        ),
         "encoders": {
             job.title: dict(job.settings)
             | {"commit": read_summary(store.path(job))["commit"], "sha256": record["files"]}

@@ -16,11 +16,13 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
-from clinembed.errors import InputError, nearest
+from clinembed.errors import DISK_FULL, InputError, is_disk_full, nearest
 from clinembed.files import read_json, write_json
 from clinembed.jobs.bars import relayed_progress
+from clinembed.jobs.scheduler import JobFailed
 from clinembed.params.loading import template_dir
 from clinembed.params.schema import Params
+from clinembed.study.chapter import HEADLESS
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ def execute(
     partial = executed.with_name(f".{executed.name}")
     executed.unlink(missing_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    os.environ[HEADLESS] = "1"
     start, failure = time.perf_counter(), None
     try:
         with relayed_progress():
@@ -90,13 +93,17 @@ def execute(
             )
     except PapermillExecutionError as error:
         bad_input = error.ename == InputError.__name__
-        cause = error.evalue if bad_input else f"{error.ename}: {error.evalue}"
+        explained = bad_input or error.ename == JobFailed.__name__
+        cause = error.evalue if explained else f"{error.ename}: {error.evalue}"
+        cause = DISK_FULL if is_disk_full(cause) and not explained else cause
         failure = Failure(f"{_place(source, partial, error.cell_index)}: {cause}", bad_input)
     except DeadKernelError:
         states = [c["metadata"].get("papermill", {}) for c in read_json(partial)["cells"]]
         last = max((i for i, state in enumerate(states) if state.get("start_time")), default=0)
         cause = "the kernel died, most often for want of memory"
         failure = Failure(f"{_place(source, partial, last)}: {cause}", False)
+    finally:
+        del os.environ[HEADLESS]
 
     notebook = read_json(partial)
     notebook["metadata"]["clinembed"] = {

@@ -1,7 +1,7 @@
 """From settings to jobs. Planning reads no data set and trains nothing."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +13,10 @@ from clinembed.params.loading import is_address
 from clinembed.params.models import Neural
 from clinembed.params.schema import Params
 from clinembed.results.classification import Result
+from clinembed.sources.answers import Answers
 from clinembed.sources.catalog import SOURCES
 from clinembed.study import kinds
+from clinembed.study.corpus_plan import CorpusPlan
 from clinembed.study.given import given_prompts
 
 BASELINES = ("rules", "tfidf")
@@ -33,57 +35,18 @@ class Run(NamedTuple):
 
 
 class Plan:
-    def __init__(self, params: Params) -> None:
-        self.params = params
+    def __init__(self, params: Params, answers: Answers | None = None) -> None:
+        self.params, self.corpus_plan = params, CorpusPlan(params, answers)
+        self.source, self.text = self.corpus_plan.source, self.corpus_plan.text
+        self.dataset = cache(self.corpus_plan.dataset)
 
-    def source(self, name: str) -> Job:
-        name = self.params.corpus.source if name == "reports" else name
-        settings = {"source": name, "sha256": SOURCES[name].sha256}
-        return Job(kinds.CORPUS, f"prepare {SOURCES[name].title}", settings)
-
-    @cached_property
+    @property
     def corpus(self) -> Job:
-        return self.source("reports")
+        return self.corpus_plan.reports
 
-    @cached_property
+    @property
     def labelled(self) -> Job:
-        params = self.params
-        settings: dict[str, Any] = {"size": params.corpus.sample}
-        if params.corpus.sample:
-            tasks = [task for task in params.tasks.values() if task.source == "reports"]
-            settings |= {
-                "labels": {n: params.labels[n].codes for task in tasks for n in task.labels},
-                "rare_below": params.corpus.rare_below,
-                "seed": params.seed,
-            }
-        return Job(kinds.LABELLED, "choose labelled reports", settings, {"corpus": self.corpus})
-
-    def dataset(self, name: str) -> Job:
-        params, task = self.params, self.params.tasks[name]
-        labels = [(label, params.labels[label].codes) for label in task.labels]
-        corpus, labelled = self.source(task.source), self.labelled
-        if task.source != "reports":
-            among = [code for _, codes in labels for code in codes]
-            choice: dict[str, Any] = {
-                "among": among,
-                "size": task.sample,
-                "labels": {},
-                "seed": params.seed,
-            }
-            labelled = Job(
-                kinds.LABELLED, f"choose documents for {name}", choice, {"corpus": corpus}
-            )
-        settings = {"labels": labels, "folds": params.statistics.folds, "seed": params.seed}
-        needs = {"corpus": corpus, "labelled": labelled}
-        return Job(kinds.DATASET, f"labels and folds of {name}", settings, needs)
-
-    def text(self, name: str) -> Job:
-        text = self.params.texts[name]
-        needs: dict[str, Job] = {source: self.source(source) for source in text.sources}
-        if "reports" in text.sources and self.params.corpus.pretrain_on == "unlabelled":
-            needs["exclude"] = self.labelled
-        settings = text.model_dump() | {"seed": self.params.seed}
-        return Job(kinds.TEXT, f"gather the text '{name}'", settings, needs)
+        return self.corpus_plan.labelled
 
     def embedding(self, name: str, source: str | Job = "reports", words: Sequence[str] = ()) -> Job:
         """Vectors that are read, not trained, hold the words of `source` and the `words`."""
@@ -172,6 +135,8 @@ class Plan:
         """The median fold supplies each label's threshold and penalty."""
         fold = self._classifier(Run(result.task, result.model, result.embedding, 0))
         settings = {key: value for key, value in fold.settings.items() if key != "fold"}
+        if self.params.tasks[result.task].source == "reports":
+            settings["deidentify"] = self.params.corpus.deidentification
         for note in ("thresholds", "strengths"):
             by_label = zip(*(fit.get(note, []) for fit in result.fits), strict=True)
             ordered = (sorted(values, key=lambda v: inf if v is None else v) for values in by_label)
@@ -179,6 +144,17 @@ class Plan:
         return Job(
             kinds.EXPORT, f"{result.task}: {result.model} on all labels", settings, fold.needs
         )
+
+    def replays(self) -> dict[str, Job]:
+        """Learning curves for each task with one label, or else for the first task's first."""
+        params, jobs = self.params, {}
+        tasks = [name for name, task in params.tasks.items() if task.source == "reports"]
+        for name in [n for n in tasks if len(params.tasks[n].labels) == 1] or tasks[:1]:
+            keywords = params.labels[params.tasks[name].labels[0]].keywords
+            settings = {"keywords": keywords, "seed": params.seed}
+            needs = {"dataset": self.dataset(name)}
+            jobs[name] = Job(kinds.REPLAY, f"{name}: learning curves", settings, needs)
+        return jobs
 
     def published_pairs(self) -> dict[str, Job]:
         jobs = {}
@@ -218,6 +194,7 @@ class Plan:
         jobs = [self.corpus, *map(self.dataset, self.params.tasks)]
         jobs += self.embeddings(list(self.params.embeddings)).values()
         jobs += [*self.published_pairs().values(), *self.guesses().values()]
+        jobs += [self.corpus_plan.pool(), *self.replays().values()]
         for task in self.params.tasks:
             jobs += self.classifiers(task).values()
         return jobs

@@ -8,13 +8,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from clinembed.errors import InputError
-from clinembed.files import digest, write_json
+from clinembed.files import close_to_others, digest, write_json
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
 from clinembed.study.manifest import manifest
 from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
 from clinembed.study.study import Study
+
+_NEED_NO_LABELS = ("01_", "02_", "03", "04a_", "04d_", "04e_")
 
 
 def run_study(study: Study, only: list[str]) -> int:
@@ -37,13 +39,16 @@ def run_study(study: Study, only: list[str]) -> int:
 def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
     start = time.perf_counter()
     print(f"Study '{study.params.name}'", flush=True)
-    study.check_data()
+    study.check_data(with_folds=not all(path.name.startswith(_NEED_NO_LABELS) for path in chosen))
     study.close()
 
     jobs = sorted(job.key for job in study.everything())
     settings = digest([study.params.model_dump(mode="json", exclude={"compute"}), jobs])
+    # Answers given while the study runs wait for the next run, so that all chapters agree.
+    frozen = study.params.model_dump(mode="json")
+    frozen["annotation"]["up_to"] = study.plan.corpus_plan.last_entry
     parameters = {
-        "params": study.params.model_dump(mode="json"),
+        "params": frozen,
         "output": str(study.output),
         "data_dir": study.context.data_dir and str(study.context.data_dir),
         "offline": study.context.offline,
@@ -58,13 +63,14 @@ def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
     _publish(study, list(chapters.values()))
 
     failure = None
-    for place, path in enumerate(chosen, start=1):
-        print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
-        failure = execute(path, executed / path.name, parameters, settings)
-        chapters[path] = read_chapter(path, executed / path.name, settings)
-        _publish(study, list(chapters.values()))
-        if failure:
-            break
+    with study.lending_workers():
+        for place, path in enumerate(chosen, start=1):
+            print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
+            failure = execute(path, executed / path.name, parameters, settings)
+            chapters[path] = read_chapter(path, executed / path.name, settings)
+            _publish(study, list(chapters.values()))
+            if failure:
+                break
 
     for reason in dict.fromkeys(r for chapter in chapters.values() for r in chapter.not_run):
         print(f"Not run: {reason}")
@@ -81,3 +87,4 @@ def _publish(study: Study, chapters: list[Chapter]) -> None:
     for folder in (study.report, study.figures):
         write_json(folder / "manifest.json", record)
     write_site(study.report, study.params, chapters)
+    close_to_others(study.report.rglob("*"))

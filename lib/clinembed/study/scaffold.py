@@ -6,7 +6,15 @@ from clinembed.errors import InputError
 from clinembed.params.loading import template_dir
 
 PARAMS_FILE = "study.yaml"
-_IGNORED = "# These can hold patient text.\n/store/\n/reports/\n/models/\n.ipynb_checkpoints/\n"
+_IGNORED = """\
+# These can hold patient text or identifiers. Put your own export under data/.
+/annotations/
+/data/
+/models/
+/reports/
+/store/
+.ipynb_checkpoints/
+"""
 
 
 def init_study(folder: Path) -> None:

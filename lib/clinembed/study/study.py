@@ -3,20 +3,24 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import read_documents
+from clinembed.corpus.build import count_documents, read_documents, read_rows
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError
+from clinembed.files import make_private
 from clinembed.jobs.bars import show_progress
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
 from clinembed.jobs.stored import Stored
+from clinembed.jobs.workers import count_workers
 from clinembed.params.schema import Params
 from clinembed.presentation.names import MODELS, Names
 from clinembed.presentation.page import discard_files
@@ -25,8 +29,10 @@ from clinembed.presentation.words import listing
 from clinembed.results.classification import Result, read_result
 from clinembed.results.cloze import ClozeResult, read_cloze
 from clinembed.results.similarity import SimilarityResult
+from clinembed.sources.answers import Answers
 from clinembed.sources.catalog import SOURCES
 from clinembed.statistics.comparison import Comparison
+from clinembed.study import kinds
 from clinembed.study.concept_plan import ConceptPlan
 from clinembed.study.given import given_pairs
 from clinembed.study.plan import Plan, Run
@@ -35,6 +41,7 @@ from clinembed.tasks.intrinsic.glossary import study_glossary
 from clinembed.tasks.intrinsic.similarity import words_of
 
 Key = TypeVar("Key", bound=Hashable)
+_MOST_DESCRIBED = 20_000
 
 
 class Listener(Protocol):
@@ -61,23 +68,30 @@ class Study:
         if data_dir and not Path(data_dir).is_dir():
             raise InputError(f"--data-dir: {data_dir} is not a folder")
         self.params, self.output = params, Path(output).resolve()
+        compute = params.compute
         self.context = Context(
-            Path(data_dir).resolve() if data_dir else None, offline, params.compute.device
+            Path(data_dir).resolve() if data_dir else None,
+            offline,
+            compute.device,
+            compute.workers or count_workers(threads=1),
         )
         self.figures, self.report, self.models = (
             self.output / folder / params.name for folder in ("figures", "reports", "models")
         )
-        self.plan, self.store = Plan(params), Store(self.output / "store")
+        database = params.annotation.database or self.output / "annotations" / "answers.sqlite"
+        self.answers = Answers(Path(database))
+        self.plan, self.store = Plan(params, self.answers), Store(self.output / "store")
         self.concept_plan = ConceptPlan(self.plan)
         self.listener: Listener = _Terminal()
-        compute = params.compute
-        self._scheduler = Scheduler(self.store, self.context, compute.workers, compute.threads)
+        self._scheduler = Scheduler(
+            self.store, self.context, compute.workers, compute.threads, compute.scheduler
+        )
 
     def make_folders(self) -> None:
         try:
             self.figures.mkdir(parents=True, exist_ok=True)
             make_private(self.report.parent)
-            self.report.mkdir(exist_ok=True)
+            self.report.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise InputError(
                 f"cannot write to {self.output}: {error.strerror}; give another --output"
@@ -86,17 +100,15 @@ class Study:
     def everything(self) -> list[Job]:
         return [*self.plan.everything(), *self.concept_plan.everything()]
 
+    def lending_workers(self) -> AbstractContextManager[None]:
+        return self._scheduler.lending()
+
     def close(self) -> None:
         self._scheduler.close()
 
     def run(self, jobs: Mapping[Key, Job], title: str) -> dict[Key, Stored]:
         """Return the results that can be had. The listener hears why any other cannot."""
-        for job in with_needs(jobs.values()):
-            if name := self.store.damage(job):
-                self.listener.note(
-                    f"The stored '{job.title}' is damaged ({name}); it is made again."
-                )
-                shutil.rmtree(self.store.path(job), ignore_errors=True)
+        self._discard_damaged(jobs.values())
         not_run = self._scheduler.run(list(jobs.values()), partial(show_progress, title))
         for reason in dict.fromkeys(not_run.values()):
             self.listener.not_run(reason)
@@ -106,25 +118,64 @@ class Study:
                 self.listener.note(f"On {job.title}: {note}")
         return {name: Stored(self.store.path(job)) for name, job in done.items()}
 
+    def _discard_damaged(self, jobs: Iterable[Job]) -> None:
+        for job in with_needs(jobs):
+            if name := self.store.damage(job):
+                self.listener.note(
+                    f"The stored '{job.title}' is damaged ({name}); it is made again."
+                )
+                shutil.rmtree(self.store.path(job), ignore_errors=True)
+
+    def attempt(self, job: Job) -> tuple[Stored | None, str]:
+        """Return a result that waits on labels, or else why it cannot be had yet."""
+        try:
+            return self.need(job), ""
+        except InputError as error:
+            return None, str(error)
+
     def need(self, job: Job) -> Stored:
         """Return a result without which the study cannot go on."""
+        self._discard_damaged([job])
         if not_run := self._scheduler.run([job], partial(show_progress, job.title)):
             raise InputError(not_run[job.key])
         return Stored(self.store.path(job))
 
-    def check_data(self) -> None:
+    def check_data(self, with_folds: bool = True) -> None:
         """Read the user's files and build the folds, so that bad input shows before training."""
         given_pairs(self.params)
         self.need(self.plan.corpus)
         corpora = map(self.concept_plan.corpus, self.concept_plan.obtainable)
-        self._scheduler.run([*map(self.plan.dataset, self.params.tasks), *corpora])
+        self.labels()
+        tasks = self.params.tasks if with_folds else {}
+        jobs = [*map(self.plan.dataset, tasks), *corpora]
+        self._discard_damaged(jobs)
+        self._scheduler.run(jobs)
         self.glossary()
 
     def reports(self) -> pd.DataFrame:
-        return read_documents(self.need(self.plan.corpus).folder)
+        """The prepared reports, or a seeded sample of a large corpus, to describe and show."""
+        folder = self.need(self.plan.corpus).folder
+        if (size := count_documents(folder)) <= _MOST_DESCRIBED:
+            return read_documents(folder)
+        self.listener.note(
+            f"Counts of words and lengths in this chapter come from a random {_MOST_DESCRIBED:,} "
+            f"of the {size:,} reports. The embeddings are not limited to those."
+        )
+        rng = np.random.default_rng(self.params.seed)
+        return read_rows(folder, np.sort(rng.choice(size, _MOST_DESCRIBED, replace=False)))
+
+    def prepared(self, texts: Sequence[str]) -> list[str]:
+        """Prepare and de-identify a few texts, as a job, since presidio is slow to load."""
+        settings = {"texts": list(texts), "deidentify": self.params.corpus.deidentification or {}}
+        return list(self.need(Job(kinds.EXAMPLES, "prepare examples", settings)).summary["texts"])
 
     def glossary(self) -> list[str]:
-        return study_glossary(self.params.similarity.glossary, self.reports())
+        return study_glossary(self.params.similarity.glossary, self.need(self.plan.corpus).folder)
+
+    def showable(self, words: Iterable[str]) -> list[str]:
+        """A word of private reports may be a name, so only the glossary's words are shown."""
+        allowed = None if self.params.shows_text else set(self.glossary())
+        return [word for word in words if allowed is None or word in allowed]
 
     def tasks(self, source: str = "reports", several_labels: bool | None = None) -> list[str]:
         return [
@@ -133,9 +184,14 @@ class Study:
             if task.source == source and several_labels in (None, len(task.labels) > 1)
         ]
 
-    def datasets(self, tasks: Iterable[str]) -> dict[str, pd.DataFrame]:
-        stored = self.run({task: self.plan.dataset(task) for task in tasks}, "Folds")
-        return {task: read_documents(result.folder) for task, result in stored.items()}
+    def datasets(self, tasks: Iterable[str]) -> dict[str, Stored]:
+        return self.run({task: self.plan.dataset(task) for task in tasks}, "Folds")
+
+    def labels(self) -> dict[str, Stored]:
+        """Each label of the reports, gathered from wherever it comes."""
+        wanted = self.params.corpus.report_type
+        names = [*([wanted.label] if wanted else []), *self.params.report_labels]
+        return self.run({name: self.plan.corpus_plan.label(name) for name in names}, "Labels")
 
     def texts(self) -> dict[str, Stored]:
         """The bodies of text that some embedding is trained on."""
@@ -228,11 +284,3 @@ class Study:
         tasks = dict.fromkeys(result.task for result in results)
         settings, seed = self.params.statistics, self.params.seed
         return [Comparison([r for r in results if r.task == t], settings, seed) for t in tasks]
-
-
-def make_private(folder: Path) -> None:
-    """Make a folder that may hold report text: closed to other users, and ignored by git."""
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        (folder / ".gitignore").write_text("*\n")

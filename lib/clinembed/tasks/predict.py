@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.sources.report_stream import Report, stream_reports
+from clinembed.sources.reports import Report, stream_reports
 from clinembed.sources.tables import as_text
 from clinembed.tasks.classification.export import ExportedClassifier
 from clinembed.tasks.concepts.export import ExportedTagger
@@ -60,6 +60,7 @@ def predict_file(
     total = empty = cut = 0
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o600)
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             writer = csv.writer(file, delimiter="\t" if target.suffix.lower() == ".tsv" else ",")
             writer.writerow(["id", *model.table([]).columns])

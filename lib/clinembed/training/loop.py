@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from clinembed.jobs.progress import advance
 from clinembed.params.training import Training
 from clinembed.training.batches import Rows, shuffled_batches, sorted_batches
 from clinembed.training.device import pick_precision
+from clinembed.training.memory import Splitter
 from clinembed.training.schedules import learning_rate
 from clinembed.training.state import Weights, load_state, save_state, snapshot
+from clinembed.training.team import ALONE, Team
 
 Batch = tuple[dict[str, torch.Tensor], int]
 
@@ -57,13 +60,14 @@ def fit(
     evaluate_every: int | None = None,
     on_evaluation: Callable[[int], None] = lambda step: None,
     resume_from: Path | None = None,
+    team: Team = ALONE,
 ) -> History:
     """Train in place, and leave the model in evaluation mode.
 
     It is evaluated after each epoch, or every `evaluate_every` steps. With `keep_best` it ends
     with the weights of lowest `criterion`, then of lowest validation loss. With `resume_from`,
     that file holds the state at the last evaluation, and a run that finds it ends exactly as an
-    unbroken one would.
+    unbroken one would. In a `team`, every process calls this with the same model and examples.
     """
     model.to(device)
     if settings.gradient_checkpointing:
@@ -83,22 +87,29 @@ def fit(
             scaler.load_state_dict(saved[1]["scaler"])
     start = history.steps[-1] if history.steps else 0
     updates = _updates(train, settings, seed, start, per_epoch)
-    loss_sum, count = torch.zeros((), device=device), 0
+    loss_sum, count, splitter = torch.zeros((), device=device), 0, Splitter()
 
-    for step in range(start, total):
-        if settings.patience and _evaluations_since_best(history) >= settings.patience:
-            break
+    def backward(step: int, parts: list[Rows]) -> tuple[torch.Tensor, int]:
         # Seeding each step makes dropout and masking a function of the step alone.
-        rng = np.random.default_rng([seed, 1, step])
+        rng = np.random.default_rng([seed, 1, step, *[team.rank] * (team.size > 1)])
         torch.manual_seed(int(rng.integers(2**63)))
-        batches = [train.collate(rows, rng) for rows in next(updates)]
-        predictions = max(sum(n for _, n in batches), 1)
+        batches = [train.collate(rows, rng) for rows in parts]
+        predictions, summed = sum(n for _, n in batches), torch.zeros((), device=device)
+        optimiser.zero_grad()
         model.train()
         for tensors, _ in batches:
             loss = _loss(model, tensors, device, precision)
-            scaler.scale(loss / predictions).backward()
-            loss_sum += loss.detach()
-        count += predictions
+            scaler.scale(loss / max(predictions, 1)).backward()
+            summed += loss.detach()
+        return summed, predictions
+
+    scaler.scale(loss_sum)  # a process whose first share is empty must have a scale too
+    for step in range(start, total):
+        if settings.patience and _evaluations_since_best(history) >= settings.patience:
+            break
+        summed, predictions = splitter.run(partial(backward, step), map(team.share, next(updates)))
+        team.average_gradients(model, predictions)
+        loss_sum, count = loss_sum + summed, count + predictions
         if settings.clip_norm:
             scaler.unscale_(optimiser)
             torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip_norm)
@@ -112,9 +123,11 @@ def fit(
 
         if (step + 1) % (evaluate_every or per_epoch) and step + 1 < total:
             continue
-        train_loss = float(loss_sum) / count
+        train_loss = _mean(float(loss_sum), count, team)
         loss_sum, count = torch.zeros((), device=device), 0
-        held_out = mean_loss(model, validation, settings, device) if validation else train_loss
+        held_out = (
+            mean_loss(model, validation, settings, device, team) if validation else train_loss
+        )
         if not math.isfinite(train_loss + held_out):
             history.diverged = True
             break
@@ -126,8 +139,9 @@ def fit(
         history.steps.append(step + 1)
         history.train_loss.append(train_loss)
         history.validation_loss.append(held_out)
-        on_evaluation(step + 1)
-        if resume_from and step + 1 < total:
+        if team.leads:
+            on_evaluation(step + 1)
+        if resume_from and team.leads and step + 1 < total:
             notes = {"history": asdict(history), "scaler": scaler.state_dict()}
             save_state(resume_from, model, optimiser, best, notes)
 
@@ -139,16 +153,29 @@ def fit(
 
 @torch.no_grad()
 def mean_loss(
-    model: torch.nn.Module, examples: Examples, settings: Training, device: torch.device
+    model: torch.nn.Module,
+    examples: Examples,
+    settings: Training,
+    device: torch.device,
+    team: Team = ALONE,
 ) -> float:
     """Return the loss a prediction. Any random masking is the same at every call."""
     model.eval()
-    rng, precision = np.random.default_rng(0), pick_precision(settings.precision, device)
-    total, count = 0.0, 0
-    for rows in sorted_batches(examples.lengths, settings.batch_size):
-        tensors, n = examples.collate(rows, rng)
-        total += float(_loss(model, tensors, device, precision))
-        count += n
+    precision = pick_precision(settings.precision, device)
+
+    def add_up(batches: list[Rows]) -> tuple[float, int]:
+        rng, total, count = np.random.default_rng(0), 0.0, 0
+        for tensors, n in (examples.collate(rows, rng) for rows in batches):
+            total += float(_loss(model, tensors, device, precision))
+            count += n
+        return total, count
+
+    batches = sorted_batches(examples.lengths, settings.batch_size)
+    return _mean(*Splitter().run(add_up, map(team.share, batches)), team)
+
+
+def _mean(total: float, count: int, team: Team) -> float:
+    total, count = team.total(torch.tensor([total, count], dtype=torch.float64)).tolist()
     return total / max(count, 1)
 
 

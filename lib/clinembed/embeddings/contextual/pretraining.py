@@ -16,6 +16,7 @@ from clinembed.jobs.job import Work
 from clinembed.params.embeddings import Pretraining
 from clinembed.training.device import pick_device
 from clinembed.training.loop import Examples, fit
+from clinembed.training.team import current_team
 
 _FEWEST_TOKENS = 100
 
@@ -62,7 +63,7 @@ def pretrain(
             f"the text has {sum(train.lengths)} tokens to train on and {sum(held_out.lengths)} "
             f"held out; pre-training needs at least {_FEWEST_TOKENS} and 1. Give it more text."
         )
-    checkpoints = work.scratch / "checkpoints"
+    checkpoints, team = work.scratch / "checkpoints", current_team()
     history = fit(
         model,
         train,
@@ -74,7 +75,11 @@ def pretrain(
         evaluate_every=settings.checkpoint_every,
         on_evaluation=lambda step: save(checkpoints / f"step-{step}"),
         resume_from=work.scratch / "state.safetensors",
+        team=team,
     )
+    summary = {"history": asdict(history), "tokens": sum(train.lengths), "processes": team.size}
+    if not team.leads:
+        return summary
     if history.diverged:
         shutil.rmtree(work.scratch)
         raise InputError("the loss stopped being finite; lower its learning_rate")
@@ -83,4 +88,4 @@ def pretrain(
     # killed from here on resumes with them.
     shutil.rmtree(checkpoints / f"step-{history.steps[-1]}")
     shutil.copytree(checkpoints, work.out / "checkpoints")
-    return {"history": asdict(history), "tokens": sum(train.lengths)}
+    return summary

@@ -144,6 +144,11 @@ class Vectors:
         """The matrix with every row scaled to length one."""
         return unit_rows(self.matrix)
 
+    def only(self, words: Iterable[str]) -> "Vectors":
+        """Keep those of the words that were seen."""
+        kept = [word for word in words if word in self]
+        return Vectors(kept, self.table(kept))
+
     def neighbours(
         self, word: str, n: int = 5, among: Iterable[str] | None = None
     ) -> list[tuple[str, float]]:

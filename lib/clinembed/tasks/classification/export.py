@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.corpus.build import read_documents, read_summary
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.build import read_summary
+from clinembed.corpus.datasets import read_all_labelled
+from clinembed.corpus.preparing import prepare_block
 from clinembed.errors import InputError
 from clinembed.jobs.job import Work
 from clinembed.tasks.classification.classifier import (
@@ -21,16 +22,16 @@ from clinembed.tasks.classification.folds import labelled_rows, recipe_of
 from clinembed.tasks.classification.linear import LinearClassifier
 from clinembed.tasks.model_folder import checked_texts, load_header, write_header
 
-# A model must go on seeing text as it did in training. A change to `prepare_text` that alters
-# its output therefore adds an entry here and keeps the old function.
-_PREPARATIONS = {"plain-1": prepare_text}
+# A model must go on seeing text as it did in training. A change to preparation, other than in
+# which identifiers are found, therefore adds an entry here and keeps the old function.
+_PREPARATIONS = {"plain-1": prepare_block}
 _PREPARATION = "plain-1"
 _CHECKED = 256  # texts on which the saved model must repeat the fitted one
 
 
 def refit(work: Work) -> None:
     """No fold is left to validate on, so penalties and thresholds come from the study's folds."""
-    settings, dataset = work.settings, read_documents(work.inputs["dataset"])
+    settings, dataset = work.settings, read_all_labelled(work.inputs["dataset"])
     everything = labelled_rows(dataset, np.arange(len(dataset)))
     classifier = build_classifier(settings["model"], recipe_of(work))
     notes = {"converged": True}
@@ -43,6 +44,7 @@ def refit(work: Work) -> None:
     recipe = {key: settings[key] for key in ("model", "settings", "keywords", "thresholds")}
     labels = read_summary(work.inputs["dataset"])["labels"]
     recipe |= {"preparation": _PREPARATION, "labels": labels, "converged": notes["converged"]}
+    recipe |= {"deidentify": settings.get("deidentify"), "n_fitted": len(dataset)}
     write_header(work.out, "classifier", recipe)
 
     reloaded = ExportedClassifier(work.out, load_header(work.out), work.context.device).classifier
@@ -57,6 +59,7 @@ class ExportedClassifier:
         if header["preparation"] not in _PREPARATIONS:
             raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
         self._prepare = _PREPARATIONS[header["preparation"]]
+        self._deidentify = header["deidentify"]
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
         recipe = Recipe(header["settings"], header["keywords"], folder / "embedding", device=device)
@@ -64,7 +67,7 @@ class ExportedClassifier:
         self.classifier.restore(folder)
 
     def _prepared(self, texts: Iterable[str]) -> list[str]:
-        return [self._prepare(text) for text in checked_texts(texts)]
+        return self._prepare(checked_texts(texts), self._deidentify)[0]
 
     def _probabilities(self, prepared: list[str]) -> Probabilities:
         return (

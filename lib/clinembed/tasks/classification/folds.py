@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import label_matrix, read_documents
+from clinembed.corpus.build import label_matrix
+from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import Rows, nested_roles
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -33,8 +34,8 @@ def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
 
 def run_fold(work: Work) -> None:
     """Validation predictions are stored too, so thresholds can change without retraining."""
-    dataset = read_documents(work.inputs["dataset"])
-    roles = nested_roles(dataset["text"], dataset["fold"], work.settings["fold"])
+    dataset = read_all_labelled(work.inputs["dataset"])
+    roles = nested_roles(dataset["text"], dataset["fold"], work.settings["fold"], dataset["tested"])
     classifier = build_classifier(work.settings["model"], recipe_of(work))
     notes = classifier.fit(
         labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import LinAlgWarning
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -25,10 +26,13 @@ from clinembed.tasks.classification.classifier import (
 )
 
 _ITERATIONS = 1000
+# Newton's method reaches the same optimum as L-BFGS in some ten steps, where correlated vectors
+# can keep L-BFGS from converging at all. Its cost grows with the square of the width.
+_WIDEST_FOR_NEWTON = 1024
 
 
 class LinearClassifier(ABC):
-    """One regression for each label, by L-BFGS, with its penalty chosen on the validation fold."""
+    """One regression for each label, with its penalty chosen on the validation fold."""
 
     settings: Linear
     weights: NDArray[np.float64]  # a column for each label; the last row is the intercept
@@ -70,9 +74,16 @@ class LinearClassifier(ABC):
 
     def _solve(self, x: Any, y: Any, strength: float) -> tuple[NDArray[np.float64], bool]:
         balance = "balanced" if self.settings.class_weights else None
-        regression = LogisticRegression(C=strength, class_weight=balance, max_iter=_ITERATIONS)
+        newton = isinstance(x, np.ndarray) and x.shape[1] <= _WIDEST_FOR_NEWTON
+        regression = LogisticRegression(
+            C=strength,
+            class_weight=balance,
+            solver="newton-cholesky" if newton else "lbfgs",
+            max_iter=_ITERATIONS,
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # returned as a flag instead
+            warnings.simplefilter("ignore", LinAlgWarning)  # it then goes on with L-BFGS
             regression.fit(x, y)
         weights = np.append(regression.coef_[0], regression.intercept_)
         return weights, bool(regression.n_iter_[0] < _ITERATIONS)

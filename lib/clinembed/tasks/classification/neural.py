@@ -15,6 +15,7 @@ from clinembed.params.models import Neural
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, ranking_error
 from clinembed.training.batches import Rows, sorted_batches
 from clinembed.training.loop import Batch, Examples, fit
+from clinembed.training.memory import Splitter
 
 Encoded = tuple[list[int], Callable[[Rows], dict[str, Tensor]]]
 # A run has not converged if it ends no lower than this share of a constant guess's loss.
@@ -109,8 +110,12 @@ class NeuralClassifier(ABC):
         self.network.to(self.device).eval()
         lengths, inputs = self.encode(texts)
         logits: NDArray[np.float64] = np.zeros((len(texts), self.network.output.out_features))
-        for rows in sorted_batches(lengths, self.settings.batch_size):
-            batch = {name: tensor.to(self.device) for name, tensor in inputs(rows).items()}
-            logits[rows] = self.network(**batch).cpu().numpy()
+
+        def fill(batches: list[Rows]) -> None:
+            for rows in batches:
+                batch = {name: tensor.to(self.device) for name, tensor in inputs(rows).items()}
+                logits[rows] = self.network(**batch).cpu().numpy()
+
+        Splitter().run(fill, sorted_batches(lengths, self.settings.batch_size))
         # A model that diverged at once has no opinion. Its fold is flagged, not dropped.
         return expit(np.nan_to_num(logits, nan=-np.inf))

@@ -21,6 +21,7 @@ from clinembed.training.batches import Rows, pad, sorted_batches
 from clinembed.training.device import pick_device
 from clinembed.training.layers import BiLstmLayer, Dropout
 from clinembed.training.loop import Batch, Examples, fit
+from clinembed.training.memory import Splitter
 
 _WEIGHTS = "weights.safetensors"
 
@@ -151,10 +152,10 @@ class NeuralTagger:
         inputs = self.network.features.prepare(sentences.words)
 
         @torch.no_grad()
-        def predict() -> list[list[Mention]]:
+        def predict(batches: list[Rows]) -> list[list[Mention]]:
             self.network.to(self.device).eval()
             found: list[list[Mention]] = [[] for _ in texts]
-            for rows in sorted_batches(sentences.lengths, self.settings.batch_size):
+            for rows in batches:
                 batch = inputs(rows) | {
                     "mask": pad([[0] * sentences.lengths[row] for row in rows])[1]
                 }
@@ -168,7 +169,8 @@ class NeuralTagger:
                     )
             return [sorted(mentions, key=lambda mention: mention.spans) for mentions in found]
 
-        return predict
+        batches = sorted_batches(sentences.lengths, self.settings.batch_size)
+        return lambda: Splitter().run(predict, batches)
 
     def predict(self, texts: Sequence[str]) -> list[list[Mention]]:
         return self._predictor(texts)()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import read_documents, stream_texts
+from clinembed.corpus.build import stream_texts
 from clinembed.corpus.prepare import prepare_text
 from clinembed.corpus.tokens import fingerprint, split_sentences, tokenize
 from clinembed.files import write_json
@@ -60,9 +60,7 @@ def _completions(prompt: str, answer: str) -> list[str]:
 def make_prompts(work: Work) -> None:
     """Draw prompts from the held-out reports, and check them and the given ones for leaks."""
     settings = work.settings
-    glossary = set(
-        study_glossary(work.locations.get("glossary"), read_documents(work.inputs["corpus"]))
-    )
+    glossary = set(study_glossary(work.locations.get("glossary"), work.inputs["corpus"]))
     texts = [folder for role, folder in work.inputs.items() if role.startswith("text/")]
     reports = work.inputs["text/reports"]
 

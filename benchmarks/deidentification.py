@@ -1,0 +1,68 @@
+"""What de-identification removes and keeps: python benchmarks/deidentification.py FILE [--misses]
+
+FILE has a sentence a line, with identifiers as [[KIND|text]] and clinical terms as {{text}}.
+An identifier counts as removed only if none of its letters or digits is left, and a term as kept
+only if all of it is. The share of Open-i's reports that are altered is given too.
+"""
+
+import argparse
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from clinembed.corpus.identifiers.engine import deidentifier, replace
+from open_text import openi_texts
+
+TERM, NO_CUE = "clinical term", "NAME_NO_CUE"
+_MARK = re.compile(r"\[\[(\w+)\|(.*?)\]\]|\{\{(.*?)\}\}", re.DOTALL)
+
+
+def outcomes(path: Path, name_model: str | None = None) -> Iterator[tuple[str, bool, str]]:
+    """Yield each mark's kind, whether it was handled rightly, and a line that shows it."""
+    for line in path.read_text("utf-8").splitlines():
+        text, marks, end = "", [], 0
+        line = line.replace(r"\n", "\n")
+        for mark in _MARK.finditer(line):
+            text += line[end : mark.start()]
+            content, end = mark[2] or mark[3], mark.end()
+            marks.append((mark[1] or TERM, len(text), content))
+            text += content
+        text += line[end:]
+        spans = deidentifier(name_model=name_model).spans(text)
+        removed = {at for span in spans for at in range(span.start, span.end)}
+        for kind, start, content in marks:
+            gone = [at in removed for at, sign in enumerate(content, start) if sign.isalnum()]
+            right = not any(gone) if kind == TERM else all(gone)
+            yield kind, right, f"{content!r} in {replace(text, spans)!r}"
+
+
+def altered(texts: list[str], name_model: str | None = None) -> int:
+    """Count the texts in which something other than an age or a date is replaced."""
+    found = map(deidentifier(name_model=name_model).spans, texts)
+    return sum(any(span.kind not in ("AGE", "DATE_TIME") for span in spans) for spans in found)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--misses", action="store_true")
+    parser.add_argument("--name-model")
+    args = parser.parse_args()
+    total: Counter[str] = Counter()
+    handled: Counter[str] = Counter()
+    for kind, right, shown in outcomes(args.file, args.name_model):
+        cued = [] if kind in (TERM, NO_CUE) else ["all but names with no cue"]
+        for row in [kind, *cued, *(["all identifiers"] * (kind != TERM))]:
+            total[row] += 1
+            handled[row] += right
+        if args.misses and not right:
+            print(kind, shown)
+    for row in sorted(total):
+        print(f"{row:28}{handled[row]:5} of {total[row]:<5}{handled[row] / total[row]:7.1%}")
+    texts = openi_texts()
+    print(f"Open-i: {altered(texts, args.name_model)} of {len(texts):,} reports altered")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Finding and replacing the identifiers in a report. `engine` is the way in."""

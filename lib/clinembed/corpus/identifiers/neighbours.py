@@ -1,0 +1,130 @@
+"""Identifiers that are known only by standing next to another, as a town does in an address."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from clinembed.corpus.identifiers.lexicon import (
+    FUNCTION_WORDS,
+    TITLES,
+    Word,
+    is_eponym,
+    is_name,
+    is_ordinary,
+    is_plain,
+    names_a_thing,
+    words_of,
+)
+from clinembed.corpus.identifiers.places import STATE, is_distinctive
+from clinembed.corpus.identifiers.rules import Span
+
+_AGE = re.compile(r"(?: \(\w{1,5}\.?\))?(?:, (?:who is |now )?| \()(\d{1,3})(?=[,)])")
+_IN_ADDRESS = re.compile(r"\.?(?:, ?\n?| ?\n| [|*~/•·-] |\^{1,2}| \(| )")
+_CODE = re.compile(
+    rf"[ ,^]{{1,3}}(?:(?:{STATE})\b|[A-Z]\.[A-Z]\.)(?:[ ,^]{{1,3}}\d{{4,5}}\b)?"
+    rf"|[ ,^]{{1,3}}\d{{5}}\b"
+)
+_BETWEEN_PEOPLE = re.compile(r" and | & |/|,? (?:MD|DO|RN), ")
+_LONGEST = 3
+
+
+def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
+    """Also finds a name again without its cue, since it is a name throughout its report."""
+    waiting = [span for span in found if span.kind in ("PERSON", "LOCATION")]
+    if not waiting:
+        return
+    words, seen, names = words_of(text), set(waiting), set()
+    starts, uncased = [word.start for word in words], False
+    while waiting:
+        span = waiting.pop()
+        first, after = bisect_left(starts, span.start), bisect_left(starts, span.end)
+        if span.kind == "PERSON":
+            names |= {
+                w.key for w in words[first:after] if len(w.key) > 2 and not is_ordinary(w.key)
+            }
+            uncased = uncased or text[span.start : span.end].islower()
+            beside = _beside_person(text, words, span, first, after)
+        else:
+            beside = _beside_place(text, words, span, first, after)
+        for new in set(beside) - seen:
+            seen.add(new)
+            waiting += [new] * (new.kind != "AGE")
+            yield new
+    for at, word in enumerate(words if names else ()):
+        if (
+            word.key in names
+            and not names_a_thing(words, at)
+            and (uncased or is_name(word.key) or not word.text.islower())
+        ):
+            yield Span(word.start, word.end, "PERSON")
+
+
+def _run(words: list[Word], at: int, step: int) -> list[Word]:
+    """The capitalised words from one on, forward or back, if they can be a proper name."""
+    places: list[int] = []
+    while 0 <= at < len(words) and len(places) < _LONGEST:
+        word = words[at]
+        if word.text.islower() or word.key in FUNCTION_WORDS or word.key in TITLES:
+            break
+        places.append(at)
+        at += step
+        if not (0 <= at < len(words) and words[max(at, at - step)].follows):
+            break
+        if words[at].titled != word.titled:
+            break
+    if not places or names_a_thing(words, last := max(places)):
+        return []
+    is_field = last + 1 < len(words) and words[last + 1].gap.startswith((":", " #"))
+    return [] if is_field else [words[place] for place in sorted(places)]
+
+
+def _beside_person(
+    text: str, words: list[Word], span: Span, first: int, after: int
+) -> Iterator[Span]:
+    if age := _AGE.match(text, span.end):
+        yield Span(*age.span(1), "AGE")
+    runs = []
+    if joint := _BETWEEN_PEOPLE.match(text, span.end):
+        runs += [
+            _run(words, at, 1)
+            for at in (after, after + 1)
+            if words[at : at + 1] and words[at].start == joint.end()
+        ]
+    if first > 1 and words[first - 1].key == "and" and words[first - 1].follows:
+        runs.append(_run(words, first - 2, -1))
+    for run in filter(None, runs):
+        if all(w.titled and not is_plain(w.key) and not is_eponym(w.key) for w in run):
+            yield Span(run[0].start, run[-1].end, "PERSON")
+    run = _run(words, after + 1, 1) if text[span.end : span.end + 4] == " of " else []
+    if run and run[0].titled and any(map(is_distinctive, run)):
+        yield Span(run[0].start, run[-1].end, "LOCATION")
+
+
+def _beside_place(
+    text: str, words: list[Word], span: Span, first: int, after: int
+) -> Iterator[Span]:
+    if (code := _CODE.match(text, span.end)) and not code[0].endswith((" IN", " ON", " OR", " CT")):
+        yield Span(span.start, code.end(), "LOCATION")
+    sides = []
+    if after < len(words):
+        sides.append((text[span.end : words[after].start], _run(words, after, 1)))
+    if first:
+        sides.append((text[words[first - 1].end : span.start], _run(words, first - 1, -1)))
+    for gap, run in sides:
+        if not run or not _IN_ADDRESS.fullmatch(gap) or is_eponym(run[0].key):
+            continue
+        if (
+            not run[0].titled
+            and gap.startswith(",")
+            and run[0].start > span.start
+            and text[span.end - 3] == " "
+        ):
+            continue  # after a state's code, the address is over
+        listed = gap[0] == "^" or (
+            gap.startswith(",") and run[0].titled and run[0].start > span.start
+        )
+        loose = gap == " " or "\n" in gap
+        if all(map(is_distinctive, run)) or (
+            not loose and (listed or any(map(is_distinctive, run)))
+        ):
+            yield Span(run[0].start, run[-1].end, "LOCATION")

@@ -1,0 +1,75 @@
+"""A pattern, with the surroundings in which its match is clinical and no identifier."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+_REACH = 60  # characters of context on each side
+
+UNIT = (
+    r"[ -]?(?:%|°|x ?\d|(?:[mckuµ]?(?:m|g|l|ci|gy|sv|bq)|mcg|cc|hu|hounsfield|mmhg|kpa|kvp?|mas"
+    r"|[km]?hz|ms|msec|sec|seconds|iu|units?|fr|french|gauge|degrees|frames|images|slices|views"
+    r"|(?:milli|centi|micro)\w+|[pn]g|mmol|bpm|ppm|rpm)\b)"
+)
+IMAGE = (
+    r"\b(?:series|ser|se|sr|images?|imgs?|ims?|slices?|frames?|sequences?|seq|ribs?|levels?"
+    r"|stations?|segments?|grade|score|gleason|apgars?|pain|ratio|tit(?:er|re)s?)\b[ .:#]*"
+)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Rule:
+    """The identifier is the group named `it`, or else the whole match. Case is ignored.
+
+    A text that lacks `needs` is not searched. Every repeat in a pattern is bounded, so that the
+    time it takes grows linearly with the text.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        pattern: str,
+        needs: str = r"\d",
+        not_after: str | None = None,
+        not_before: str | None = None,
+        only_if: Callable[[re.Match[str]], object] = bool,
+    ) -> None:
+        self.kind, self.needs, self.only_if = kind, needs, only_if
+        self.pattern = re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+        self.group = "it" if "it" in self.pattern.groupindex else 0
+        self.not_after = not_after and re.compile(rf"(?:{not_after})\Z", re.IGNORECASE)
+        self.not_before = not_before and re.compile(not_before, re.IGNORECASE)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for match in self.pattern.finditer(text):
+            start, end = match.span(self.group)
+            if self.not_after and self.not_after.search(text, max(start - _REACH, 0), start):
+                continue
+            if self.not_before and self.not_before.match(text, match.end()):
+                continue
+            if start < end and self.only_if(match):
+                yield Span(start, end, self.kind)
+
+
+class RuleSet:
+    """Tests each `needs` once, which spares most rules most reports."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._by_need: dict[re.Pattern[str], list[Rule]] = {}
+        for rule in rules:
+            self._by_need.setdefault(re.compile(rule.needs), []).append(rule)
+
+    def __call__(self, text: str) -> Iterator[Span]:
+        lower = text.lower()
+        for need, rules in self._by_need.items():
+            for rule in rules if need.search(lower) else ():
+                yield from rule.spans(text)
+
+
+def around(match: re.Match[str], reach: int = _REACH) -> str:
+    return match.string[max(match.start() - reach, 0) : match.end() + reach]

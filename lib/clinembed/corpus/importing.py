@@ -1,0 +1,162 @@
+"""The job that turns a user's export into the study's corpus. No raw text is ever stored."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from clinembed.corpus.build import DOCUMENTS, SUMMARY
+from clinembed.corpus.filters import RowFilter
+from clinembed.corpus.preparing import prepare_blocks
+from clinembed.errors import InputError
+from clinembed.files import write_json
+from clinembed.jobs.job import Work
+from clinembed.params.corpus import Corpus
+from clinembed.sources.report_rows import file_rows
+from clinembed.sources.report_table import ReportTable
+from clinembed.sources.reports import (
+    JOINED,
+    QUERY,
+    REPEATED,
+    SUPERSEDED,
+    Report,
+    distinct_reports,
+    text_digest,
+)
+from clinembed.sources.sql import query_rows
+from clinembed.sources.values import is_blank
+
+LABEL_PREFIX = "label:"
+SET_ASIDE = "set_aside.txt"  # checksums of ids, by which a label on a filtered row is known
+_BLOCK_REPORTS, _BLOCK_CHARACTERS = 2000, 500_000
+
+
+def open_table(corpus: Corpus, further: list[str]) -> ReportTable:
+    columns, setting = corpus.columns.model_dump(), "corpus.columns.{}".format
+    if sql := corpus.sql:
+        return ReportTable(
+            QUERY, lambda _: query_rows(sql.query, sql.url_variable), columns, setting
+        )
+    rows = partial(file_rows, Path(str(corpus.path)), sheet=corpus.sheet)
+    return ReportTable(str(corpus.path), rows, columns, setting, further)
+
+
+def import_corpus(work: Work) -> None:
+    """Filter, de-identify and prepare a block at a time. Label columns are kept as written."""
+    corpus = Corpus.model_validate({**work.settings["corpus"], **_place(work)})
+    wanted: Mapping[str, str | None] = work.settings["label_columns"]
+    table = open_table(corpus, list(wanted))
+    found = {
+        name: table.require(name, setting) if setting else table.find(name)
+        for name, setting in wanted.items()
+    }
+    labels = {name: at for name, at in found.items() if at is not None}
+    row_filter, set_aside = RowFilter(table, corpus.filters, corpus.date_order), Counter[str]()
+    reports = distinct_reports(
+        table, corpus.repeated_ids, "corpus.repeated_ids", set_aside, list(labels.values())
+    )
+    strings = ["id", "text", "digest", "patient", *(LABEL_PREFIX + name for name in labels)]
+    schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
+
+    kept, replaced = 0, Counter[str]()
+    with (
+        pq.ParquetWriter(work.out / DOCUMENTS, schema) as writer,
+        (work.out / SET_ASIDE).open("w") as log,
+    ):
+
+        def put_aside(report: str, step: str) -> None:
+            set_aside[step] += 1
+            log.write(text_digest(report) + "\n")
+
+        blocks = _blocks(_kept(reports, table, row_filter, corpus, put_aside), table, labels)
+        for (texts, counts), rows in prepare_blocks(
+            blocks, corpus.deidentification, work.context.processes
+        ):
+            filled = [row | {"text": text} for row, text in zip(rows, texts, strict=True) if text]
+            writer.write_table(pa.Table.from_pylist(filled, schema))
+            for row in (row for row, text in zip(rows, texts, strict=True) if not text):
+                put_aside(row["id"], "empty")
+            kept += len(filled)
+            replaced += counts
+
+    repeats = [step for step in (REPEATED, SUPERSEDED, JOINED) if set_aside[step]]
+    steps = {step: set_aside[step] for step in (*repeats, *row_filter.steps, "empty")}
+    if not kept:
+        causes = ", ".join(f"{step}: {count:,}" for step, count in steps.items() if count)
+        raise InputError(
+            f"{table.where}: no report is left ({causes or 'it has no rows'}). "
+            "Check the source, corpus.columns and corpus.filters."
+        )
+    roles = {role: table.at[role] for role in ("id", "patient", *row_filter.roles)}
+    summary = {
+        "read": kept + sum(steps.values()),
+        "set_aside": steps,
+        "layout": table.layout,
+        "columns": {"text": " + ".join(table.names[at] for at in table.text_at)}
+        | {role: None if at is None else table.names[at] for role, at in roles.items()},
+        "replaced": dict(replaced.most_common()),
+    }
+    write_json(work.out / SUMMARY, summary)
+
+
+def _place(work: Work) -> dict[str, Any]:
+    if "path" in work.locations:
+        return {"path": work.locations["path"]}
+    return {"sql": {key: work.locations[key] for key in ("query", "url_variable")}}
+
+
+def _kept(
+    reports: Iterator[Report],
+    table: ReportTable,
+    row_filter: RowFilter,
+    corpus: Corpus,
+    put_aside: Callable[[str, str], None],
+) -> Iterator[Report]:
+    for report in reports:
+        if step := row_filter.reason(report.row):
+            put_aside(report.id, step)
+        elif len(report.text) > corpus.max_characters:
+            raise table.error(
+                report.row,
+                f"the report has {len(report.text):,} characters, and the limit is "
+                f"{corpus.max_characters:,}. Look for a stray quotation mark, or raise "
+                "corpus.max_characters.",
+            )
+        elif table.at["patient"] is not None and is_blank(report.row.cell(table.at["patient"])):
+            raise table.error(
+                report.row,
+                "the patient is blank. Fill it in, or set corpus.columns.patient to false.",
+                table.at["patient"],
+            )
+        else:
+            yield report
+
+
+def _blocks(
+    reports: Iterator[Report], table: ReportTable, labels: Mapping[str, int]
+) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
+    texts: list[str] = []
+    rows: list[dict[str, Any]] = []
+    size = 0
+    for report in reports:
+        patient = report.row.cell(table.at["patient"]).lower().lstrip("0")
+        texts.append(report.text)
+        rows.append(
+            {
+                "id": report.id,
+                "digest": text_digest(report.text),
+                "patient": None if table.at["patient"] is None else text_digest(patient),
+                "line": report.row.line,
+            }
+            | {LABEL_PREFIX + name: report.row.cell(at) for name, at in labels.items()}
+        )
+        size += len(report.text)
+        if len(rows) >= _BLOCK_REPORTS or size >= _BLOCK_CHARACTERS:
+            yield texts, rows
+            texts, rows, size = [], [], 0
+    if rows:
+        yield texts, rows

@@ -1,0 +1,141 @@
+"""The job that gathers one label: from codes, a column, a second file, and annotators' answers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinembed.corpus.build import DOCUMENTS, SUMMARY, has_any_code, read_documents, read_summary
+from clinembed.corpus.importing import LABEL_PREFIX, SET_ASIDE
+from clinembed.errors import InputError
+from clinembed.files import write_json
+from clinembed.jobs.job import Work
+from clinembed.sources.answers import ACCEPT, RANDOM, REJECT, Answers, Entry, verdicts
+from clinembed.sources.report_rows import file_rows
+from clinembed.sources.report_table import USUAL_NAMES
+from clinembed.sources.reports import text_digest
+from clinembed.sources.tables import table_from
+from clinembed.sources.values import Unreadable, read_flag
+
+GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
+
+
+def gather_label(work: Work) -> None:
+    """Store each labelled report's `row`, `value` and `origin`. A given label outranks answers."""
+    settings, notes = work.settings, Counter[str]()
+    corpus = read_documents(work.inputs["corpus"], without_text=True)
+    if settings["codes"]:
+        coded = has_any_code(corpus, settings["codes"])
+        given = {row: bool(coded[row]) for row in np.flatnonzero(corpus["labelled"]).tolist()}
+    elif settings["file"]:
+        given = _from_file(work, corpus, notes)
+    else:
+        given = _from_column(work, corpus)
+    labels = {row: (value, GIVEN) for row, value in given.items()}
+    if settings["answers"]:
+        answers = Answers(Path(work.locations["database"]))
+        entries = answers.standing(settings["name"], int(work.locations["up_to"]))
+        for row, (value, origin) in _from_answers(entries, corpus, notes).items():
+            notes["overruled"] += labels.setdefault(row, (value, origin))[0] != value
+    rows = [(row, *labels[row]) for row in sorted(labels)]
+    frame = pd.DataFrame(rows, columns=["row", "value", "origin"])
+    frame.astype({"row": "int64", "value": bool, "origin": str}).to_parquet(work.out / DOCUMENTS)
+    write_json(work.out / SUMMARY, dict(+notes))
+
+
+def _flag(settings: Mapping[str, Any], cell: str, where: str, line: int) -> bool | None:
+    remedy = (
+        f"Give its meaning as labels.{settings['name']}.values: {{VALUE: true}}, or false, or "
+        "null to leave such reports unlabelled."
+    )
+    try:
+        return read_flag(cell, settings["values"], remedy)
+    except Unreadable as error:
+        column = settings["column"] or settings["name"]
+        raise InputError(f"{where}, line {line}, column '{column}': {error}") from None
+
+
+def _from_column(work: Work, corpus: pd.DataFrame) -> dict[int, bool]:
+    column = LABEL_PREFIX + (work.settings["column"] or work.settings["name"])
+    if column not in corpus:
+        return {}
+    where, firsts = work.locations["source"], corpus.drop_duplicates(column)
+    meaning = {
+        cell: _flag(work.settings, cell, where, line)
+        for cell, line in zip(firsts[column], firsts["line"], strict=True)
+    }
+    values = enumerate(meaning[cell] for cell in corpus[column])
+    return {row: value for row, value in values if value is not None}
+
+
+def _from_file(work: Work, corpus: pd.DataFrame, notes: Counter[str]) -> dict[int, bool]:
+    settings, options, path = work.settings, work.settings["file"], Path(work.locations["file"])
+    id_name = read_summary(work.inputs["corpus"]).get("columns", {}).get("id", "id")
+    if id_name is None:
+        raise InputError(
+            f"{path}: the reports have no column of identifiers to match these labels by. "
+            "Name it with corpus.columns.id."
+        )
+    ids = [options["id"]] if options["id"] else [id_name, *USUAL_NAMES["id"]]
+    column = settings["column"] or settings["name"]
+    if not (rows := list(file_rows(path, [*ids, column], options["sheet"]))):
+        raise InputError(f"{path}: the file is empty")
+    table = table_from(path, rows, 0)
+    if (id_at := table.find(*ids)) is None:
+        raise table.error(table.header, "no column holds the ids. Name it: corpus.labels_file.id.")
+    if (at := table.require(column) if settings["column"] else table.find(column)) is None:
+        return {}
+
+    places = {report: row for row, report in enumerate(corpus["id"])}
+    set_aside = work.inputs["corpus"] / SET_ASIDE
+    filtered = set(set_aside.read_text().split()) if set_aside.exists() else set()
+    labels: dict[int, bool] = {}
+    for row in table.rows:
+        if (value := _flag(settings, row.cell(at), str(path), row.line)) is None:
+            continue
+        if (report := row.cell(id_at)) in places:
+            if labels.setdefault(places[report], value) != value:
+                raise table.error(
+                    row, "an earlier line gives this id the other label. Keep one.", at
+                )
+        elif text_digest(report) in filtered:
+            notes["filtered"] += 1
+        elif options["unknown_ids"] == "skip":
+            notes["unknown"] += 1
+        else:
+            raise table.error(
+                row,
+                "no report has this id. See that leading zeros were kept, or set "
+                "corpus.labels_file.unknown_ids to skip.",
+                id_at,
+            )
+    return labels
+
+
+def locate(entries: Sequence[Entry], corpus: pd.DataFrame) -> list[int | None]:
+    """Find each entry's report: by id and text, else by text alone."""
+    held = corpus[corpus["digest"].isin({entry.digest for entry in entries})]
+    exact = dict(zip(zip(held["id"], held["digest"], strict=True), held.index, strict=True))
+    by_text = {digest: row for (_, digest), row in reversed(exact.items())}
+    return [exact.get((e.report, e.digest), by_text.get(e.digest)) for e in entries]
+
+
+def _from_answers(
+    entries: Sequence[Entry], corpus: pd.DataFrame, notes: Counter[str]
+) -> dict[int, tuple[bool, str]]:
+    decided, labels = verdicts(entries), dict[int, tuple[bool, str]]()
+    left_out = {}
+    for entry, row in zip(entries, locate(entries, corpus), strict=True):
+        verdict = decided.get(entry.digest)
+        if row is None:
+            left_out[entry.digest] = "gone"
+        elif verdict in (ACCEPT, REJECT):
+            drawn = entry.chosen == RANDOM or labels.get(row, ("", ""))[1] == DRAWN
+            labels[row] = (verdict == ACCEPT, DRAWN if drawn else CHOSEN)
+        elif verdict:
+            left_out[entry.digest] = verdict
+    notes.update(left_out.values())
+    return labels

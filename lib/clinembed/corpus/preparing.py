@@ -1,0 +1,50 @@
+"""Preparing many reports: in blocks, and over several processes once the corpus proves large."""
+
+import itertools
+import multiprocessing
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from clinembed.corpus.prepare import normalise, strip_html
+from clinembed.jobs.workers import start_pool
+
+Rest = TypeVar("Rest")
+Prepared = tuple[list[str], Counter[str]]
+_ALONE = 8  # blocks; a smaller corpus is done sooner than a process can start
+
+
+def prepare_block(texts: Iterable[str], deidentification: Mapping[str, Any] | None) -> Prepared:
+    """Return the prepared texts, and how many identifiers of each kind were replaced."""
+    plain, found = [strip_html(text) for text in texts], Counter[str]()
+    if deidentification is not None:
+        from clinembed.corpus.identifiers.engine import deidentifier, replace  # slow to import
+
+        finder = deidentifier(**deidentification)
+        for at, text in enumerate(plain):
+            spans = finder.spans(text)
+            found.update(span.kind for span in spans)
+            plain[at] = replace(text, spans)
+    return [normalise(text) for text in plain], found
+
+
+def prepare_blocks(
+    blocks: Iterator[tuple[list[str], Rest]],
+    deidentification: Mapping[str, Any] | None,
+    processes: int,
+) -> Iterator[tuple[Prepared, Rest]]:
+    """Yield each block's result in order, with whatever came beside its texts."""
+    alone = processes == 1 or deidentification is None or multiprocessing.current_process().daemon
+    for texts, rest in blocks if alone else itertools.islice(blocks, _ALONE):
+        yield prepare_block(texts, deidentification), rest
+    waiting: deque[tuple[Future[Prepared], Rest]] = deque()
+    if alone:
+        return
+    with start_pool(processes, threads=1) as pool:
+        for texts, rest in blocks:
+            waiting.append((pool.submit(prepare_block, texts, deidentification), rest))
+            if len(waiting) > 2 * processes:
+                future, rest = waiting.popleft()
+                yield future.result(), rest
+        yield from ((future.result(), rest) for future, rest in waiting)

@@ -1,0 +1,107 @@
+"""The runner lends its workers to each notebook, so that torch is imported once, not in each."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection, Listener
+from pathlib import Path
+
+from clinembed.jobs.job import Job
+from clinembed.jobs.pools import Pool
+
+_LENDER = "CLINEMBED_WORKERS"
+
+
+@contextmanager
+def lent(pool: Pool, terms: object) -> Iterator[None]:
+    """While this is open, a process started from here that works on the same terms uses the pool.
+
+    They talk through a socket file, or a named pipe, under a key that only they have.
+    """
+    key = secrets.token_bytes(32)
+
+    def serve(listener: Listener) -> None:
+        while True:
+            with suppress(OSError, EOFError, AuthenticationError):
+                line = listener.accept()
+                if (job := line.recv()) is None:
+                    return
+                _take(pool, job, line)
+
+    with Listener(authkey=key) as listener:
+        server = threading.Thread(target=serve, args=(listener,), daemon=True)
+        server.start()
+        os.environ[_LENDER] = json.dumps([listener.address, key.hex(), repr(terms)])
+        try:
+            yield
+        finally:
+            del os.environ[_LENDER]
+            with Client(listener.address, authkey=key) as line:
+                line.send(None)
+            server.join()
+            pool.close()
+
+
+def _take(pool: Pool, job: Job, line: Connection) -> None:
+    started: Future[Path] | None
+    try:
+        started = pool.submit(job)
+    except Exception as error:
+        started = Future()
+        started.set_exception(error)
+    line.send(started is not None)
+    if started:
+        started.add_done_callback(partial(_answer, line))
+
+
+def _answer(line: Connection, finished: Future[Path]) -> None:
+    with suppress(OSError), line:
+        if not finished.cancelled():
+            line.send(finished.exception() or finished.result())
+
+
+class BorrowedPool:
+    def __init__(self, address: str, key: bytes) -> None:
+        self._address, self._key = address, key
+        self._running: list[Future[Path]] = []
+        self._refused: set[tuple[bool, bool]] = set()
+
+    def submit(self, job: Job) -> Future[Path] | None:
+        if not self._running or any(future.done() for future in self._running):
+            self._running = [future for future in self._running if not future.done()]
+            self._refused.clear()
+        if (sort := (job.kind.neural, job.kind.local)) in self._refused:
+            return None
+        line = Client(self._address, authkey=self._key)
+        line.send(job)
+        if not line.recv():
+            self._refused.add(sort)
+            line.close()
+            return None
+        self._running.append(future := Future())
+        threading.Thread(target=_await, args=(line, future), daemon=True).start()
+        return future
+
+    def close(self) -> None:
+        return None
+
+
+def _await(line: Connection, future: Future[Path]) -> None:
+    with line:
+        try:
+            outcome = line.recv()
+        except (OSError, EOFError):
+            outcome = BrokenProcessPool()
+    (future.set_exception if isinstance(outcome, BaseException) else future.set_result)(outcome)
+
+
+def borrow(terms: object) -> Pool | None:
+    address, key, offered = json.loads(os.environ.get(_LENDER, "[null, null, null]"))
+    return BorrowedPool(address, bytes.fromhex(key)) if offered == repr(terms) else None

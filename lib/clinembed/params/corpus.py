@@ -1,0 +1,138 @@
+"""Settings of the reports: where they are, which to keep, and how they get their labels."""
+
+import datetime
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from clinembed.params.base import Count, Name, Settings, Share
+
+MAX_CHARACTERS = 1_000_000  # some 300 pages: a longer "report" is a broken row
+Column = str | Literal[False] | None  # None finds it by its usual names; False uses none
+Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Columns(Settings):
+    text: Words | None = None  # several are joined
+    id: Column = None
+    patient: Column = None
+    description: Column = None
+    date: Column = None
+    age: Column = None
+    birth_date: Column = None
+    error: Column = None
+
+
+class Sql(Settings):
+    query: str
+    url_variable: Annotated[str, Field(pattern=r"^\w+$")] = "CLINEMBED_DATABASE"
+    snapshot: str | int | datetime.date | None = None  # a new value reads the database again
+
+    @field_validator("url_variable", mode="before")
+    @classmethod
+    def _is_no_address(cls, value: Any) -> Any:
+        if not re.fullmatch(r"\w+", str(value)):
+            raise ValueError("give the name of an environment variable, never the address itself")
+        return value
+
+
+class Filters(Settings):
+    description: Words = Field(default=[])
+    not_description: Words = Field(default=[])
+    min_age: Annotated[float, Field(ge=0)] | None = None
+    max_age: Annotated[float, Field(ge=0)] | None = None
+    first_date: datetime.date | None = None
+    last_date: datetime.date | None = None
+    errors: Literal["drop", "keep"] = "drop"
+
+
+class Deidentify(Settings):
+    enabled: bool | None = None  # None means for the user's own reports, and not for Open-i
+    patterns: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default={})
+    keep: Words = Field(default=[])
+    name_model: str | None = None
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for token, pattern in patterns.items():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"'{token}' is no regular expression: {error}") from None
+        return patterns
+
+
+class ReportType(Settings):
+    label: Name
+    above: Share = 0.75
+
+
+class LabelsFile(Settings):
+    path: str
+    id: str | None = None
+    sheet: str | None = None
+    unknown_ids: Literal["refuse", "skip"] = "refuse"
+
+
+class Corpus(Settings):
+    source: Literal["openi"] = "openi"  # unless `path` or `sql` is given
+    path: str | None = None
+    sql: Sql | None = None
+    title: str | None = None
+    sheet: str | None = None
+    columns: Columns = Columns()
+    date_order: Literal["day_first", "month_first"] | None = None
+    repeated_ids: Literal["refuse", "first", "join"] = "refuse"
+    max_characters: Count = MAX_CHARACTERS
+    filters: Filters = Filters()
+    deidentify: Deidentify = Deidentify()
+    labels_file: LabelsFile | None = None
+    report_type: ReportType | None = None
+    sample: Count | None = None
+    rare_below: Share = 0.02  # a sample keeps every positive of a label rarer than this
+    pretrain_on: Literal["all", "unlabelled"] = "all"
+
+    @property
+    def own(self) -> bool:
+        return bool(self.path or self.sql)
+
+    @property
+    def deidentification(self) -> dict[str, Any] | None:
+        """The arguments of the de-identifier, or None where it is off."""
+        enabled = self.own if self.deidentify.enabled is None else self.deidentify.enabled
+        return self.deidentify.model_dump(exclude={"enabled"}) if enabled else None
+
+    @model_validator(mode="after")
+    def _located(self) -> Self:
+        if self.path and self.sql:
+            raise ValueError("give either 'path' or 'sql', not both")
+        if not self.own and (self.filters != Filters() or self.columns != Columns()):
+            raise ValueError("'columns' and 'filters' need your own reports; give 'path' or 'sql'")
+        return self
+
+
+def _written(values: Any) -> Any:
+    """YAML reads the key -1 as a number, and `yes` as true."""
+    return {str(k): v for k, v in values.items()} if isinstance(values, dict) else values
+
+
+class Label(Settings):
+    """It comes from Open-i's `codes`, from a `column`, or from annotation."""
+
+    title: str | None = None
+    codes: list[str] = Field(default=[])
+    column: str | None = None  # None means the label's own name, if a column has it
+    values: Annotated[dict[str, bool | None], BeforeValidator(_written)] = Field(default={})
+    keywords: Words = Field(default=[])
+
+
+class Annotation(Settings):
+    database: str | None = None
+    annotator: str | None = None
+    sample: Count = 5000
+    random_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    overlap: Annotated[float, Field(ge=0, le=1)] = 0.2
+    test_on: Literal["random", "all"] = "random"
+    up_to: Annotated[int, Field(ge=0)] | None = None  # the last entry of the database to use

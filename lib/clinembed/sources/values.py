@@ -1,0 +1,114 @@
+"""Dates, ages and labels as people and programs spell them."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+
+from dateutil import parser
+
+_YES = {"1", "yes", "y", "true", "t", "present", "positive", "pos", "+", "accept"}
+_NO = {"0", "no", "n", "false", "f", "absent", "negative", "neg", "reject"}
+_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "\\n"}
+_SAFE_TO_QUOTE = re.compile(r"-?\d\d?(\.\d\d?)?|[?x-]|un\w+|maybe|none|equivocal|p\w+ble|indet\w+")
+_NUMERIC_DATE = re.compile(r"(\d\d?)[/. -]+(\d\d?)[/. -]+(\d{4}|\d\d)(?![\d:])")
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[/.-](\d\d?)[/.-](\d\d?)(?!\d)|(\d\d)(\d\d))")
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
+_AGE = re.compile(r"[>=≥ ]*(\d{1,3}(?:[.,]\d+)?)\+? ?(?:([ymwd])[a-z/. ]*)?")
+_IN_A_YEAR = {"y": 1, "m": 12, "w": 52.18, "d": 365.25}
+
+
+class Unreadable(ValueError):
+    """A cell cannot be read. The message gives the remedy, and never quotes an identifier."""
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip().lower() in _BLANK
+
+
+def _plain(cell: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.strip().lower().replace("−", "-"))
+
+
+def read_flag(cell: str, values: Mapping[str, bool | None], setting: str) -> bool | None:
+    """Read yes or no. A blank is None, never no."""
+    word = _plain(cell)
+    given = {_plain(key): meaning for key, meaning in values.items()}
+    if word in given:
+        return given[word]
+    if word in _YES | _NO | _BLANK:
+        return None if word in _BLANK else word in _YES
+    shown = word if _SAFE_TO_QUOTE.fullmatch(word) else "VALUE"
+    subject = "the value" if shown == "VALUE" else f"the value {shown}"
+    raise Unreadable(f"{subject} is neither yes nor no. {setting.replace('VALUE', shown)}")
+
+
+def read_age(cell: str) -> float | None:
+    """Read years, also as DICOM's `045Y` and `006M`, or as `90+`."""
+    if is_blank(cell):
+        return None
+    if not (found := _AGE.fullmatch(cell.strip().lower())):
+        raise Unreadable("not an age. Give a number of years, or leave it blank.")
+    return float(found[1].replace(",", ".")) / _IN_A_YEAR[found[2] or "y"]
+
+
+def years_between(birth: date, day: date) -> int:
+    return day.year - birth.year - ((day.month, day.day) < (birth.month, birth.day))
+
+
+class DateReader:
+    """Reads one column. Whether the day or the month is first is settled by all of its cells."""
+
+    def __init__(self, order: str | None, column: Callable[[], Iterable[str]]) -> None:
+        self._order, self._column = order, column
+        self.read = lru_cache(4096)(self._read)
+
+    def _read(self, cell: str) -> date | None:
+        if is_blank(cell):
+            return None
+        try:
+            if found := _YEAR_FIRST.match(cell):
+                return date(*(int(part) for part in found.groups() if part))
+            if _SERIAL.fullmatch(cell):  # a spreadsheet's count of days
+                return date(1899, 12, 30) + timedelta(int(cell[:5]))
+            if found := _NUMERIC_DATE.match(cell):
+                first, second, year = map(int, found.groups())
+                month, day = (second, first) if self._day_first() else (first, second)
+                return _past(date(year + 2000 * (year < 100), month, day), year < 100)
+            return _in_words(cell)
+        except Unreadable:
+            raise
+        except (ValueError, OverflowError):
+            order = f" under corpus.date_order: {self._order}" if self._order else ""
+            raise Unreadable(f"not a date{order}. Write it as YYYY-MM-DD.") from None
+
+    def _day_first(self) -> bool:
+        if not self._order:
+            orders = set()
+            for found in filter(None, map(_NUMERIC_DATE.match, self._column())):
+                orders |= {"day_first"} if int(found[1]) > 12 else set()
+                orders |= {"month_first"} if int(found[2]) > 12 else set()
+            if len(orders) > 1:
+                raise Unreadable("some dates have the day first, and some the month. Mend them.")
+            if not orders:
+                raise Unreadable(
+                    "no date shows whether the day or the month comes first. Set "
+                    "corpus.date_order to day_first or month_first."
+                )
+            self._order = orders.pop()
+        return self._order == "day_first"
+
+
+def _past(day: date, short_year: bool) -> date:
+    """A year of two digits cannot lie in the future."""
+    return day.replace(day.year - 100) if short_year and day > date.today() else day
+
+
+def _in_words(cell: str) -> date:
+    """dateutil fills in what a date lacks, so two different defaults must give the same day."""
+    cell = re.sub(r"(?i)^(\d\d?)([a-z]{3})(\d+):?", r"\1 \2 \3 ", cell)  # SAS writes 03MAR2020:…
+    defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2))
+    days = {parser.parse(cell, default=day, ignoretz=True).date() for day in defaults}
+    if len(days) > 1 or not re.search("[A-Za-z]{3}", cell):
+        raise ValueError
+    return _past(days.pop(), not re.search(r"\d{4}", cell))

@@ -1,0 +1,102 @@
+"""The public data and models that a study reads, and `clinembed fetch`, which gathers them."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from clinembed.errors import InputError, Unavailable
+from clinembed.files import files_under
+from clinembed.jobs.job import Context, Job, with_needs
+from clinembed.params.schema import Params
+from clinembed.sources.catalog import SOURCES, sources_named
+from clinembed.sources.download import fetch, fetch_url, find_local, remedy, url_locations
+from clinembed.sources.hub import fetch_model, find_local_model, mirror_name
+from clinembed.study import kinds
+
+
+class PublicInput(NamedTuple):
+    description: str
+    place: str  # under --data-dir
+    present: Callable[[Context], object]
+    get: Callable[[Context], Path]
+
+
+def public_inputs(jobs: Iterable[Job]) -> list[PublicInput]:
+    return list({found.description: found for job in jobs for found in _read_by(job)}.values())
+
+
+def _read_by(job: Job) -> Iterator[PublicInput]:
+    settings = job.settings
+    for source in (SOURCES[name] for name in sources_named(settings)):
+        description = f"{source.title}. {remedy(source)}"
+        yield PublicInput(
+            description, source.file, partial(find_local, source), partial(fetch, source)
+        )
+    if "hub" in settings:
+        model = (settings["hub"], settings["revision"])
+        yield PublicInput(
+            f"The model https://huggingface.co/{settings['hub']}",
+            mirror_name(settings["hub"]),
+            partial(find_local_model, *model),
+            partial(fetch_model, *model),
+        )
+    if job.kind in (kinds.VECTOR_FILE, kinds.RELEASED_ELMO):
+        for role in ("url", "options", "weights"):
+            if url := role not in job.locations and settings.get(role):
+                yield PublicInput(
+                    f"The file {url}",
+                    f"models/{url_locations(url, Context())[-1].name}",
+                    partial(_has_file, url),
+                    partial(fetch_url, url, settings.get("sha256")),
+                )
+
+
+def _has_file(url: str, context: Context) -> bool:
+    return any(path.is_file() for path in url_locations(url, context))
+
+
+def by_hand(params: Params, jobs: Iterable[Job]) -> list[str]:
+    """Say what no program can download, and where a person gets it."""
+    lines = [
+        f"{job.title}: not downloaded by itself; see {job.settings['homepage']} and set 'path'"
+        for job in jobs
+        if job.settings.get("homepage") and not job.settings["url"]
+    ]
+    for name, entry in params.concepts.corpora.items():
+        if not (entry.source or entry.train):
+            lines.append(f"{entry.title or name}: needs a signed agreement; see {entry.restricted}")
+    return list(dict.fromkeys(lines))
+
+
+def gather(params: Params, jobs: list[Job], folder: Path, context: Context) -> list[str]:
+    """Copy every input into the folder, and return why any could not be had."""
+    jobs, failures = with_needs(jobs), []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    for found in public_inputs(jobs):
+        target = folder / found.place
+        try:
+            if target.exists():  # getting it from there checks it
+                found.get(replace(context, data_dir=folder, offline=True))
+            else:
+                _copy(found.get(context), target)
+            print(f"Ready: {found.place}", flush=True)
+        except Unavailable as error:
+            failures.append(str(error))
+    for line in by_hand(params, jobs):
+        print(f"By hand: {line}")
+    return failures
+
+
+def _copy(source: Path, target: Path) -> None:
+    """The hub's cache is made of links, which are followed. A copy appears whole or not at all."""
+    unfinished = target.with_name(f".{target.name}.partial")
+    for name in files_under(source) if source.is_dir() else [""]:
+        (unfinished / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, unfinished / name)
+    unfinished.rename(target)

@@ -1,0 +1,1 @@
+"""Getting labels: which report to ask about next, and how many answers a label needs."""

@@ -1,0 +1,29 @@
+"""Seed terms, widened to their neighbours in an embedding."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from clinembed.corpus.counts import is_word
+from clinembed.embeddings.static.vectors import Vectors
+from clinembed.tasks.classification.rules import keyword_pattern
+from clinembed.tasks.intrinsic.pair_generator import glossary_words
+
+
+def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -> list[str]:
+    """Return the keywords, then the n words nearest to the mean of the words that they match."""
+    if not keywords or vectors is None:
+        return list(keywords)
+    pattern = keyword_pattern(keywords)
+    matched = [bool(pattern.fullmatch(word.lower().replace("_", " "))) for word in vectors.words]
+    parts = set(glossary_words(" ".join(keywords))) if not any(matched) else set()
+    rows = [row for row, word in enumerate(vectors.words) if matched[row] or word in parts]
+    if not rows:
+        return list(keywords)
+    nearest = (-(vectors.unit @ vectors.unit[rows].mean(axis=0))).argsort()[: len(rows) + 10 * n]
+    words = (vectors.words[row] for row in nearest if row not in rows)
+    return [*keywords, *[w for w in words if is_word(w) and glossary_words(w)][:n]]
+
+
+def mentions(text: str, terms: Sequence[str]) -> Iterator[re.Match[str]]:
+    """Find the terms in prepared text, which is ASCII, so that its offsets hold in lower case."""
+    return keyword_pattern(terms).finditer(text.lower().replace("_", " ")) if terms else iter(())
