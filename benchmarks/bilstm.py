@@ -26,7 +26,7 @@ def ours(texts: list[str]) -> float:
     words, rng = sorted({w for text in texts for w in tokenize(text)}), np.random.default_rng(0)
     labelled = Labelled(texts, rng.integers(2, size=(len(texts), 1), dtype=np.int8))
     with tempfile.TemporaryDirectory() as folder:
-        Vectors(words, rng.normal(size=(len(words), DIMENSIONS))).save(folder)
+        Vectors(words, rng.standard_normal((len(words), DIMENSIONS), np.float32)).save(folder)
         settings = {"hidden": HIDDEN, "epochs": 1, "batch_size": 32}
         classifier = build_classifier("bilstm", Recipe(settings, [[]], Path(folder), device="cpu"))
         classifier.fit(Labelled(texts[:32], labelled.labels[:32]), None)

@@ -39,7 +39,8 @@ def _vectors(folder: Path, dimensions: int) -> Path:
     from clinembed.embeddings.static.vectors import Vectors
 
     words = sorted(set(WORDS))
-    Vectors(words, np.random.default_rng(0).normal(size=(len(words), dimensions))).save(folder)
+    matrix = np.random.default_rng(0).standard_normal((len(words), dimensions), np.float32)
+    Vectors(words, matrix).save(folder)
     return folder
 
 

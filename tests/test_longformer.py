@@ -1,4 +1,3 @@
-import copy
 import json
 
 import pytest
@@ -6,8 +5,8 @@ import torch
 from transformers import AutoModel, BertConfig, BertForMaskedLM, BertModel, LongformerModel
 
 from clinembed import InputError
+from clinembed.embeddings.contextual.first_token import first_state
 from clinembed.embeddings.contextual.longformer import to_longformer
-from clinembed.embeddings.contextual.windowed import use_fast_attention
 
 WINDOW = 16
 
@@ -15,7 +14,7 @@ WINDOW = 16
 pytestmark = pytest.mark.filterwarnings("ignore:`gradient_checkpointing_enable` is deprecated")
 
 
-def tiny_bert(kind=BertModel, **settings):
+def tiny_bert(kind=BertModel, max_position_embeddings=32, **settings):
     torch.manual_seed(0)
     config = BertConfig(
         vocab_size=50,
@@ -23,7 +22,7 @@ def tiny_bert(kind=BertModel, **settings):
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=32,
-        max_position_embeddings=32,
+        max_position_embeddings=max_position_embeddings,
         # Large weights, so that a wrong position or mask moves the output far past the tolerance.
         initializer_range=0.3,
         **settings,
@@ -64,12 +63,9 @@ def test_equals_its_bert_up_to_half_the_window(padding_id, first_is_global):
     assert_equals_bert(to_longformer(bert, window=WINDOW), bert, first_is_global)
 
 
-@pytest.mark.parametrize("fast", [False, True])
-def test_saves_as_an_ordinary_longformer(tmp_path, fast):
+def test_saves_as_an_ordinary_longformer(tmp_path):
     bert = tiny_bert()
     model = to_longformer(bert, window=WINDOW)
-    if fast:
-        use_fast_attention(model)
     model.save_pretrained(tmp_path)
     loaded = AutoModel.from_pretrained(tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
@@ -113,61 +109,61 @@ def test_refuses_what_it_cannot_convert():
         to_longformer(tiny_bert(), max_length=0)
 
 
-@pytest.fixture
-def pair():
-    """transformers' Longformer and a fast copy, with global projections unlike the local ones."""
-    slow = to_longformer(tiny_bert(), max_length=128, window=WINDOW)
-    for weight in slow.parameters():
+@pytest.fixture(params=["bert", "longformer"])
+def model(request):
+    """The Longformer's global projections are unlike its local ones."""
+    model = tiny_bert(max_position_embeddings=128)
+    if request.param == "longformer":
+        model = to_longformer(model, max_length=128, window=WINDOW)
+    for weight in model.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
-    fast = copy.deepcopy(slow)
-    use_fast_attention(fast)
-    return slow, fast
+    return model
 
 
-def states_and_gradients(model, inputs):
+def ours(model, inputs):
+    return first_state(model, inputs["input_ids"], inputs["attention_mask"].bool())
+
+
+def theirs(model, inputs):
+    wanted = ["input_ids", "attention_mask"]
+    wanted += ["global_attention_mask"] * isinstance(model, LongformerModel)
+    return model(**{name: inputs[name] for name in wanted}).pooler_output
+
+
+def state_and_gradients(way, model, inputs):
     torch.manual_seed(2)
     model.zero_grad()
-    output = model(**inputs)
-    states = output.last_hidden_state
-    ((states * torch.randn(states.shape)).mean(1).sum() + output.pooler_output.sum()).backward()
-    return states, {name: weight.grad for name, weight in model.named_parameters()}
+    state = way(model, inputs)
+    (state * torch.randn(state.shape)).sum().backward()
+    weights = model.named_parameters()
+    return state, {name: 0 * w if w.grad is None else w.grad for name, w in weights}
 
 
-@pytest.mark.parametrize("first_is_global", [False, True])
 @pytest.mark.parametrize("lengths", [[1], [9, 3], [32, 20], [33, 1], [64, 64], [101, 50, 2]])
-def test_fast_attention_gives_transformers_outputs_and_gradients(pair, lengths, first_is_global):
-    slow, fast = pair
-    inputs = padded(lengths, first_is_global=first_is_global)
-    fast.encoder.forward = None  # so that falling back on transformers cannot pass
-    assert_close(states_and_gradients(fast, inputs), states_and_gradients(slow, inputs))
+def test_the_first_state_and_its_gradients_are_transformers_own(model, lengths):
+    inputs = padded(lengths, first_is_global=True)
+    expected = state_and_gradients(theirs, model, inputs)
+    model.encoder.forward = None  # so that falling back on transformers cannot pass
+    assert_close(state_and_gradients(ours, model, inputs), expected)
 
 
-def test_fast_attention_leaves_other_calls_to_transformers(pair):
-    slow, fast = pair
-    inputs = padded([40, 30], first_is_global=True)
-    assert len(fast(**inputs, output_hidden_states=True).hidden_states) == 3
-    inputs["global_attention_mask"][0, 20] = 1
-    assert torch.equal(fast(**inputs).last_hidden_state, slow(**inputs).last_hidden_state)
-
-
-def test_checkpointing_recomputes_layers_with_the_same_dropout(pair):
-    fast, inputs = pair[1].train(), padded([70, 9], first_is_global=True)
-    expected = states_and_gradients(fast, inputs)
-    calls = []
-    fast.encoder.layer[0].intermediate.register_forward_pre_hook(lambda *_: calls.append(1))
-    fast.gradient_checkpointing_enable()
-    assert_close(states_and_gradients(fast, inputs), expected)
+def test_checkpointing_recomputes_layers_with_the_same_dropout(model):
+    inputs, calls = padded([70, 9]), []
+    expected = state_and_gradients(ours, model.train(), inputs)
+    model.encoder.layer[0].intermediate.register_forward_pre_hook(lambda *_: calls.append(1))
+    model.gradient_checkpointing_enable()
+    assert_close(state_and_gradients(ours, model, inputs), expected)
     assert len(calls) == 2
 
 
 @pytest.mark.parametrize("length", [20, 70])
-def test_fast_attention_trains_in_bfloat16(pair, length):
-    slow, fast = pair
+def test_it_trains_in_bfloat16(model, length):
     inputs = padded([length, 9], first_is_global=True)
-    fast.gradient_checkpointing_enable()
+    expected = theirs(model, inputs)
+    model.gradient_checkpointing_enable()
     with torch.autocast("cpu", dtype=torch.bfloat16):
-        states = fast(**inputs).last_hidden_state
-        loss = fast.train()(**inputs).pooler_output.sum()
+        state = ours(model, inputs)
+        loss = ours(model.train(), inputs).sum()
     loss.backward()
-    assert (states - slow(**inputs).last_hidden_state).abs().mean() < 0.03
-    assert all(weight.grad.isfinite().all() for weight in fast.parameters())
+    assert (state - expected).abs().mean() < 0.03
+    assert all(w.grad.isfinite().all() for w in model.parameters() if w.grad is not None)

@@ -85,7 +85,8 @@ class BorrowedPool:
             self._refused.add(sort)
             line.close()
             return None
-        self._running.append(future := Future())
+        future: Future[Path] = Future()
+        self._running.append(future)
         threading.Thread(target=_await, args=(line, future), daemon=True).start()
         return future
 

@@ -42,8 +42,8 @@ CLASSIFIERS = {
     "tfidf": Kind("tfidf", 1, _FOLD),
     "logistic": Kind("logistic", 2, _FOLD),
     "bilstm": Kind("bilstm", 1, _FOLD, neural=True),
-    "bert": Kind("bert", 1, _FOLD, neural=True),
-    "longformer": Kind("longformer", 1, _FOLD, neural=True),
+    "bert": Kind("bert", 2, _FOLD, neural=True),
+    "longformer": Kind("longformer", 2, _FOLD, neural=True),
 }
 EXPORT = Kind("export", 1, "clinembed.tasks.classification.export:refit", neural=True)
 

@@ -8,77 +8,16 @@ only the first token is global.
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
-from torch.utils.checkpoint import checkpoint
-from transformers.models.longformer.modeling_longformer import LongformerBaseModelOutputWithPooling
 
 # A block scores three reaches of keys for each query. Up to about this many, scoring every key
 # is cheaper than cutting blocks.
 _BANDED_REACHES = 4
 
 
-def use_fast_attention(model: transformers.LongformerModel) -> None:
-    """Speed a Longformer up in place. Its weights, its outputs and its saved form stay the same.
-
-    A call with other global tokens than the first, or with further arguments such as
-    `output_attentions`, goes to transformers' own code.
-    """
-    if type(model) not in (transformers.LongformerModel, LongformerModel):
-        raise TypeError(f"expected a LongformerModel, not a {type(model).__name__}")
-    model.__class__ = LongformerModel
-
-
-class LongformerModel(transformers.LongformerModel):
-    """Named as its parent, because `save_pretrained` records the name of the class."""
-
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        global_attention_mask: Tensor | None = None,
-        token_type_ids: Tensor | None = None,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        inputs = (input_ids, attention_mask, global_attention_mask, token_type_ids)
-        if input_ids is None or args or kwargs or not _has_plain_output(self.config):
-            return super().forward(*inputs, *args, **kwargs)
-
-        real = (torch.ones_like(input_ids) if attention_mask is None else attention_mask).bool()
-        first_is_global = global_attention_mask is not None
-        if global_attention_mask is not None and not _is_first_alone(global_attention_mask * real):
-            return super().forward(*inputs)
-
-        states = self.embeddings(input_ids=input_ids, token_type_ids=token_type_ids)
-        for layer in self.encoder.layer:
-            if self.training and layer.gradient_checkpointing:
-                states = checkpoint(
-                    _run_layer, layer, states, real, first_is_global, use_reentrant=False
-                )
-            else:
-                states = _run_layer(layer, states, real, first_is_global)
-        pooled = None if self.pooler is None else self.pooler(states)
-        return LongformerBaseModelOutputWithPooling(last_hidden_state=states, pooler_output=pooled)
-
-
-def _has_plain_output(config: transformers.LongformerConfig) -> bool:
-    return config.return_dict and not (config.output_attentions or config.output_hidden_states)
-
-
-def _is_first_alone(marked: Tensor) -> bool:
-    return bool(marked[:, 0].all() and not marked[:, 1:].any())
-
-
-def _run_layer(layer: Any, states: Tensor, real: Tensor, first_is_global: bool) -> Tensor:
-    attended = _attend(layer.attention.self, states, real, first_is_global)
-    states = layer.attention.output(attended, states)
-    return layer.output(layer.intermediate(states), states)
-
-
-def _attend(attention: Any, states: Tensor, real: Tensor, first_is_global: bool) -> Tensor:
-    """Compute what a `LongformerSelfAttention` would, from its weights."""
+def attend(attention: Any, states: Tensor, real: Tensor) -> Tensor:
+    """Compute what a `LongformerSelfAttention` would with the first token global, from its weights."""
     dropout = attention.dropout if attention.training else 0.0
     reach = attention.one_sided_attn_window_size
     query, key, value = (
@@ -86,23 +25,25 @@ def _attend(attention: Any, states: Tensor, real: Tensor, first_is_global: bool)
         for projection in (attention.query, attention.key, attention.value)
     )
     local = _banded if states.shape[1] <= _BANDED_REACHES * reach else _blocked
-    output = local(query, key, value, real, reach, first_is_global, dropout)
+    output = local(query, key, value, real, reach, dropout)
     output = output.transpose(1, 2).flatten(2)
-    if first_is_global:
-        first = _attend_from_first(attention, states, real, dropout)
-        output = torch.cat([first[:, None].to(output.dtype), output[:, 1:]], dim=1)
+    projections = (attention.query_global, attention.key_global, attention.value_global)
+    first = attend_from_first(projections, attention.num_heads, states, real, dropout)
+    output = torch.cat([first[:, None].to(output.dtype), output[:, 1:]], dim=1)
     return output * real[..., None]
 
 
-def _attend_from_first(attention: Any, states: Tensor, real: Tensor, dropout: float) -> Tensor:
-    """Let the first token read the whole text through the global projections.
+def attend_from_first(
+    projections: tuple[Any, Any, Any], n_heads: int, states: Tensor, real: Tensor, dropout: float
+) -> Tensor:
+    """Let the first token read the whole text, through projections to query, key and value.
 
     With one query, the key projection can be applied to that query and the value projection to
     the weighted sum, which spares projecting every token twice.
     """
-    heads = (attention.num_heads, attention.head_dim)
-    key, value = attention.key_global, attention.value_global
-    query = attention.query_global(states[:, 0]).unflatten(-1, heads) / attention.head_dim**0.5
+    to_query, key, value = projections
+    heads = (n_heads, key.out_features // n_heads)
+    query = to_query(states[:, 0]).unflatten(-1, heads) / heads[1] ** 0.5
     probe = torch.einsum("bhd,hdw->bhw", query, key.weight.unflatten(0, heads))
     scores = probe @ states.mT + (query * key.bias.view(heads)).sum(-1, keepdim=True)
     shares = scores.masked_fill(~real[:, None], -torch.inf).softmax(-1, dtype=torch.float32)
@@ -118,13 +59,12 @@ def _banded(
     value: Tensor,
     real: Tensor,
     reach: int,
-    first_is_global: bool,
     dropout: float,
 ) -> Tensor:
     """Score every pair of tokens, and mask those that lie too far apart."""
     positions = torch.arange(real.shape[1], device=real.device)
     near = (positions[:, None] - positions).abs() <= reach
-    near[:, 0] |= first_is_global
+    near[:, 0] = True
     visible = _unmask_padding(near & real[:, None, :], real)
     return scaled_dot_product_attention(query, key, value, visible[:, None], dropout)
 
@@ -135,12 +75,11 @@ def _blocked(
     value: Tensor,
     real: Tensor,
     reach: int,
-    first_is_global: bool,
     dropout: float,
 ) -> Tensor:
     """Score each block of `reach` queries against itself and its two neighbours."""
     batch, length = real.shape
-    visible = _block_mask(real, reach, first_is_global)
+    visible = _block_mask(real, reach)
     output = scaled_dot_product_attention(
         _blocks(query.transpose(1, 2), reach).flatten(0, 1).transpose(1, 2),
         _key_blocks(key, reach),
@@ -169,15 +108,14 @@ def _key_blocks(heads: Tensor, size: int) -> Tensor:
     return _neighbourhoods(heads.transpose(1, 2), size).flatten(0, 1).transpose(1, 2)
 
 
-def _block_mask(real: Tensor, reach: int, first_is_global: bool) -> Tensor:
+def _block_mask(real: Tensor, reach: int) -> Tensor:
     """Say which keys of its neighbourhood each query sees: (batch, blocks, queries, keys)."""
     queries = torch.arange(reach, device=real.device)
     keys = torch.arange(-reach, 2 * reach, device=real.device)
-    near = pad((queries[:, None] - keys).abs() <= reach, (1, 0), value=first_is_global)
+    near = pad((queries[:, None] - keys).abs() <= reach, (1, 0), value=True)
     usable = _neighbourhoods(real, reach)
-    if first_is_global:
-        # It has a column of its own, and would count twice in the two blocks that it is near.
-        usable[:, 0, 1 + reach] = usable[:, 1, 1] = False
+    # The first token has a column of its own, and would count twice in the two blocks near it.
+    usable[:, 0, 1 + reach] = usable[:, 1, 1] = False
     return _unmask_padding(near & usable[:, :, None, :], _blocks(real, reach))
 
 

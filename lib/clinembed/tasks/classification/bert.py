@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
+from clinembed.embeddings.contextual.first_token import first_state
 from clinembed.embeddings.contextual.longformer import to_longformer
 from clinembed.embeddings.contextual.transformer import (
     load_network,
@@ -18,7 +19,6 @@ from clinembed.embeddings.contextual.transformer import (
     position_limit,
     special_ends,
 )
-from clinembed.embeddings.contextual.windowed import use_fast_attention
 from clinembed.errors import Unavailable
 from clinembed.params.models import Bert, Longformer
 from clinembed.tasks.classification.classifier import Recipe
@@ -38,14 +38,7 @@ class FirstTokenNetwork(nn.Module):
         self.output = nn.Linear(encoder.config.hidden_size, n_labels)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        inputs = {"input_ids": ids, "attention_mask": mask.long()}
-        if self.encoder.config.model_type == "longformer":
-            inputs["global_attention_mask"] = torch.zeros_like(ids)
-            inputs["global_attention_mask"][:, 0] = 1
-        encoded = self.encoder(**inputs)
-        pooled = getattr(encoded, "pooler_output", None)
-        first = encoded.last_hidden_state[:, 0] if pooled is None else pooled
-        return self.output(self.dropout(first))
+        return self.output(self.dropout(first_state(self.encoder, ids, mask)))
 
 
 class BertClassifier(NeuralClassifier):
@@ -107,5 +100,4 @@ class LongformerClassifier(BertClassifier):
                 f"Only a BERT can be made into a Longformer, and this is a {kind} model. "
                 "Give the embedding 'models: [bert]' to leave it out."
             )
-        use_fast_attention(encoder)
         return encoder
