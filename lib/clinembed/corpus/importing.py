@@ -15,6 +15,7 @@ from clinembed.corpus.preparing import prepare_blocks
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
+from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import ReportTable
@@ -33,6 +34,7 @@ from clinembed.sources.values import is_blank
 LABEL_PREFIX = "label:"
 SET_ASIDE = "set_aside.txt"  # checksums of ids, by which a label on a filtered row is known
 _BLOCK_REPORTS, _BLOCK_CHARACTERS = 2000, 500_000
+_PLAIN_FILES = (".csv", ".tsv", ".txt", ".jsonl")  # whose size shows how far the import has come
 
 
 def open_table(corpus: Corpus, further: list[str]) -> ReportTable:
@@ -116,7 +118,11 @@ def _kept(
     corpus: Corpus,
     put_aside: Callable[[str, str], None],
 ) -> Iterator[Report]:
+    path, read = Path(corpus.path or ""), 0
+    size = path.stat().st_size if path.suffix.lower() in _PLAIN_FILES and path.is_file() else 0
     for report in reports:
+        read += sum(map(len, report.row.cells))
+        advance(min(read / size, 0.99) if size else 0.0)
         if step := row_filter.reason(report.row):
             put_aside(report.id, step)
         elif len(report.text) > corpus.max_characters:
@@ -143,7 +149,7 @@ def _blocks(
     rows: list[dict[str, Any]] = []
     size = 0
     for report in reports:
-        patient = report.row.cell(table.at["patient"]).lower().lstrip("0")
+        patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
         texts.append(report.text)
         rows.append(
             {

@@ -14,7 +14,7 @@ _SAFE_TO_QUOTE = re.compile(r"-?\d\d?(\.\d\d?)?|[?x-]|un\w+|maybe|none|equivocal
 _NUMERIC_DATE = re.compile(r"(\d\d?)[/. -]+(\d\d?)[/. -]+(\d{4}|\d\d)(?![\d:])")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[/.-](\d\d?)[/.-](\d\d?)(?!\d)|(\d\d)(\d\d))")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
-_AGE = re.compile(r"[>=≥ ]*(\d{1,3}(?:[.,]\d+)?)\+? ?(?:([ymwd])[a-z/. ]*)?")
+_AGE = re.compile(r"[>=≥ ]*(\d{1,3}(?:[.,]\d+)?(?:e[+-]?0?\d)?)\+? ?(?:([ymwd])[a-z/. ]*)?")
 _IN_A_YEAR = {"y": 1, "m": 12, "w": 52.18, "d": 365.25}
 
 

@@ -42,6 +42,7 @@ from clinembed.tasks.intrinsic.similarity import words_of
 
 Key = TypeVar("Key", bound=Hashable)
 _MOST_DESCRIBED = 20_000
+_MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
 
 class Listener(Protocol):
@@ -73,7 +74,7 @@ class Study:
             Path(data_dir).resolve() if data_dir else None,
             offline,
             compute.device,
-            compute.workers or count_workers(threads=1),
+            min(compute.workers or count_workers(threads=1), _MOST_IMPORTERS),
         )
         self.figures, self.report, self.models = (
             self.output / folder / params.name for folder in ("figures", "reports", "models")

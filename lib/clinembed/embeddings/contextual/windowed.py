@@ -17,7 +17,7 @@ _BANDED_REACHES = 4
 
 
 def attend(attention: Any, states: Tensor, real: Tensor) -> Tensor:
-    """Compute what a `LongformerSelfAttention` would with the first token global, from its weights."""
+    """Compute what a `LongformerSelfAttention` would, with the first token global."""
     dropout = attention.dropout if attention.training else 0.0
     reach = attention.one_sided_attn_window_size
     query, key, value = (
