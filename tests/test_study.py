@@ -119,6 +119,7 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
             assert all(widths)
             images, equations = images + len(widths), equations + page.locator("math").count()
             assert page.evaluate("[window.ran, document.scripts.length]") == [None, 0]
+            assert "\\" not in "".join(page.locator("math").all_text_contents())
             assert page.locator("details[open]").count() == 0
             assert page.locator("figure").count() == page.locator("figcaption b").count()
             for link in page.evaluate("[...document.links].map(link => link.href)"):

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
-from clinembed.presentation.style import INK, Look, name_rows, panels, rows_height
+from clinembed.presentation.style import GREY, INK, Look, name_rows, panels, rows_height
 from clinembed.statistics.intervals import Interval
 
 
@@ -34,7 +35,8 @@ def fold_plot(
 def _score_axis(ax: Axes) -> None:
     low, high = ax.get_xlim()
     ticks = np.round(MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(max(low, 0), min(high, 1)), 9)
-    ax.set_xticks(ticks[(ticks >= low) & (ticks <= min(high, 1))])
+    ticks = ticks[(ticks >= low) & (ticks <= min(high, 1))]
+    ax.set_xticks(ticks[::-2] if len(ticks) > 3 else ticks)  # more would run into each other
 
 
 def draw_intervals(ax: Axes, looks: Sequence[Look], estimates: Sequence[Interval | None]) -> None:
@@ -78,15 +80,26 @@ def label_points(ax: Axes, points: np.ndarray, labels: Sequence[str], size: floa
     ax.figure.draw_without_rendering()  # type: ignore[union-attr]
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in ax.transData.transform(points)]
     frame = ax.get_window_extent()
-    places = [(dx, dy) for dy in (0, 6, -6, 10, -10, 15, -15) for dx in (4, -4)]
+    places = [(dx, dy) for dy in (0, 6, -6, 10, -10, 15, -15, 22, -22) for dx in (4, -4)]
     for point, label in zip(points, labels, strict=True):
         text = ax.annotate(
             label, tuple(point), (4, 0), textcoords="offset points", fontsize=size, va="center"
         )
         text.set_in_layout(False)
-        for dx, dy in [*places, places[0]]:
-            text.set(position=(dx, dy), horizontalalignment="left" if dx > 0 else "right")
-            box = text.get_window_extent()
-            if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
+        faults = {}
+        for place in places:
+            box = _move(text, place)
+            outside = box.x0 < frame.x0 or frame.x1 < box.x1
+            faults[place] = 100 * outside + box.count_overlaps(taken)
+            if not faults[place]:
                 break
-        taken.append(box.padded(2, 0))
+        best = min(faults, key=faults.__getitem__)
+        taken.append(_move(text, best).padded(4, 0))
+        if abs(best[1]) > 6:
+            line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0}
+            ax.annotate("", tuple(point), best, textcoords="offset points", arrowprops=line)
+
+
+def _move(text: Text, place: tuple[int, int]) -> Bbox:
+    text.set(position=place, horizontalalignment="left" if place[0] > 0 else "right")
+    return text.get_window_extent()

@@ -123,7 +123,7 @@ def word_map(page: Page, vectors: Mapping[str, Vectors], shown: Sequence[str]) -
         points = left[:, :2] * strengths[:2]
         look = page.looks[name]
         ax.plot(*points.T, look.marker, color=look.colour, markersize=3.5)
-        ax.margins(0.1)
+        ax.margins(0.16, 0.08)
         ax.set_xlabel(
             f"Two components, {(strengths[:2] ** 2).sum() / (strengths**2).sum():.0%} of "
             "the variance"
