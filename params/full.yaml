@@ -17,10 +17,13 @@ labels:
   cardiopulmonary:
     title: cardiovascular and pulmonary
     codes: [Cardiovascular / Pulmonary]
+    keywords: [coronary, "echocardiogra*", "atrial", "bronch*"]
   orthopedic:
     codes: [Orthopedic]
+    keywords: ["fracture*", "arthro*", "tendon*", "vertebra*"]
   gastroenterology:
     codes: [Gastroenterology]
+    keywords: ["colon*", "gastr*", "gallbladder", "append*"]
 
 tasks:
   binary:
