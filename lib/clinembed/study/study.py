@@ -25,7 +25,7 @@ from clinembed.params.schema import Params
 from clinembed.presentation.names import MODELS, Names
 from clinembed.presentation.page import discard_files
 from clinembed.presentation.sizes import encoder_size
-from clinembed.presentation.words import listing
+from clinembed.presentation.words import capital, listing
 from clinembed.results.classification import Result, read_result
 from clinembed.results.cloze import ClozeResult, read_cloze
 from clinembed.results.similarity import SimilarityResult
@@ -116,7 +116,7 @@ class Study:
         done = {name: job for name, job in jobs.items() if job.key not in not_run}
         for job in done.values():
             for note in self.store.record(job)["notes"]:
-                self.listener.note(f"On {job.title}: {note}")
+                self.listener.note(f"{capital(job.title)}: {note}")
         return {name: Stored(self.store.path(job)) for name, job in done.items()}
 
     def _discard_damaged(self, jobs: Iterable[Job]) -> None:
