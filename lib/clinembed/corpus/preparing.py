@@ -1,7 +1,6 @@
 """Preparing many reports: in blocks, and over several processes once the corpus proves large."""
 
 import itertools
-import multiprocessing
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -35,12 +34,12 @@ def prepare_blocks(
     processes: int,
 ) -> Iterator[tuple[Prepared, Rest]]:
     """Yield each block's result in order, with whatever came beside its texts."""
-    alone = processes == 1 or deidentification is None or multiprocessing.current_process().daemon
+    alone = processes == 1 or deidentification is None
     for texts, rest in blocks if alone else itertools.islice(blocks, _ALONE):
         yield prepare_block(texts, deidentification), rest
-    waiting: deque[tuple[Future[Prepared], Rest]] = deque()
     if alone:
         return
+    waiting: deque[tuple[Future[Prepared], Rest]] = deque()
     with start_pool(processes, threads=1) as pool:
         for texts, rest in blocks:
             waiting.append((pool.submit(prepare_block, texts, deidentification), rest))

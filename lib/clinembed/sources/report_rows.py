@@ -20,7 +20,14 @@ from typing import IO, Any
 from clinembed.errors import InputError
 from clinembed.sources.decoding import decode, detect_encoding, read_text
 from clinembed.sources.delimited import stream_delimited
-from clinembed.sources.tables import Row, find_header, is_spreadsheet, name_key, read_rows
+from clinembed.sources.tables import (
+    Row,
+    count_names,
+    find_header,
+    is_spreadsheet,
+    name_key,
+    read_rows,
+)
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD = 20  # rows among which the header is sought
@@ -124,7 +131,7 @@ def _table(path: Path, name: str, opener: Opener, expect: Collection[str]) -> It
         return
     keys = {name_key(name) for name in expect}
     with lines() as text:
-        records = stream_delimited(path, text, lambda row: sum(name_key(c) in keys for c in row))
+        records = stream_delimited(path, text, lambda cells: count_names(cells, keys))
         stream = (Row(line, tuple(cells)) for line, cells in records)
         head = list(itertools.islice(stream, _HEAD))
         yield from itertools.chain(head[find_header(head, expect) :] if head else [], stream)

@@ -113,7 +113,7 @@ def read_rows(
 
         records = read_workbook(path, sheet)
     else:
-        records = read_delimited(path, separator, lambda cells: _count_names(cells, keys))
+        records = read_delimited(path, separator, lambda cells: count_names(cells, keys))
     if not records:
         raise InputError(f"{path}: the file is empty. Check that it was saved.")
     return [Row(line, tuple(map(_from_text, cells))) for line, cells in records]
@@ -122,7 +122,7 @@ def read_rows(
 def find_header(rows: Sequence[Row], expect: Collection[str] = ()) -> int:
     """Return the position of the header: by its names, else as the first row below any title."""
     keys = {name_key(name) for name in expect}
-    counts = [_count_names(row.cells, keys) for row in rows[:20]]
+    counts = [count_names(row.cells, keys) for row in rows[:20]]
     if max(counts) > 1:
         return counts.index(max(counts))
     by_shape = _first_below_title(rows)
@@ -213,7 +213,7 @@ def _write_workbook(rows: Sequence[Sequence[str | float]], path: Path) -> None:
     write_workbook([[guard(cell) for cell in row] for row in rows], path)
 
 
-def _count_names(cells: Sequence[str], keys: set[str]) -> int:
+def count_names(cells: Sequence[str], keys: set[str]) -> int:
     return len(keys.intersection(map(name_key, cells))) if keys else 0
 
 
