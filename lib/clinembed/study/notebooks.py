@@ -1,50 +1,30 @@
 """Finding a study's notebooks, and running one through papermill."""
 
 import logging
-import os
 import re
-import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import papermill
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
 from clinembed.errors import DISK_FULL, InputError, is_disk_full, nearest
 from clinembed.files import read_json, write_json
-from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.params.loading import template_dir
 from clinembed.params.schema import Params
-from clinembed.study.chapter import HEADLESS
+from clinembed.study.kernels import Kernels
+
+_PATIENCE = 600  # seconds for a kernel to start, which a network file system can make slow
 
 
 @dataclass(frozen=True)
 class Failure:
     message: str
     bad_input: bool
-
-
-class _ThisInterpreter(AsyncKernelManager):
-    """Starts the kernel with the running Python, whichever kernels the user has installed."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        if os.name == "posix":  # a socket file, which no other user or machine can reach
-            self._sockets = tempfile.TemporaryDirectory()
-            self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
-
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        quiet = ["--HistoryManager.enabled=False", "--IPKernelApp.log_level=ERROR"]
-        return KernelSpec(argv=command + quiet, language="python", display_name="Python 3")
 
 
 def find_notebooks(params: Params) -> list[Path]:
@@ -71,25 +51,24 @@ def choose_notebooks(notebooks: list[Path], wishes: list[str]) -> list[Path]:
 
 
 def execute(
-    source: Path, executed: Path, parameters: dict[str, Any], settings_digest: str
+    source: Path, executed: Path, kernels: Kernels, parameters: dict[str, Any], settings_digest: str
 ) -> Failure | None:
     """Run a notebook. Its executed copy appears whole, failed or not, or not at all."""
     partial = executed.with_name(f".{executed.name}")
     executed.unlink(missing_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    os.environ[HEADLESS] = "1"
     start, failure = time.perf_counter(), None
     try:
-        with relayed_progress():
+        with kernels.next() as kernel:
             papermill.execute_notebook(
                 _literal(source),
                 _literal(partial),
                 parameters,
-                cwd=source.parent,
                 kernel_name="python3",
                 language="python",
                 progress_bar=False,
-                kernel_manager_class=_ThisInterpreter,
+                start_timeout=_PATIENCE,
+                km=kernel,
             )
     except PapermillExecutionError as error:
         bad_input = error.ename == InputError.__name__
@@ -102,8 +81,6 @@ def execute(
         last = max((i for i, state in enumerate(states) if state.get("start_time")), default=0)
         cause = "the kernel died, most often for want of memory"
         failure = Failure(f"{_place(source, partial, last)}: {cause}", False)
-    finally:
-        del os.environ[HEADLESS]
 
     notebook = read_json(partial)
     notebook["metadata"]["clinembed"] = {

@@ -3,15 +3,18 @@
 import os
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from clinembed.errors import InputError
 from clinembed.files import close_to_others, digest, write_json
+from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
+from clinembed.study.kernels import Kernels
 from clinembed.study.manifest import manifest
 from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
 from clinembed.study.study import Study
@@ -62,11 +65,11 @@ def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
             (executed / f"{chapter.name}.ipynb").unlink()
     _publish(study, list(chapters.values()))
 
-    failure = None
-    with study.lending_workers():
+    failure, kernels = None, Kernels(chosen[0].parent, len(chosen))
+    with study.lending_workers(), relayed_progress(), closing(kernels):
         for place, path in enumerate(chosen, start=1):
             print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
-            failure = execute(path, executed / path.name, parameters, settings)
+            failure = execute(path, executed / path.name, kernels, parameters, settings)
             chapters[path] = read_chapter(path, executed / path.name, settings)
             _publish(study, list(chapters.values()))
             if failure:
