@@ -10,7 +10,13 @@ from clinembed import __version__
 from clinembed.errors import InputError
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.store import Store
-from clinembed.jobs.workers import accelerators, count_workers, limit_threads, start_pool
+from clinembed.jobs.workers import (
+    accelerators,
+    count_workers,
+    limit_threads,
+    release_memory,
+    start_pool,
+)
 
 _CPU = None
 
@@ -44,13 +50,20 @@ class LocalPool:
             visible = {"CUDA_VISIBLE_DEVICES": device or ""} if self.devices else {}
             size = self.workers if device is _CPU else 1
             self._pools[device] = start_pool(size, self.threads, visible)
-        future = self._pools[device].submit(self.store.execute, job, self.context)
+        future = self._pools[device].submit(_in_worker, self.store, job, self.context)
         self._running[future] = device
         return future
 
     def close(self) -> None:
         for pool in self._pools.values():
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_worker(store: Store, job: Job, context: Context) -> Path:
+    try:
+        return store.execute(job, context)
+    finally:
+        release_memory()
 
 
 class ClusterPool:

@@ -79,6 +79,12 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
+def release_memory() -> None:
+    """Hand back what a finished job freed, which would otherwise add up over a study."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _die_with_parent() -> None:
     """An orphan would keep a core busy and a job locked long after its run was killed."""
     if parent := multiprocessing.parent_process():
