@@ -145,6 +145,7 @@ def test_a_mismatch_is_reported_with_file_and_line_but_without_its_text(tmp_path
     mismatch, unused = (str(warning.message) for warning in caught)
     assert "a.ann, line 2" in mismatch
     assert "secret" not in mismatch
+    assert str(tmp_path.parent) not in mismatch + unused
     assert "b.txt" in unused
 
 

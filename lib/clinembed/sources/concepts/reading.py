@@ -45,7 +45,9 @@ def read_concepts(path: str | Path) -> list[Document]:
     for doubt, places in doubts.items():
         if places:
             more = f"; and {len(places) - 20} more" if len(places) > 20 else ""
-            warnings.warn(f"{doubt}: {'; '.join(places[:20])}{more}.", stacklevel=1)
+            # A report repeats this, and its readers have no use for the folders above the corpus.
+            named = (place.removeprefix(f"{Path(path).parent}{os.sep}") for place in places[:20])
+            warnings.warn(f"{doubt}: {'; '.join(named)}{more}.", stacklevel=1)
     return documents
 
 
