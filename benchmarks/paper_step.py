@@ -4,10 +4,13 @@
 
 Each text is as long as the model reads. Weights and words are random, so nothing is downloaded.
 `--batch 0` takes the papers' own batches, which want a GPU. Memory is that of the process.
+A time includes setting up the optimiser; that of a language model also includes building the
+model, scoring one held-out word and saving it.
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
 import tempfile
 import time
@@ -20,6 +23,7 @@ import pandas as pd
 
 from clinembed.corpus.build import DOCUMENTS
 from clinembed.jobs.job import Context, Work
+from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.params.loading import load_params
 
 PAPER = load_params("paper")
@@ -136,6 +140,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="ARCHITECTURE", help=", ".join(ARCHITECTURES))
     parser.add_argument("--batch", type=int, default=1)
     args = parser.parse_args()
+    os.environ.update(QUIET_LIBRARIES)
     for name in args.names or ARCHITECTURES:
         process = multiprocessing.get_context("spawn").Process(
             target=_measure, args=(name, args.batch)
