@@ -2,12 +2,10 @@ import shutil
 from concurrent.futures import Future
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
 
-from clinembed.embeddings.contextual.wordpiece import train_wordpieces
-from clinembed.embeddings.static.vectors import Vectors
+import invented
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Context
 from clinembed.jobs.pools import LocalPool
@@ -16,7 +14,6 @@ from clinembed.sources.catalog import SOURCES
 from clinembed.sources.download import fetch
 from clinembed.sources.hub import fetch_model
 from clinembed.study.study import Study
-from invented import WORDS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -57,28 +54,12 @@ def public_bert():
 
 @pytest.fixture(scope="session")
 def toy_vectors(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vectors")
-    matrix = np.random.default_rng(0).normal(size=(len(WORDS), 24))
-    Vectors(WORDS, matrix).save(folder)
-    return folder
+    return invented.vectors(tmp_path_factory.mktemp("vectors"))
 
 
 @pytest.fixture(scope="session")
 def toy_bert(tmp_path_factory):
-    """An untrained BERT of one small layer, whose vocabulary holds the invented words."""
-    import torch
-    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
-
-    folder = tmp_path_factory.mktemp("bert")
-    vocabulary = train_wordpieces([" ".join(WORDS)] * 2, 1000)
-    torch.manual_seed(0)
-    shape = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32}
-    config = BertConfig(
-        vocab_size=len(vocabulary), num_hidden_layers=1, attention_probs_dropout_prob=0.0, **shape
-    )
-    BertForMaskedLM(config).save_pretrained(folder)
-    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-    return folder
+    return invented.bert(tmp_path_factory.mktemp("bert"))
 
 
 @pytest.fixture(scope="session", autouse=True)

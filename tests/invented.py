@@ -5,10 +5,13 @@ import pandas as pd
 
 from clinembed.corpus.folds import text_groups
 from clinembed.corpus.tokens import tokenize
+from clinembed.embeddings.contextual.wordpiece import train_wordpieces
+from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
 from clinembed.jobs.job import Context, Work
 from clinembed.results.classification import Result
 from clinembed.tasks.classification.classifier import Labelled
+from clinembed.tasks.classification.export import refit
 
 FILLER = tokenize("the heart lungs are is clear normal size stable chest wall mild left right base")
 WORDS = [*FILLER, "granuloma", "pneumothorax", "no", "."]
@@ -34,6 +37,27 @@ def reports(n, seed=0, length=(4, 14)):
             words[rng.integers(len(words))] = "granuloma"
         texts.append(" ".join(words) + " .")
     return Labelled(texts, labels[:, None])
+
+
+def vectors(folder):
+    Vectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 24))).save(folder)
+    return folder
+
+
+def bert(folder):
+    """An untrained BERT of one small layer, whose vocabulary holds the invented words."""
+    import torch
+    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
+
+    vocabulary = train_wordpieces([" ".join(WORDS)] * 2, 1000)
+    torch.manual_seed(0)
+    shape = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32}
+    config = BertConfig(
+        vocab_size=len(vocabulary), num_hidden_layers=1, attention_probs_dropout_prob=0.0, **shape
+    )
+    BertForMaskedLM(config).save_pretrained(folder)
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return folder
 
 
 def result(truth, predicted, model="logistic", embedding="word2vec", seconds=1.0, task="binary"):
@@ -87,3 +111,11 @@ def stored_dataset(folder, labelled, folds):
         {"labels": ["granuloma", "pneumothorax"][: labelled.labels.shape[1]]},
     )
     return folder
+
+
+def exported(folder, model, embedding=None, **changes):
+    """A classifier fitted on sixty reports, and exported."""
+    dataset = stored_dataset(folder / "dataset", reports(60), np.arange(60) % 5)
+    settings = {"model": model, "settings": SETTINGS[model] | changes, "keywords": [["granulom*"]]}
+    settings |= {"seed": 0, "thresholds": [0.4], "strengths": [10.0]}
+    return run(refit, folder, settings, {"dataset": dataset, "embedding": embedding})

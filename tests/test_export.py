@@ -15,22 +15,14 @@ import invented
 from clinembed import InputError, load_model
 from clinembed.cli import main
 from clinembed.sources.reports import stream_reports
-from clinembed.tasks.classification.export import refit
 from clinembed.tasks.predict import predict_file
 
 DATA = invented.reports(60)
 
 
-def export(folder, model, embedding=None):
-    dataset = invented.stored_dataset(folder / "dataset", DATA, np.arange(60) % 5)
-    settings = {"model": model, "settings": invented.SETTINGS[model], "keywords": [["granulom*"]]}
-    settings |= {"seed": 0, "thresholds": [0.4], "strengths": [10.0]}
-    return invented.run(refit, folder, settings, {"dataset": dataset, "embedding": embedding})
-
-
 @pytest.fixture(scope="module")
 def keywords(tmp_path_factory):
-    return export(tmp_path_factory.mktemp("rules"), "rules")
+    return invented.exported(tmp_path_factory.mktemp("rules"), "rules")
 
 
 def test_an_exported_model_repeats_its_predictions_in_a_new_process_and_folder(
@@ -40,7 +32,7 @@ def test_an_exported_model_repeats_its_predictions_in_a_new_process_and_folder(
     for model in invented.SETTINGS:
         original = toy_bert if model in ("bert", "longformer") else toy_vectors
         embedding = shutil.copytree(original, tmp_path / "study" / model / "source")
-        folder = export(tmp_path / "study" / model, model, embedding)
+        folder = invented.exported(tmp_path / "study" / model, model, embedding)
         expected[model] = load_model(folder).predict_proba(texts)
         shutil.copytree(folder, tmp_path / "moved" / model)
     shutil.rmtree(tmp_path / "study")
@@ -68,7 +60,7 @@ def test_predict_prepares_raw_text_and_refuses_what_is_not_text(keywords):
 
 
 def test_a_damaged_or_absent_model_is_named(tmp_path):
-    folder = export(tmp_path, "tfidf")
+    folder = invented.exported(tmp_path, "tfidf")
     (folder / "weights.npy").write_bytes(b"cut")
     with pytest.raises(InputError, match=r"weights\.npy is missing or damaged"):
         load_model(folder)
