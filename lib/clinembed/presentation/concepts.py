@@ -17,6 +17,7 @@ from clinembed.statistics.intervals import Interval, wilson
 from clinembed.tasks.concepts.matching import MATCHES
 
 _FAMILIES = ("word2vec", "glove", "fasttext", "elmo", "bert")
+_KINDS = {"static": "static", "elmo": "ELMo", "bert": "BERT"}
 _ORIGINS = {"general": "General", "clinical": "Clinical", "reports": "Reports"}
 
 
@@ -59,7 +60,7 @@ def _notes(page: Page, results: Sequence[TaggerResult]) -> str:
         dict.fromkeys(result.run.model for result in results),
     )
     sizes = (
-        f"{kind} {s.hidden}, for up to {words.counted(s.epochs, 'epoch')}"
+        f"{_KINDS[kind]} {s.hidden}, for up to {words.counted(s.epochs, 'epoch')}"
         for kind in kinds
         if kind != "dictionary" and (s := getattr(taggers, kind))
     )

@@ -61,6 +61,7 @@ def to_html(frame: pd.DataFrame) -> str:
         return f"<tr>{''.join(f'<{tag}{c}>{html.escape(text)}</{tag}>' for c, text in pairs)}</tr>"
 
     head, body = line("th", list(map(str, frame.columns))), "\n".join(line("td", r) for r in rows)
+    body = re.sub(" (?=[†‡])", "&nbsp;", body)  # a footnote's mark never starts a line
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
