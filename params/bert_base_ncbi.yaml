@@ -24,7 +24,7 @@ concepts:
     bert:
       hidden: 128
       dropout: 0.1
-      epochs: 2
+      epochs: 3
       patience: null
       batch_size: 16
       learning_rate: 1.0e-3

@@ -1,5 +1,7 @@
 """Each notebook gets a kernel of its own, although it was started ahead of time."""
 
+import subprocess
+import sys
 from contextlib import closing
 
 import nbformat
@@ -46,3 +48,18 @@ def test_a_kernel_killed_while_it_waits_is_replaced_and_an_unused_one_is_stopped
         assert run(kernels, "print(1 + 1)")[0].text == "2\n"
         assert len(living_kernels()) == 1
     assert not living_kernels()
+
+
+def test_an_interrupt_stops_the_kernels_without_a_traceback(openi, tmp_path):
+    code = "import os, signal, time; os.kill(os.getppid(), signal.SIGINT); time.sleep(600)"
+    cell = nbformat.v4.new_code_cell(code)
+    for name in ("01_a.ipynb", "02_b.ipynb"):
+        nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / name)
+    (tmp_path / "study.yaml").write_text("{extends: quick, notebooks: .}")
+    # A shell's background job starts with interrupts ignored.
+    script = "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    script += "from clinembed.cli import main; sys.exit(main(['run', '--offline']))"
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 130
+    assert result.stderr.rstrip().endswith(b"run again to go on.")
+    assert b"Traceback" not in result.stderr

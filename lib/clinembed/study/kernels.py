@@ -1,5 +1,6 @@
 """A fresh kernel for each notebook, which loads the library while the notebook before it runs."""
 
+import asyncio
 import os
 import sys
 import tempfile
@@ -50,8 +51,17 @@ class Kernel(AsyncKernelManager):
 
     def close(self, now: bool = False) -> None:
         with self._leftovers:
+            run_sync(_cancel_tasks)()
             if self.has_kernel:
                 run_sync(self.shutdown_kernel)(now=now or not self.alive)
+
+
+async def _cancel_tasks() -> None:
+    """An interrupt leaves papermill's tasks waiting, and each would end in a traceback."""
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
 
 
 class Kernels:
@@ -71,6 +81,9 @@ class Kernels:
             if self._left > 0:
                 self._waiting = Kernel(self._folder)
             yield kernel
+        except KeyboardInterrupt:  # asked to stop in the middle of a cell, it prints a traceback
+            kernel.close(now=True)
+            raise
         finally:
             kernel.close()
 
