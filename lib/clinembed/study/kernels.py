@@ -19,7 +19,8 @@ _OPTIONS = (
     "--HistoryManager.enabled=False",
     "--IPKernelApp.log_level=ERROR",
     # This binds no name, so a notebook that lacks an import fails here as it would in JupyterLab.
-    "--IPKernelApp.exec_lines=__import__('clinembed.study.chapter');",
+    # Freezing spares the garbage collector, in each cell and at exit, from walking the libraries.
+    "--IPKernelApp.exec_lines=__import__('clinembed.study.chapter'); __import__('gc').freeze()",
 )
 
 
@@ -27,7 +28,8 @@ class Kernel(AsyncKernelManager):
     """It runs this very Python, whichever kernels the user has installed."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__()
+        # ipykernel now and then hangs on its way out, and is terminated after half this time.
+        super().__init__(shutdown_wait_time=2)
         self._leftovers = ExitStack()
         if os.name == "posix":  # a socket file, which no other user or machine can reach
             sockets = self._leftovers.enter_context(tempfile.TemporaryDirectory())
