@@ -2,7 +2,7 @@
 
     python benchmarks/paper_step.py [--batch 1] [ARCHITECTURE ...]
 
-Each text is as long as the model reads. Weights and words are random, so nothing is downloaded.
+A text is as long as the model reads, or 60 words for a tagger. Weights and words are random.
 `--batch 0` takes the papers' own batches, which want a GPU. Memory is that of the process.
 A time includes setting up the optimiser; that of a language model also includes building the
 model, scoring one held-out word and saving it.
