@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _INTERVAL = 0.25
+_NEARLY = 0.99  # a job that has trained must still predict and be stored
 _target: Path | None = None
 _last_written = 0.0
 
@@ -33,6 +34,6 @@ def advance(fraction: float) -> None:
 def read_fraction(path: Path) -> float:
     """Return the last share written, or zero if there is none yet."""
     try:
-        return min(float(path.read_text()), 1.0)
+        return min(float(path.read_text()), _NEARLY)
     except (OSError, ValueError):
         return 0.0

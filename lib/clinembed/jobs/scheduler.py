@@ -15,8 +15,6 @@ from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
 from clinembed.jobs.store import Store
 
-_NEARLY = 0.99  # a job that has trained must still predict and be stored
-
 
 class JobFailed(RuntimeError):
     """A job stopped for a reason other than bad input or missing public data."""
@@ -73,8 +71,7 @@ class Scheduler:
                     not_run[job.key] = str(error)
                 elif error and not failure:
                     failure = _explain(job, error)
-            fractions = (read_fraction(self.store.progress_file(j)) for j in running.values())
-            partial = sum(min(fraction, _NEARLY) for fraction in fractions)
+            partial = sum(read_fraction(self.store.progress_file(j)) for j in running.values())
             report(total - len(unfinished) + partial, total)
         if failure:
             raise failure
