@@ -1,5 +1,7 @@
 """Invented reports and results, and a way to run a job's function by itself."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from clinembed.jobs.job import Context, Work
 from clinembed.results.classification import Result
 from clinembed.tasks.classification.classifier import Labelled
 from clinembed.tasks.classification.export import refit
+from clinembed.tasks.concepts.corpora import store_corpus
 
 FILLER = tokenize("the heart lungs are is clear normal size stable chest wall mild left right base")
 WORDS = [*FILLER, "granuloma", "pneumothorax", "no", "."]
@@ -57,6 +60,16 @@ def bert(folder):
     )
     BertForMaskedLM(config).save_pretrained(folder)
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return folder
+
+
+def elmo(folder):
+    import torch
+
+    from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
+
+    torch.manual_seed(0)
+    Elmo(ElmoConfig(filters=((2, 16), (3, 16)), hidden=24, projection=16)).save(folder)
     return folder
 
 
@@ -119,3 +132,27 @@ def exported(folder, model, embedding=None, **changes):
     settings = {"model": model, "settings": SETTINGS[model] | changes, "keywords": [["granulom*"]]}
     settings |= {"seed": 0, "thresholds": [0.4], "strengths": [10.0]}
     return run(refit, folder, settings, {"dataset": dataset, "embedding": embedding})
+
+
+def concept_corpus(folder):
+    """Eighty trials of two files each, with "granuloma" marked, and a type that is set aside."""
+    (brat := folder / "brat").mkdir()
+    for number, text in enumerate(reports(160).texts):
+        lines = [
+            f"T{m.start()}\tFinding {m.start()} {m.end()}\t{m[0]}"
+            for m in re.finditer("granuloma", text)
+        ]
+        (brat / f"{number // 2}_{number}.txt").write_text(text)
+        (brat / f"{number // 2}_{number}.ann").write_text(
+            "\n".join([*lines, f"T99\tOther 0 1\t{text[0]}"])
+        )
+    settings = {"sources": {}, "types": {"Finding": "finding"}, "sample": None}
+    settings |= {"by_trial": True, "seed": 0}
+    return run(store_corpus, folder, settings, locations={"train": str(brat)})
+
+
+def tagger_job(model):
+    training = {"hidden": 12, "dropout": 0.0, "epochs": 12, "patience": 12}
+    training |= {"batch_size": 8, "learning_rate": 0.02}
+    training |= {"max_length": 16, "encoder_learning_rate": 0.005} if model == "bert" else {}
+    return {"model": model, "settings": training, "scheme": "bio", "checkpoint": None, "seed": 0}

@@ -20,7 +20,6 @@ import clinembed
 import invented
 from clinembed.cli import _parser
 from clinembed.corpus.build import read_documents
-from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
 from clinembed.params.loading import load_params
@@ -28,7 +27,6 @@ from clinembed.params.schema import Params
 from clinembed.results.classification import read_result
 from clinembed.sources.answers import Answers, Entry
 from clinembed.study.study import Study
-from clinembed.tasks.concepts.corpora import store_corpus
 from clinembed.tasks.concepts.export import pack
 from clinembed.tasks.concepts.jobs import run_tagger
 
@@ -44,7 +42,7 @@ def interface():
         for place, argument in enumerate(arguments):
             where = "keyword" if argument.kind is argument.KEYWORD_ONLY else place
             names.add(f"{name}: argument {where} is {argument.name}")
-    return names | set(_flags(_parser(Path()))) | set(_keys(Params, "params"))
+    return names | set(_flags(_parser(Path()))) | set(params_keys())
 
 
 def _flags(parser):
@@ -55,13 +53,14 @@ def _flags(parser):
                 yield from _flags(command)
 
 
-def _keys(annotation, above):
+def params_keys(annotation=Params, above="params"):
+    """Each key by its whole path, as in `params.corpus.sample`."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             yield f"{above}.{name}"
-            yield from _keys(field.annotation, f"{above}.{name}")
+            yield from params_keys(field.annotation, f"{above}.{name}")
     for part in typing.get_args(annotation):
-        yield from _keys(part, above)
+        yield from params_keys(part, above)
 
 
 def contents(folder, places):
@@ -119,8 +118,8 @@ def _write_answers(sample, places):
 
 def _write_models(sample, scratch):
     static, bert = invented.vectors(scratch / "vectors"), invented.bert(scratch / "bert")
-    Elmo(ElmoConfig(filters=((2, 16), (3, 16)), hidden=24, projection=16)).save(scratch / "elmo")
-    embeddings = {"bert": bert, "longformer": bert, "elmo": scratch / "elmo", "dictionary": None}
+    elmo = invented.elmo(scratch / "elmo")
+    embeddings = {"bert": bert, "longformer": bert, "elmo": elmo, "dictionary": None}
     for model in invented.SETTINGS:
         short = {"max_length": 64} if model == "longformer" else {}
         folder = invented.exported(
@@ -128,19 +127,9 @@ def _write_models(sample, scratch):
         )
         shutil.copytree(folder, sample / "classifiers" / model)
 
-    rows = [
-        [f"{word}\t{'B-finding' if word == 'granuloma' else 'O'}" for word in text.split()] + [""]
-        for text in invented.reports(160).texts
-    ]
-    (scratch / "conll").mkdir()
-    for number, lines in enumerate(rows):
-        (scratch / "conll" / f"{number}.conll").write_text("\n".join(lines))
-    split = {"sources": {}, "types": None, "sample": None, "by_trial": False, "seed": 0}
-    corpus = invented.run(store_corpus, scratch, split, locations={"train": str(scratch / "conll")})
-    training = {"hidden": 12, "dropout": 0.0, "epochs": 12, "batch_size": 8, "learning_rate": 0.02}
+    corpus = invented.concept_corpus(scratch)
     for model in ("dictionary", "static", "elmo", "bert"):
-        settings = training | ({"encoder_learning_rate": 0.005} if model == "bert" else {})
-        job = {"model": model, "settings": settings, "scheme": "bio", "checkpoint": None, "seed": 0}
+        job = invented.tagger_job(model)
         inputs = {"embedding": found} if (found := embeddings.get(model, static)) else {}
         tagger = invented.run(run_tagger, scratch / "t" / model, job, inputs | {"corpus": corpus})
         folder = invented.run(pack, scratch / "p" / model, job, inputs | {"tagger": tagger})

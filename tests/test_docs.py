@@ -1,14 +1,12 @@
 import re
-import typing
 from pathlib import Path
 
 import pytest
 import yaml
-from pydantic import BaseModel
 
 import clinembed
 from clinembed.params.loading import load_params
-from clinembed.params.schema import Params
+from release_sample import params_keys
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,17 +15,11 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def keys_of(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        fields = annotation.model_fields
-        return set(fields).union(*(keys_of(field.annotation) for field in fields.values()))
-    return set().union(*map(keys_of, typing.get_args(annotation)))
-
-
 def test_every_params_key_is_documented():
     pages = ("params", "reports", "deidentification", "annotation")
     documented = re.findall(r"\w+", " ".join(read(f"docs/{page}.md") for page in pages))
-    assert keys_of(Params) - set(documented) == set()
+    keys = {path.rsplit(".", 1)[1] for path in params_keys()}
+    assert keys - set(documented) == set()
 
 
 @pytest.mark.parametrize("name", clinembed.__all__)

@@ -14,12 +14,11 @@ from seqeval.scheme import IOB2
 import invented
 from clinembed import InputError, load_model, score_concepts
 from clinembed.corpus.build import read_summary
-from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
 from clinembed.presentation.concept_corpora import highlighted
 from clinembed.results.concepts import Tagging, disjoint_recall, read_tagger_result, round_trip
 from clinembed.sources.concepts.documents import Document, Mention
 from clinembed.statistics.concepts import sense_separation
-from clinembed.tasks.concepts.corpora import read_splits, store_corpus
+from clinembed.tasks.concepts.corpora import read_splits
 from clinembed.tasks.concepts.crf import Crf
 from clinembed.tasks.concepts.export import pack
 from clinembed.tasks.concepts.features import windows
@@ -204,30 +203,9 @@ def test_sense_separation_matches_a_hand_calculation():
     assert sense_separation(vectors, ["a", "b", "a", "b"]) == (-0.5, 0)
 
 
-CORPUS = {
-    "sources": {},
-    "types": {"Finding": "finding"},
-    "sample": None,
-    "by_trial": True,
-    "seed": 0,
-}
-
-
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("brat")
-    for number, text in enumerate(invented.reports(160).texts):
-        lines = [
-            f"T{m.start()}\tFinding {m.start()} {m.end()}\t{m[0]}"
-            for m in re.finditer("granuloma", text)
-        ]
-        (folder / f"{number // 2}_{number}.txt").write_text(text)
-        (folder / f"{number // 2}_{number}.ann").write_text(
-            "\n".join([*lines, f"T99\tOther 0 1\t{text[0]}"])
-        )
-    return invented.run(
-        store_corpus, tmp_path_factory.mktemp("corpus"), CORPUS, locations={"train": str(folder)}
-    )
+    return invented.concept_corpus(tmp_path_factory.mktemp("corpus"))
 
 
 def test_drawn_splits_keep_a_trial_together_and_count_what_is_set_aside(corpus):
@@ -241,26 +219,10 @@ def test_drawn_splits_keep_a_trial_together_and_count_what_is_set_aside(corpus):
 def test_a_tagger_learns_and_its_export_gives_offsets_into_the_original_text(
     tmp_path, corpus, toy_vectors, toy_bert, model
 ):
-    torch.manual_seed(0)
-    Elmo(ElmoConfig(filters=((2, 16), (3, 16)), hidden=24, projection=16)).save(tmp_path / "elmo")
-    embedding = {"static": toy_vectors, "elmo": tmp_path / "elmo", "bert": toy_bert}.get(model)
+    elmo = invented.elmo(tmp_path / "elmo")
+    embedding = {"static": toy_vectors, "elmo": elmo, "bert": toy_bert}.get(model)
     inputs = {"embedding": embedding} if embedding else {}
-    training = {
-        "hidden": 12,
-        "dropout": 0.0,
-        "epochs": 12,
-        "patience": 12,
-        "batch_size": 8,
-        "learning_rate": 0.02,
-    }
-    training |= {"max_length": 16, "encoder_learning_rate": 0.005} if model == "bert" else {}
-    settings = {
-        "model": model,
-        "settings": training,
-        "scheme": "bio",
-        "checkpoint": None,
-        "seed": 0,
-    }
+    settings = invented.tagger_job(model)
     folder = invented.run(run_tagger, tmp_path / "job", settings, inputs | {"corpus": corpus})
     result = read_tagger_result(
         Tagging("toy", model, "toy", "bio"), read_splits(corpus), folder, False
