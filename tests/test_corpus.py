@@ -9,7 +9,7 @@ from clinembed import InputError, make_folds
 from clinembed.corpus import build, datasets
 from clinembed.corpus.counts import ngram_counts, window_counts
 from clinembed.corpus.folds import nested_roles
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.tokens import fingerprint, split_sentences, tokenize
 from clinembed.sources.openi import read_openi
 from clinembed.sources.pubtator import read_abstracts

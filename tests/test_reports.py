@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import hospital
 from clinembed import InputError, read_reports
 from clinembed.corpus.build import read_documents, read_rows
-from clinembed.corpus.preparing import prepare_block, prepare_blocks
+from clinembed.corpus.preparation import prepare_block, prepare_blocks
 from clinembed.presentation.corpus import flow_table
 from clinembed.sources.values import DateReader, Unreadable, read_age, read_flag
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clinembed.corpus.folds import text_groups
-from clinembed.corpus.preparing import prepare_block
+from clinembed.corpus.preparation import prepare_block
 from clinembed.corpus.tokens import tokenize
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json

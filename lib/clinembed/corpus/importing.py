@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.filters import RowFilter
-from clinembed.corpus.preparing import prepare_blocks
+from clinembed.corpus.preparation import prepare_blocks
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clinembed.corpus.build import read_summary
 from clinembed.corpus.datasets import read_all_labelled
-from clinembed.corpus.preparing import prepare_block
+from clinembed.corpus.preparation import prepare_block
 from clinembed.errors import InputError
 from clinembed.jobs.job import Work
 from clinembed.tasks.classification.classifier import (

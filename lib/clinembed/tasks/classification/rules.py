@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.params.models import Rules
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clinembed.corpus.prepare import to_ascii
+from clinembed.corpus.cleaning import to_ascii
 from clinembed.embeddings.contextual.elmo import Elmo, ScalarMix
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.params.concepts import BertTagger, StaticTagger

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clinembed.corpus.build import stream_texts
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.tokens import fingerprint, split_sentences, tokenize
 from clinembed.files import write_json
 from clinembed.jobs.job import Work

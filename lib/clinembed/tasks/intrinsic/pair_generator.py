@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.corpus.prepare import prepare_text
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.vectors import Vectors
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from clinembed.corpus.prepare import normalise, strip_html
+from clinembed.corpus.cleaning import normalise, strip_html
 from clinembed.jobs.workers import start_pool
 
 Rest = TypeVar("Rest")
