@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clinembed import read_reports
 from clinembed.errors import InputError
+from clinembed.sources.decoding import decode
 from clinembed.sources.tables import as_text, read_table, write_sheet
 
 
@@ -34,12 +36,10 @@ def workbook(folder, **sheets):
 def test_every_dialect_gives_the_same_cells_and_lines(tmp_path, separator, newline, encoding):
     text = 'Reports\n\nid~text\n00123~"5×3 µm, ""new"";\nleft"\n~\n7~None\n8~N/A\n'
     content = text.replace("~", separator).replace("\n", newline).encode(encoding)
-    frame = read_table(saved(tmp_path, content)).to_frame()
-    assert frame.to_dict("list") == {
-        "id": ["00123", "7", "8"],
-        "text": [f'5×3 µm, "new";{newline}left', "None", "N/A"],
-    }
-    assert list(frame.index) == [4, 7, 8]
+    table = read_table(saved(tmp_path, content))
+    assert list(table.header.cells) == ["id", "text"]
+    assert cells(table) == [["00123", f'5×3 µm, "new";{newline}left'], ["7", "None"], ["8", "N/A"]]
+    assert [row.line for row in table.rows] == [4, 7, 8]
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,22 @@ def test_every_dialect_gives_the_same_cells_and_lines(tmp_path, separator, newli
 )
 def test_untidy_tables(tmp_path, content, expected):
     assert cells(read_table(saved(tmp_path, content))) == expected
+
+
+@given(
+    st.text("abc ,\r\n\f\x1cµ×°é–’€", max_size=40),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+)
+def test_text_comes_back_from_every_encoding(middle, encoding):
+    text = f"id,text\n1,An opacity of {' '.join(middle)} in the left base.\n"
+    assert decode(text.encode(encoding), "a file") == text
+
+
+def test_a_streamed_file_s_encoding_may_show_only_late(tmp_path):
+    start = b"id,text\n" + b"".join(b"%d,%s\n" % (n, b"clear " * 2000) for n in range(100))
+    assert read_reports(saved(tmp_path, start + b"x,5 \xb5m\n"))["text"].iloc[-1] == "5 µm"
+    with pytest.raises(InputError, match="line 103: the file is UTF-8, but this line is not"):
+        read_reports(saved(tmp_path, start + "x,5×3 µm\n".encode() + b"y,\xb5m\n"))
 
 
 def test_an_expected_name_keeps_one_column_of_prose_whole(tmp_path):
@@ -79,7 +95,7 @@ def test_a_long_note_is_read(tmp_path):
 )
 def test_broken_tables_are_refused_with_the_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
-        read_table(saved(tmp_path, content)).to_frame()
+        read_table(saved(tmp_path, content)).require("id")
 
 
 def test_a_missing_file_or_column_is_named(tmp_path):
@@ -125,4 +141,5 @@ def test_any_text_comes_back_unchanged(tmp_path_factory, name, rows, one):
     frame = pd.DataFrame(rows, columns=["text", "note"]).iloc[:, : 1 if one else 2]
     path = tmp_path_factory.getbasetemp() / name
     write_sheet(frame, path)
-    assert read_table(path).to_frame().to_dict("list") == frame.to_dict("list")
+    table = read_table(path)
+    assert [list(table.header.cells), *cells(table)] == [list(frame), *frame.to_numpy().tolist()]

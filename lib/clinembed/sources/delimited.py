@@ -60,10 +60,6 @@ def stream_delimited(
         yield from _records(lines, separator, strict=True, padded=padded, quoted=not plain)
     except _BadQuote as error:
         raise error.explained(path) from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8."
-        ) from error
 
 
 class _BadQuote(Exception):

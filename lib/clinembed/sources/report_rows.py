@@ -18,7 +18,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import decode, detect_encoding, read_text
+from clinembed.sources.decoding import damaged, decode, encoding_of, read_text
 from clinembed.sources.delimited import stream_delimited
 from clinembed.sources.tables import (
     Row,
@@ -31,6 +31,7 @@ from clinembed.sources.tables import (
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD = 20  # rows among which the header is sought
+_SAMPLED_MEGABYTES = 8
 _BROKEN = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 Opener = Callable[[], IO[bytes]]
 
@@ -116,12 +117,24 @@ def _table(path: Path, name: str, opener: Opener, expect: Collection[str]) -> It
     if suffix in (".parquet", ".pq"):
         yield from _parquet(path, opener)
         return
-    with opener() as file:
-        encoding = detect_encoding(iter(lambda: file.read(2**20), b""), path)
+    with opener() as file:  # ASCII reads alike in all but UTF-16, so the sample starts after it
+        blocks = iter(partial(file.read, 2**20), b"")
+        telling = itertools.dropwhile(lambda block: block.isascii() and 0 not in block, blocks)
+        encoding = encoding_of(b"".join(itertools.islice(telling, _SAMPLED_MEGABYTES)))
 
-    def lines() -> IO[str]:
-        return io.TextIOWrapper(opener(), encoding, newline="")
+    def lines(errors: str = "strict") -> IO[str]:
+        return io.TextIOWrapper(opener(), encoding, errors, newline="")
 
+    try:
+        yield from _text_table(path, suffix, lines, expect)
+    except UnicodeDecodeError:
+        with lines("replace") as text:
+            raise damaged(path, encoding, text) from None
+
+
+def _text_table(
+    path: Path, suffix: str, lines: Callable[[], IO[str]], expect: Collection[str]
+) -> Iterator[Row]:
     if suffix in (".jsonl", ".ndjson", ".json"):
         # A key may first appear on any line, so the names take a pass of their own.
         names = tuple(dict.fromkeys(key for _, record in _objects(path, lines) for key in record))

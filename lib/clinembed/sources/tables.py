@@ -71,15 +71,6 @@ class Table:
         field = "" if column is None else f", column '{name}'" if name else f", column {column + 1}"
         return InputError(f"{self.path}, line {row.line}{field}: {message}")
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the cells as strings, indexed by line. An unnamed column is `column N`."""
-        names = [name or f"column {n}" for n, name in enumerate(self.header.cells, start=1)]
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise self.error(self.header, f"several columns are named '{name}'. Rename one.")
-        lines = pd.Index([row.line for row in self.rows], name="line", dtype="int64")
-        return pd.DataFrame([row.cells for row in self.rows], lines, names, dtype=str)
-
 
 def read_table(
     path: str | Path,
