@@ -13,7 +13,7 @@ from pathlib import Path
 
 from clinembed import deidentify, read_reports
 from clinembed.params.loading import load_params
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 from open_text import openi_texts, write_recombined
 
 # Its e-mail and address checks would fetch a list of suffixes.
@@ -44,9 +44,9 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         words = write_recombined(path := Path(folder, "reports.csv"), args.reports, args.mtsamples)
-        study = Study(load_params({"extends": "quick", "corpus": {"path": str(path)}}), folder)
+        study = open_study(load_params({"extends": "quick", "corpus": {"path": str(path)}}), folder)
         start = time.perf_counter()
-        study.need(study.plan.corpus)
+        study.jobs.result(study.plan.corpus)
         ours = words / (time.perf_counter() - start)
         study.close()
         texts = read_reports(path)["text"].tolist()

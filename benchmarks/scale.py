@@ -17,7 +17,7 @@ import psutil
 
 from clinembed.jobs.job import Job
 from clinembed.params.loading import load_params
-from clinembed.study.study import Study
+from clinembed.study.study import Study, open_study
 from open_text import write_recombined
 
 METHODS = ("word2vec", "fasttext", "jose", "glove", "ppmi_svd")
@@ -39,7 +39,7 @@ def measure(study: Study, job: Job) -> tuple[float, float, float]:
     watcher, start = threading.Thread(target=watch), time.perf_counter()
     watcher.start()
     try:
-        study.need(job)
+        study.jobs.result(job)
     finally:
         finished.set()
         watcher.join()
@@ -58,13 +58,15 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             words = write_recombined(path := Path(folder, "reports.csv"), size, args.mtsamples)
             settings = {"name": "scale", "corpus": {"path": str(path)}, "embeddings": embeddings}
-            study = Study(load_params(settings | {"labels": {}, "tasks": {}, "models": {}}), folder)
+            study = open_study(
+                load_params(settings | {"labels": {}, "tasks": {}, "models": {}}), folder
+            )
             steps = {"import": study.plan.corpus, "gather": study.plan.text("reports")}
             print(f"{size:,} reports, {words:,} words\n{'':10}   clock s  processor s      GB")
             for name, job in (steps | study.plan.embeddings(METHODS)).items():
                 clock, processor, memory = measure(study, job)
                 print(f"{name:10}{clock:10.1f}{processor:13.1f}{memory:8.2f}", flush=True)
-            print(f"{study.need(steps['gather']).summary['tokens']:,} tokens")
+            print(f"{study.jobs.result(steps['gather']).summary['tokens']:,} tokens")
 
 
 if __name__ == "__main__":

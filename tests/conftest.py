@@ -13,7 +13,7 @@ from clinembed.params.loading import load_params
 from clinembed.sources.catalog import SOURCES
 from clinembed.sources.download import fetch
 from clinembed.sources.hub import fetch_model
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -89,13 +89,13 @@ def own_study(tmp_path, monkeypatch):
             future.set_exception(error)
         return future
 
-    def open_study(table=None, corpus=None, **settings):
+    def opened(table=None, corpus=None, **settings):
         if table is not None:
             table.to_csv(tmp_path / "reports.csv", index=False)
         corpus = corpus or {}
         place = {} if "sql" in corpus else {"path": str(tmp_path / "reports.csv")}
         given = {"extends": "quick", "labels": {"truth": {}}, "compute": {"workers": 1}} | settings
-        return Study(load_params(given | {"corpus": place | corpus}), tmp_path, offline=True)
+        return open_study(load_params(given | {"corpus": place | corpus}), tmp_path, offline=True)
 
     monkeypatch.setattr(LocalPool, "submit", submit)
-    return open_study
+    return opened

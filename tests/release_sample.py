@@ -26,7 +26,7 @@ from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
 from clinembed.results.classification import read_result
 from clinembed.sources.answers import Answers, Entry
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 from clinembed.tasks.concepts.export import pack
 from clinembed.tasks.concepts.jobs import run_tagger
 
@@ -93,10 +93,10 @@ def _write_store(sample, scratch):
         "embeddings": {"fasttext": fasttext},
         "models": {"tfidf": {}},
     }
-    study = Study(load_params(settings | {"name": "sample"}), sample, offline=True)
+    study = open_study(load_params(settings | {"name": "sample"}), sample, offline=True)
 
     def place(job):
-        return study.need(job).folder.relative_to(study.output).as_posix()
+        return study.jobs.result(job).folder.relative_to(study.output).as_posix()
 
     places = {
         "corpus": place(study.plan.corpus),
@@ -105,7 +105,7 @@ def _write_store(sample, scratch):
         "folds": [place(job) for job in study.plan.classifiers("binary", "tfidf").values()],
     }
     study.close()
-    shutil.rmtree(study.store.root / ".work")
+    shutil.rmtree(study.jobs.store.root / ".work")
     return places
 
 

@@ -101,7 +101,7 @@ def test_only_random_draws_are_tested_and_they_are_an_unbroken_run_of_the_pool(o
     asked = answer(queue, 100)
     assert sum(question.chosen == "random" for question in asked) == 50
     study = opened()
-    stored = study.need(study.plan.dataset("binary"))
+    stored = study.jobs.result(study.plan.dataset("binary"))
     tested = set(read_documents(stored.folder)["id"])
     assert 50 < len(tested) < 100
     assert tested == set(queue.ids[: len(tested)])
@@ -114,9 +114,9 @@ def test_only_random_draws_are_tested_and_they_are_an_unbroken_run_of_the_pool(o
         assert not everything["tested"][roles.train].all()
         assert not set(everything["group"][roles.train]) & set(everything["group"][roles.test])
     study = opened(test_on="all")
-    assert study.need(study.plan.dataset("binary")).summary["chosen_but_tested"] == 100 - len(
-        tested
-    )
+    assert study.jobs.result(study.plan.dataset("binary")).summary[
+        "chosen_but_tested"
+    ] == 100 - len(tested)
 
 
 def test_answers_follow_their_text_and_a_run_can_be_repeated(opened):

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from iterstrat.ml_stratifiers import MultilabelStratifiedKFold
 
 import invented
 from clinembed import InputError, make_folds
 from clinembed.corpus import build, datasets
+from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.counts import ngram_counts, window_counts
 from clinembed.corpus.folds import nested_roles
-from clinembed.corpus.cleaning import prepare_text
 from clinembed.corpus.tokens import fingerprint, split_sentences, tokenize
 from clinembed.sources.openi import read_openi
 from clinembed.sources.pubtator import read_abstracts
@@ -85,6 +86,29 @@ def test_a_rare_label_is_spread_evenly_and_a_seed_fixes_the_folds():
     assert np.ptp(np.bincount(folds)) <= 1
     assert (make_folds(texts, labels) == folds).all()
     assert (make_folds(texts, labels, seed=1) != folds).any()
+
+
+@pytest.mark.parametrize(
+    "shares", [(0.3, 0.02), (0.4, 0.2, 0.05, 0.02), np.geomspace(0.3, 0.01, 12)]
+)
+def test_without_groups_folds_are_as_balanced_as_iterative_stratification_s(shares):
+    def spreads(labels, folds):
+        """The gap between the fullest and the emptiest fold: in positives, and in size."""
+        counts = pd.DataFrame(labels).groupby(folds).sum()
+        return np.ptp(counts, axis=0).mean(), np.ptp(np.bincount(folds))
+
+    ours, theirs = [], []
+    for seed in range(20):
+        labels = np.random.default_rng(seed).random((503, len(shares))) < shares
+        folds, splitter = (
+            np.zeros(503, int),
+            MultilabelStratifiedKFold(5, shuffle=True, random_state=seed),
+        )
+        for fold, (_, test) in enumerate(splitter.split(labels, labels)):
+            folds[test] = fold
+        theirs.append(spreads(labels, folds))
+        ours.append(spreads(labels, make_folds(map(str, range(503)), labels, seed=seed)))
+    assert (np.mean(ours, axis=0) <= np.mean(theirs, axis=0)).all(), (ours, theirs)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from clinembed.params.loading import load_params
 from clinembed.sources.catalog import SOURCES, Source
 from clinembed.sources.download import fetch, fetch_url
 from clinembed.sources.hub import fetch_model
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 
 CONTENT = b"invented data"
 
@@ -131,6 +131,8 @@ def test_fetch_gathers_a_folder_from_which_a_study_runs_offline(
 
     for variable in ("CLINEMBED_CACHE", "HF_HOME", "HF_HUB_CACHE"):
         monkeypatch.setenv(variable, str(tmp_path / "empty"))
-    study = Study(load_params(tmp_path / "study.yaml"), tmp_path, tmp_path / "bundle", offline=True)
+    study = open_study(
+        load_params(tmp_path / "study.yaml"), tmp_path, tmp_path / "bundle", offline=True
+    )
     assert list(study.embeddings(["words", "tiny"])) == ["words", "tiny"]
     study.close()

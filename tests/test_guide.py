@@ -20,7 +20,7 @@ import hospital
 from clinembed.params.loading import load_params
 from clinembed.sources.answers import Answers
 from clinembed.study.annotating import open_queue
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 
 ROOT = Path(__file__).parents[1]
 GUIDE = (ROOT / "docs/guide.md").read_text("utf-8")
@@ -125,7 +125,7 @@ def test_the_widget_works_in_a_browser_and_a_killed_kernel_loses_no_answer(folde
 @pytest.fixture(scope="module")
 def finished(folder):
     """Steps 4 to 6. Two annotators give the answers, and differ on one."""
-    study = Study(load_params(folder / "study.yaml"), folder)
+    study = open_study(load_params(folder / "study.yaml"), folder)
     for annotator, n in (("Oyelaran", 100), ("Brzezinski", 4)):
         queue = open_queue(study, annotator=annotator)
         for step in range(n):

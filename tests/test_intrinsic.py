@@ -20,7 +20,7 @@ from clinembed.params.loading import load_params
 from clinembed.results.cloze import read_cloze
 from clinembed.results.similarity import SimilarityResult
 from clinembed.statistics.resampling import PairBootstrap, resampled_ranks
-from clinembed.study.given import given_pairs, given_prompts
+from clinembed.study.pairs_and_prompts import local_pairs, local_prompts
 from clinembed.study.plan import Plan
 from clinembed.tasks.intrinsic.benchmarks import PairBenchmark
 from clinembed.tasks.intrinsic.cloze_guesses import is_one_token, top_guesses
@@ -201,13 +201,13 @@ def test_only_new_prompts_with_a_one_token_answer_are_scored(tmp_path):
 
 def test_a_survey_replaces_the_model_labelled_sets(tmp_path):
     quick = load_params("quick")
-    assert given_pairs(quick)["radiology"].model_labelled
-    assert {name for name, _, _ in given_prompts(quick)} == {"model_labelled"}
+    assert local_pairs(quick)["radiology"].model_labelled
+    assert {name for name, _, _ in local_prompts(quick)} == {"model_labelled"}
     (tmp_path / "s.csv").write_text(
         "term1,term2,prompt,r1,r2\nlung,heart,,2,5\n,,The [MASK] is clear.,Lung,lung \n"
     )
     params = load_params({"extends": "quick", "survey": {"export": str(tmp_path / "s.csv")}})
-    assert {name: b.pairs["score"].tolist() for name, b in given_pairs(params).items()} == {
+    assert {name: b.pairs["score"].tolist() for name, b in local_pairs(params).items()} == {
         "survey": [3.5]
     }
-    assert given_prompts(params) == [("survey", "The [MASK] is clear.", "lung")]
+    assert local_prompts(params) == [("survey", "The [MASK] is clear.", "lung")]

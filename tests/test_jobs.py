@@ -151,13 +151,13 @@ def test_a_full_disk_is_named_and_the_next_run_recovers(tmp_path, scheduler, wri
     assert (scheduler.store.has(filling), ran(tmp_path)) == (True, ["1"])
 
 
-def test_lent_workers_serve_one_scheduler_after_another_and_pass_failures_on(tmp_path, scheduler):
+def test_shared_workers_serve_one_scheduler_after_another_and_pass_failures_on(tmp_path, scheduler):
     scheduler.workers = 1
-    with scheduler.lending():
+    with scheduler.sharing_workers():
         for jobs in ([job(tmp_path, 1), job(tmp_path, 2)], [job(tmp_path, 3)]):
-            borrower = Scheduler(scheduler.store, Context(), workers=1)
-            borrower.run(jobs)
-            borrower.close()
+            guest = Scheduler(scheduler.store, Context(), workers=1)
+            guest.run(jobs)
+            guest.close()
         with pytest.raises(InputError, match="add 4: the cause"):
-            borrower.run([job(tmp_path, 4, fail="input")])
+            guest.run([job(tmp_path, 4, fail="input")])
     assert len({(tmp_path / f"pid-{n}").read_text() for n in (1, 2, 3)}) == 1

@@ -29,18 +29,20 @@ def run(tmp_path):
 
 
 def test_the_next_notebook_finds_the_library_loaded_and_no_names_left_over(tmp_path, run):
-    with closing(Kernels(tmp_path, 2)) as kernels:
+    with closing(Kernels(tmp_path, 2, {})) as kernels:
         drawn = run(kernels, "import matplotlib.pyplot as plt; plt.plot([1, 2]); earlier = 1")
         (waiting,) = living_kernels()
         code = "import os, sys; print({'earlier', 'clinembed'} & set(dir()), os.getpid(), "
-        (printed,) = run(kernels, code + "'clinembed.study.chapter' in sys.modules, os.getcwd())")
+        (printed,) = run(
+            kernels, code + "'clinembed.study.publishing' in sys.modules, os.getcwd())"
+        )
         assert not living_kernels()
     assert "image/png" in drawn[0].data
     assert printed.text == f"set() {waiting.pid} True {tmp_path}\n"
 
 
 def test_a_kernel_killed_while_it_waits_is_replaced_and_an_unused_one_is_stopped(tmp_path, run):
-    with closing(Kernels(tmp_path, 3)) as kernels:
+    with closing(Kernels(tmp_path, 3, {})) as kernels:
         run(kernels, "")
         (waiting,) = living_kernels()
         waiting.kill()

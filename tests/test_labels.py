@@ -16,7 +16,7 @@ PLAIN = {"deidentify": {"enabled": False}}
 
 
 def dataset(study, task="binary"):
-    return study.need(study.plan.dataset(task))
+    return study.jobs.result(study.plan.dataset(task))
 
 
 def test_a_profile_s_tasks_take_the_study_s_own_labels(tmp_path):
@@ -89,7 +89,7 @@ def test_pre_training_can_leave_the_labelled_reports_out(own_study):
     table.loc[100:, "truth"] = ""
     for wish, size in (("all", 150), ("unlabelled", 50)):
         study = own_study(table, PLAIN | {"pretrain_on": wish})
-        assert len(list(stream_texts(study.need(study.plan.text("reports")).folder))) == size
+        assert len(list(stream_texts(study.jobs.result(study.plan.text("reports")).folder))) == size
 
 
 def test_a_task_takes_the_reports_that_have_all_its_labels(own_study):
@@ -111,7 +111,7 @@ def test_the_report_type_filter_keeps_what_scores_above_the_cut(own_study):
     assert (
         read_documents(dataset(study).folder)["id"].tolist() == table["Accession"][is_ct].tolist()
     )
-    pool = read_documents(study.need(study.plan.corpus_plan.pool()).folder)
+    pool = read_documents(study.jobs.result(study.plan.corpus_plan.pool()).folder)
     assert len(pool) == 40
     assert is_ct[pool["row"]].all()
     assert pool["id"].tolist() == table["Accession"][pool["row"]].tolist()
@@ -128,5 +128,5 @@ def test_an_exported_model_de_identifies_as_its_study_did(own_study, tmp_path):
 def test_a_study_without_labels_says_where_to_get_them(own_study):
     study = own_study(hospital.export(), PLAIN, labels={"pe": {}})
     study.check_data(with_folds=False)
-    with pytest.raises(InputError, match=r"no report has a label for pe.*04a"):
+    with pytest.raises(InputError, match=r"no report has a label for pe.*annotation"):
         study.check_data()

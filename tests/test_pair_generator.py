@@ -8,9 +8,8 @@ from clinembed.tasks.intrinsic.pair_generator import (
     glossary_words,
     propose_pairs,
     read_glossary,
-    read_review_sheet,
-    write_review_sheet,
 )
+from clinembed.tasks.intrinsic.review_sheet import read_review_sheet, write_review_sheet
 
 
 def in_order(text):

@@ -13,7 +13,7 @@ FURTHER = {"method": "further", "steps": 600_000, "checkpoint_every": 20_000, "m
 EMBEDDINGS = {
     "word2vec": THESIS,
     "fasttext": THESIS,
-    "jose": THESIS,
+    "jose": {key: value for key, value in THESIS.items() if key != "architecture"},
     "radbert": {"layers": 12, "hidden": 768, "heads": 12, "mask_rate": 0.15, "max_length": 512},
     "glove_clinical": SI,
     "fasttext_clinical": SI | {"learning_rate": 0.05},

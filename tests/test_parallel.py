@@ -22,7 +22,7 @@ from clinembed.jobs.job import Context, Job, Kind
 from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
 from clinembed.params.loading import load_params
-from clinembed.study.study import Study
+from clinembed.study.study import open_study
 from test_jobs import wait_for
 from test_training import points, trained, weights
 
@@ -66,7 +66,9 @@ def test_the_gpus_are_those_that_the_user_made_visible(monkeypatch):
 
 
 def test_a_cluster_gives_the_serial_predictions_though_a_worker_is_killed(tmp_path):
-    serial = Study(load_params(settings(tmp_path, compute={"workers": 1})), tmp_path / "serial")
+    serial = open_study(
+        load_params(settings(tmp_path, compute={"workers": 1})), tmp_path / "serial"
+    )
     expected = serial.classify(["binary"])
     serial.close()
     options = {
@@ -76,12 +78,12 @@ def test_a_cluster_gives_the_serial_predictions_though_a_worker_is_killed(tmp_pa
     }
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         compute = {"scheduler": cluster.scheduler_address}
-        study = Study(load_params(settings(tmp_path, compute=compute)), tmp_path / "cluster")
+        study = open_study(load_params(settings(tmp_path, compute=compute)), tmp_path / "cluster")
         victim = next(iter(study.plan.classifiers("binary", "bilstm").values()))
         killed = []
 
         def kill_its_worker():
-            wait_for(study.store.progress_file(victim).parent.exists)
+            wait_for(study.jobs.store.progress_file(victim).parent.exists)
             for nanny in cluster.workers.values():
                 process = psutil.Process(nanny.pid)
                 if any(victim.key in file.path for file in process.open_files()):
@@ -98,7 +100,7 @@ def test_a_cluster_gives_the_serial_predictions_though_a_worker_is_killed(tmp_pa
     for ours, theirs in zip(results, expected, strict=True):
         np.testing.assert_array_equal(ours.probabilities, theirs.probabilities)
     with pytest.raises(InputError, match="Start the cluster"):
-        Scheduler(study.store, Context(), address=str(tmp_path / "s.json")).run(
+        Scheduler(study.jobs.store, Context(), address=str(tmp_path / "s.json")).run(
             [replace(victim, settings={})]
         )
 
@@ -149,8 +151,8 @@ def test_pre_training_on_two_processes_ends_within_5_percent_of_one_s_loss(tmp_p
     )
     summaries = []
     for name in ("two", "one"):
-        study = Study(load_params(given), tmp_path / name)
-        summaries.append(study.need(study.plan.embedding("radbert")).summary)
+        study = open_study(load_params(given), tmp_path / name)
+        summaries.append(study.jobs.result(study.plan.embedding("radbert")).summary)
         study.close()
     assert [summary["processes"] for summary in summaries] == [2, 1]
     two, one = (summary["history"]["validation_loss"] for summary in summaries)

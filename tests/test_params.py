@@ -71,6 +71,11 @@ def test_a_study_overrides_a_few_keys_and_inherits_the_rest(tmp_path):
         ("models: {bert: {overrides: [{set: {epoks: 1}}]}}", "Did you mean 'epochs'?"),
         ("models: {bert: {epochs: 0}}", "models.bert.epochs: should be greater than 0 (it is 0)"),
         ("models: {bert: {epochs: yes}}", "should be a number"),
+        ("models: {bilstn: {}}", "Did you mean 'bilstm'?"),
+        ("models: {bilstn: null}", "Did you mean 'bilstm'?"),
+        ("models: {bert: {estimator: a.B}}", "give your estimator another name"),
+        ("models: {svm: {estimator: SVC}}", "models.svm.estimator: 'SVC' is no import path"),
+        ("embeddings: {jose: {models: [logistik]}}", "Did you mean 'logistic'?"),
         ("name: ../up", "cannot be a name"),
         ("seed: 1\nseed: 2", "line 3: not valid YAML: 'seed' is given twice"),
         ("models: {bert: [", "not valid YAML"),
@@ -121,6 +126,19 @@ def test_a_new_embedding_joins_every_model_that_can_read_it():
         for task in ("binary", "multilabel")
         for model in ("logistic", "bilstm")
     }
+
+
+def test_each_static_method_takes_its_own_settings():
+    changed = new_jobs(embeddings={"jose": {"margin": 0.3}, "glove": {"x_max": 100}})
+    assert "embedding jose" in changed
+    assert all("jose" in title for title in changed)
+    with pytest.raises(InputError, match="glove: unknown key 'margin'"):
+        new_jobs(embeddings={"glove": {"margin": 0.3}})
+
+
+def test_a_key_that_once_passed_unread_still_loads_with_a_warning():
+    with pytest.warns(match="glove has no use for 'buckets'"):
+        assert new_jobs(embeddings={"glove": {"buckets": 9}, "ppmi_svd": {"epochs": 10}}) == set()
 
 
 def test_a_local_file_is_keyed_by_its_content_not_its_path(tmp_path):

@@ -1,21 +1,26 @@
 import csv
 from html.parser import HTMLParser
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import seaborn as sns
 from hypothesis import given
 from hypothesis import strategies as st
 
 import invented
+from clinembed import InputError
 from clinembed.params.loading import load_params
 from clinembed.presentation import words
-from clinembed.presentation.folds import fold_table, footnotes
+from clinembed.presentation.layouts import fold_table
 from clinembed.presentation.page import Page
-from clinembed.presentation.recommendation import recommendation
+from clinembed.presentation.readable import readable
+from clinembed.presentation.sentences.recommendation import recommendation
 from clinembed.presentation.style import embedding_looks
 from clinembed.presentation.tables import latex_text, to_html
 from clinembed.report.prose import Prose
+from clinembed.results.classification import fold_scores
 from clinembed.statistics.comparison import Comparison
 
 TRUTH = np.arange(400) < 200
@@ -23,7 +28,7 @@ TRUTH = np.arange(400) < 200
 
 @pytest.fixture
 def page(tmp_path):
-    return Page("04b", load_params("quick"), tmp_path / "figures", tmp_path / "files")
+    return Page("04b", load_params("quick"), (tmp_path / "figures", tmp_path / "files"))
 
 
 @given(st.text(st.sampled_from("<>&\"'/ script;!-"), min_size=1))
@@ -48,14 +53,43 @@ def test_a_cell_stays_text_in_a_sheet_and_report_text_stays_out_of_figures(page,
         "04b_open.tex",
     ]
     with (tmp_path / "files/04b_quoting.csv").open() as file:
-        assert list(csv.reader(file)) == [["'@name", "score"], ["'=1+1", "-0.5"]]
+        assert list(csv.reader(file)) == [["'@name", "Score"], ["'=1+1", "-0.5"]]
 
 
 def test_a_chapter_clears_its_own_old_files_alone(page, tmp_path):
     page.table(pd.DataFrame({"a": [1]}), "old", "A caption.")
     (tmp_path / "figures/05_other.png").touch()
-    Page("04b", page.params, page.figures, page.report_files)
+    Page("04b", page.params, page.folders)
     assert [path.name for path in tmp_path.rglob("*.*")] == ["05_other.png"]
+
+
+def test_outside_a_run_a_page_writes_only_what_it_is_told_to_save(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = Page("04b", load_params("quick"), None)
+    axes = sns.stripplot(x=[1, 2], hue=["word2vec", "none"], palette=page.palette)
+    page.figure(axes.figure, "strips", "A caption.")
+    page.data(pd.DataFrame({"a": [1]}), "classification")
+    assert (list(tmp_path.iterdir()), plt.get_fignums()) == ([], [])
+    saved = page.save("strips")
+    assert [path.as_posix() for path in saved] == ["saved/04b_strips.png", "saved/04b_strips.pdf"]
+    assert [path.read_bytes()[:4] for path in saved] == [b"\x89PNG", b"%PDF"]
+    with pytest.raises(InputError, match="Did you mean 'strips'"):
+        page.save("strip")
+
+
+def test_a_column_s_name_says_how_it_is_worded(page):
+    row = {"embedding": "jose", "f1": 0.5, "f1_low": 0.25, "f1_high": 0.75, "p_holm": 1e-5}
+    row |= {"share_cut": 0.125, "training_seconds": 600.0, "label": 3}
+    table = readable(page.names, pd.DataFrame([row]), declared=["jose", "glove"])
+    assert table.iloc[0].to_dict() == {
+        "Embedding": "JoSE (reports)",
+        "F1": "0.500 (0.250 to 0.750)",
+        "p after Holm": "<0.001",
+        "Share cut": "12.5%",
+        "Training time": "10 min",
+        "Label": 3,
+    }
+    assert table.iloc[1, :2].tolist() == ["GloVe (reports)", "not run"]
 
 
 def test_an_embedding_keeps_its_look_between_studies_and_shares_it_with_none():
@@ -67,9 +101,10 @@ def test_an_embedding_keeps_its_look_between_studies_and_shares_it_with_none():
 def test_a_fold_that_did_not_converge_is_flagged_and_counted(page):
     failed = invented.result(TRUTH, TRUTH & (np.arange(400) % 5 != 1), model="bilstm")
     failed.fits[1]["converged"] = False
-    table = fold_table(page, [failed], [], {}).set_index("Embedding")
+    scores = fold_scores([failed])
+    table = fold_table(page.names, "bilstm", scores, {}, {}).set_index("Embedding")
     assert table.loc["word2vec (reports) ‡", "F1"] == "0.800 (0.447)"
-    assert "BiLSTM on word2vec (reports), fold 2" in footnotes(page, [failed])
+    assert "BiLSTM on word2vec (reports), fold 2" in page.names.footnotes(scores)
     assert table.loc["Keywords with negation", "Size"] == "not run"
 
 
@@ -79,7 +114,7 @@ def test_the_recommendation_says_when_keywords_win_and_when_labels_are_too_few(p
             invented.result(truth, rules, "rules", "none", 0.1),
             invented.result(truth, other),
         ]
-        return recommendation(page, Comparison(results, page.params.statistics, 0))
+        return recommendation(page.names, Comparison(results, page.params.statistics, 0))
 
     worse, few = TRUTH & (np.arange(400) > 60), np.arange(400) < 6
     assert "No embedding beats keywords" in advise(TRUTH, TRUTH, worse)

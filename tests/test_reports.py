@@ -17,7 +17,7 @@ import hospital
 from clinembed import InputError, read_reports
 from clinembed.corpus.build import read_documents, read_rows
 from clinembed.corpus.preparation import prepare_block, prepare_blocks
-from clinembed.presentation.corpus import flow_table
+from clinembed.results.corpus import flow
 from clinembed.sources.values import DateReader, Unreadable, read_age, read_flag
 
 CLEAN = pd.DataFrame(
@@ -178,10 +178,9 @@ def test_the_flow_accounts_for_every_row(own_study, tmp_path):
     write(tmp_path / "reports.csv", MIMIC)
     filters = {"description": "radiolog*", "min_age": 18, "last_date": "2150-03-01"}
     study = own_study(corpus={"filters": filters})
-    stored = study.need(study.plan.corpus)
+    stored = study.jobs.result(study.plan.corpus)
     assert stored.summary["layout"] == "MIMIC NOTEEVENTS"
-    flow = flow_table(stored.summary, None)
-    assert flow["Remaining"].tolist() == [10, 9, 8, 7, 6, 5, 4, 3, 2]
+    assert flow(stored.summary, None)["remaining"].tolist() == [10, 9, 8, 7, 6, 5, 4, 3, 2]
     documents = read_documents(stored.folder)
     assert documents["text"].tolist() == ["Seen on DATE_TIME by PERSON.", "Clear."]
     assert documents["patient"].nunique() == 1
@@ -193,7 +192,7 @@ def test_omop_is_recognised_and_age_follows_from_a_birth_date(own_study):
         {"note_id": [1, 2], "person_id": [1, 2], "note_date": "2020-06-01", "note_text": "Clear."}
     ).assign(birth_datetime=["2002-06-01 00:00:00", "2002-06-02 00:00:00"])
     study = own_study(table, {"filters": {"min_age": 18}})
-    summary = study.need(study.plan.corpus).summary
+    summary = study.jobs.result(study.plan.corpus).summary
     assert (summary["layout"], summary["set_aside"]["age"]) == ("OMOP NOTE", 1)
 
 
@@ -225,7 +224,7 @@ def test_memory_does_not_grow_with_the_corpus(own_study):
         study = own_study(table, {"deidentify": {"enabled": False}})
         job = study.plan.corpus
         tracemalloc.start()
-        study.need(job)
+        study.jobs.result(job)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]

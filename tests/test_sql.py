@@ -76,9 +76,9 @@ def test_a_query_gives_strings(database):
 
 def test_a_study_reads_once_for_each_snapshot_and_keeps_no_credentials(database, own_study):
     study = own_study(corpus={"sql": {"query": QUERY}, "filters": {"first_date": "2020-01-01"}})
-    stored = study.need(study.plan.corpus)
+    stored = study.jobs.result(study.plan.corpus)
     assert read_documents(stored.folder)["text"].tolist() == ["Dr. PERSON saw 5x3 mm."]
-    written = b"".join(p.read_bytes() for p in study.store.root.rglob("*") if p.is_file())
+    written = b"".join(p.read_bytes() for p in study.jobs.store.root.rglob("*") if p.is_file())
     written += str(manifest(study, [])).encode()
     assert [word for word in (PASSWORD, "reader", "SELECT") if word.encode() in written] == []
     keys = {

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,12 +10,12 @@ import invented
 from clinembed import InputError, classification_scores
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
-from clinembed.results.classification import fold_scores, ranking_scores
+from clinembed.results.classification import fold_scores
 from clinembed.results.errors import disagreements, mistakes
 from clinembed.results.scores import best_threshold
 from clinembed.statistics.bootstrap import GroupBootstrap
 from clinembed.statistics.comparison import Comparison
-from clinembed.statistics.fold_tests import holm, kruskal_wallis, rank_sum, signed_rank
+from clinembed.statistics.fold_tests import compare_folds, holm, signed_rank
 from clinembed.statistics.hypotheses import verdict, weigh_hypotheses
 from clinembed.statistics.intervals import wilson
 
@@ -38,11 +39,9 @@ def test_scores_equal_scikit_learn_s(seed):
 
 
 @given(seeds)
-def test_ranking_scores_and_thresholds_hold_with_ties(seed):
+def test_the_best_threshold_holds_with_ties(seed):
     rng = np.random.default_rng(seed)
     truth, p = np.arange(20) < 5, rng.integers(11, size=20) / 10
-    expected = metrics.roc_auc_score(truth, p), metrics.average_precision_score(truth, p)
-    assert tuple(ranking_scores(truth, p).values()) == pytest.approx(expected)
     best = max(classification_scores(truth, p >= cut)["f1"] for cut in np.unique(p)[1:])
     assert classification_scores(truth, p >= best_threshold(truth, p))["f1"] == pytest.approx(best)
 
@@ -60,16 +59,22 @@ def test_scores_refuse_what_is_not_a_matching_decision(predicted):
         classification_scores([0, 1], predicted)
 
 
+def p_of(test, *samples):
+    rows = [(model, fold, "f1", x) for model, xs in enumerate(samples) for fold, x in enumerate(xs)]
+    scores = pd.DataFrame(rows, columns=["embedding", "fold", "metric", "value"])
+    return compare_folds(scores, test)["p"].item()
+
+
 def test_five_folds_limit_the_two_wilcoxon_tests():
     low, high = np.arange(5) / 100, 1 + np.arange(5) / 50
-    assert rank_sum(low, high) == pytest.approx(2 / 252)
-    assert signed_rank(low, high) == 2 / 32
-    assert kruskal_wallis([[1, 2], [3, 4], [5, 6]]) == pytest.approx(np.exp(-32 / 7 / 2))
+    assert p_of(stats.mannwhitneyu, low, high) == pytest.approx(2 / 252)
+    assert p_of(signed_rank, low, high) == 2 / 32
+    assert p_of(stats.kruskal, [1, 2], [3, 4], [5, 6]) == pytest.approx(np.exp(-32 / 7 / 2))
 
 
 def test_identical_scores_are_no_difference():
     same = [1.0] * 5
-    assert kruskal_wallis([same] * 3) == rank_sum(same, same) == signed_rank(same, same) == 1
+    assert p_of(stats.kruskal, same, same, same) == p_of(signed_rank, same, same) == 1
     truth = np.arange(40)[:, None] < 9
     difference = GroupBootstrap(truth, [truth[None]] * 2, np.arange(40), 200).difference(0, 1, 0.05)
     assert difference == ((0, 0, 0), 1)

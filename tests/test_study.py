@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -12,13 +13,18 @@ import nbformat
 import pandas as pd
 import pytest
 from filelock import FileLock
+from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
+from scipy.stats import spearmanr
+from sklearn.metrics import f1_score
 
-from clinembed import load_model
+from clinembed import load_model, open_study
 from clinembed.cli import main
+from clinembed.study.kernels import Kernel
 
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests" / "tiny.yaml"
+OLD_NOTEBOOKS = ROOT / "tests/released/0.1.0-notebooks"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -141,6 +147,61 @@ def test_an_unchanged_rerun_trains_nothing(run, output):
     )
     assert stored(output) == before
     assert table.read_text() == scores
+
+
+def published(output):
+    files = (p for name in ("figures", "reports", "models") for p in (output / name).rglob("*"))
+    return {path: path.is_file() and path.read_bytes() for path in files}
+
+
+def test_running_the_chapters_in_a_kernel_changes_nothing_that_was_published(run, output):
+    settings = f"params, output, data_dir, offline = {str(TINY)!r}, {str(output)!r}, None, True"
+    cells = [nbformat.v4.new_code_cell(settings)]
+    for path in [*NOTEBOOKS, OLD_NOTEBOOKS / "05_conclusions.ipynb"]:
+        code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        cells += [nbformat.v4.new_code_cell(cell.source) for cell in code[1:]]
+    before, notebook = published(output), nbformat.v4.new_notebook(cells=cells)
+    with closing(Kernel(output, {})) as kernel:
+        NotebookClient(notebook, km=kernel).execute()
+    assert published(output) == before
+    shown = [item.get("metadata", {}).get("clinembed") for cell in cells for item in cell.outputs]
+    assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
+
+
+def test_the_notebooks_of_the_first_release_still_run_and_give_the_same_tables(
+    run, output, tmp_path
+):
+    (tmp_path / "old.yaml").write_text(f"extends: {TINY}\nnotebooks: {OLD_NOTEBOOKS}")
+    result = clinembed("run", tmp_path / "old.yaml", "--offline", "--output", output)
+    assert result.returncode == 0, result.stderr[-3000:]
+    pages = [page.read_text() for page in output.glob("reports/old/0*.html")]
+    assert len(pages) == 12
+    assert 'class="stderr"' not in "".join(pages)
+    for name in ("classification", "similarity", "concepts", "05_binary_ranking"):
+        old, new = (output / f"figures/{study}/tables/{name}.csv" for study in ("old", "tiny"))
+        assert old.read_text() == new.read_text()
+    assert load_model(output / "models/old/binary").labels == ["granuloma"]
+
+
+def test_the_other_frames_agree_with_their_own_rows(run, output):
+    study = open_study(TINY, output, offline=True)
+    cosines = study.pair_cosines().query("embedding == 'word2vec'").dropna()
+    score = study.pair_scores().set_index("embedding").loc["word2vec"]
+    assert score["spearman"] == pytest.approx(spearmanr(cosines["score"], cosines["cosine"])[0])
+
+    hits = study.cloze_predictions().groupby(["set", "embedding"], sort=False)["top5"].mean()
+    assert study.cloze_scores()["top5"].tolist() == pytest.approx((100 * hits).tolist())
+
+    mentions = study.concept_predictions().query("model == 'dictionary'")
+    f1 = study.tagger_ranking().set_index("model").loc["dictionary", "f1"]
+    assert f1 == pytest.approx(f1_score(mentions["truth"], mentions["predicted"]))
+    for result in (
+        study.cloze(),
+        *study.similarity(),
+        *study.taggers(),
+        study.classify(["binary"]),
+    ):
+        assert len(repr(result)) < 2500
 
 
 def test_a_survey_takes_the_place_of_the_model_labelled_sets(run, output, tmp_path):
@@ -300,7 +361,7 @@ def test_an_installed_wheel_can_init_and_run(openi, tmp_path):
 
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, clinembed; print({'torch', 'pandas'} & set(sys.modules)); "
-    script += "import clinembed.study.chapter; print({'torch', 'numba'} & set(sys.modules))"
+    script += "import clinembed.study.publishing; print({'torch', 'numba'} & set(sys.modules))"
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["set()"] * 2
     )

@@ -12,7 +12,7 @@ from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError
 from clinembed.sources.pairs import read_pairs
 from clinembed.sources.prompts import read_prompts
-from clinembed.tasks.intrinsic import pair_generator
+from clinembed.tasks.intrinsic import pair_generator, review_sheet
 from clinembed.tasks.intrinsic.survey import (
     read_dictionary,
     read_survey,
@@ -63,8 +63,8 @@ def export(dictionary, responses=RESPONSES, labelled=False):
 def dictionary(tmp_path):
     model = Vectors(["nodule", "mass", "rib", "bone"], [[1, 0], [1, 0.1], [0, 1], [0.1, 1]])
     proposals = pair_generator.propose_pairs(["nodule", "rib"], {"a": model, "b": model}, {}, 0)
-    pair_generator.write_review_sheet(proposals, tmp_path / "review.csv")
-    pairs = pair_generator.read_review_sheet(tmp_path / "review.csv")
+    review_sheet.write_review_sheet(proposals, tmp_path / "review.csv")
+    pairs = review_sheet.read_review_sheet(tmp_path / "review.csv")
     write_dictionary(pairs, PROMPTS, tmp_path / "dictionary.csv")
     return tmp_path / "dictionary.csv"
 

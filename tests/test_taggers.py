@@ -14,7 +14,7 @@ from seqeval.scheme import IOB2
 import invented
 from clinembed import InputError, load_model, score_concepts
 from clinembed.corpus.build import read_summary
-from clinembed.presentation.concept_corpora import highlighted
+from clinembed.presentation.passages import highlighted
 from clinembed.results.concepts import Tagging, disjoint_recall, read_tagger_result, round_trip
 from clinembed.sources.concepts.documents import Document, Mention
 from clinembed.statistics.concepts import sense_separation

@@ -14,6 +14,8 @@ _HOMES = {
     "load_model": "tasks.predict",
     "load_vectors": "embeddings.static.files",
     "make_folds": "corpus.folds",
+    "open_page": "study.publishing",
+    "open_study": "study.study",
     "read_concepts": "sources.concepts.reading",
     "read_pairs": "sources.pairs",
     "read_reports": "sources.reports",

@@ -20,9 +20,9 @@ def _study(args: argparse.Namespace) -> "Study":
 
     params = load_params(args.params or (PARAMS_FILE if Path(PARAMS_FILE).is_file() else "quick"))
 
-    from clinembed.study.study import Study
+    from clinembed.study.study import open_study
 
-    return Study(params, args.output, args.data_dir, args.offline)
+    return open_study(params, args.output, args.data_dir, args.offline)
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -32,9 +32,10 @@ def _run(args: argparse.Namespace) -> int:
 
         print("\n".join(describe(study)))
         return 0
+    from clinembed.study.publishing import Folders
     from clinembed.study.runner import run_study
 
-    return run_study(study, args.only)
+    return run_study(study, Folders(args.output, study.params.name), args.only)
 
 
 def _init(args: argparse.Namespace) -> None:
@@ -48,7 +49,7 @@ def _fetch(args: argparse.Namespace) -> int:
     from clinembed.study.inputs import gather
 
     study = _study(args)
-    failures = gather(study.params, study.everything(), args.folder, study.context)
+    failures = gather(study.params, study.everything(), args.folder, study.jobs.context)
     for failure in failures:
         print(f"error: {failure}", file=sys.stderr)
     if not failures:
@@ -78,8 +79,11 @@ def _annotations_export(args: argparse.Namespace) -> None:
 
 def _export(args: argparse.Namespace) -> None:
     from clinembed.study.exporting import export_by_name
+    from clinembed.study.publishing import Folders
 
-    print(f"Wrote {export_by_name(_study(args), args.task, args.model, args.embedding, args.to)}")
+    study = _study(args)
+    to = args.to or Folders(args.output, study.params.name)
+    print(f"Wrote {export_by_name(study, args.task, args.model, args.embedding, to)}")
 
 
 def _predict(args: argparse.Namespace) -> None:
@@ -132,7 +136,12 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="run a study and write its report")
     _add_study_arguments(run, output)
     run.add_argument(
-        "--only", nargs="+", action="extend", default=[], metavar="NOTEBOOK", help="such as 04b"
+        "--only",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NOTEBOOK",
+        help="the start of its name",
     )
     run.add_argument("--dry-run", action="store_true", help="list the jobs and what is missing")
     run.set_defaults(command=_run)

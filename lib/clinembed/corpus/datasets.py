@@ -129,7 +129,7 @@ def _check_counts(
         raise InputError(
             f"no report has {'a label for' if len(names) == 1 else 'all of the labels'} "
             f"{', '.join(names)}. Name its column as labels.NAME.column, give a "
-            "corpus.labels_file, or annotate reports in notebook 04a."
+            "corpus.labels_file, or annotate reports in the chapter on annotation."
         )
     for name, positive in zip(names, labels.T, strict=True):
         for side, members in (("positive", positive), ("negative", ~positive)):

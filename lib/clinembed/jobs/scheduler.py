@@ -10,9 +10,9 @@ from pathlib import Path
 
 from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full
 from clinembed.jobs.job import Context, Job
-from clinembed.jobs.lending import borrow, lent
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
+from clinembed.jobs.shared_pool import connect_to_pool, serve_pool
 from clinembed.jobs.store import Store
 
 
@@ -62,7 +62,7 @@ class Scheduler:
                 elif unfinished.isdisjoint(needs) and (started := self._submit(job)):
                     running[started] = job
                     waiting.remove(job)
-            time.sleep(0.1 if waiting and not running else 0)  # lent workers may be busy
+            time.sleep(0.1 if waiting and not running else 0)  # shared workers may be busy
             for future in wait(running, timeout=0.3, return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
                 unfinished.remove(job.key)
@@ -78,7 +78,7 @@ class Scheduler:
         return not_run
 
     def _submit(self, job: Job) -> Future[Path] | None:
-        self._pool = self._pool or borrow(self._terms()) or self._start()
+        self._pool = self._pool or connect_to_pool(self._configuration()) or self._start()
         return self._pool.submit(job)
 
     def _start(self) -> Pool:
@@ -86,14 +86,14 @@ class Scheduler:
             return ClusterPool(self.store, self.context, self.address, self.threads)
         return LocalPool(self.store, self.context, self.workers, self.threads)
 
-    def _terms(self) -> object:
+    def _configuration(self) -> object:
         context = replace(self.context, processes=1)  # which varies with the free memory
         return self.store.root, context, self.workers, self.threads, self.address
 
-    def lending(self) -> AbstractContextManager[None]:
+    def sharing_workers(self) -> AbstractContextManager[None]:
         """Let the schedulers of child processes use this one's workers."""
         self.close()
-        return lent(self._start(), self._terms())
+        return serve_pool(self._start(), self._configuration())
 
     def close(self) -> None:
         """Let the workers go. They start again when needed."""

@@ -1,4 +1,4 @@
-"""The runner lends its workers to each notebook, so that torch is imported once, not in each."""
+"""The runner shares its workers with each notebook, so that torch is imported once, not in each."""
 
 import json
 import os
@@ -16,12 +16,12 @@ from pathlib import Path
 from clinembed.jobs.job import Job
 from clinembed.jobs.pools import Pool
 
-_LENDER = "CLINEMBED_WORKERS"
+_ADDRESS = "CLINEMBED_WORKERS"
 
 
 @contextmanager
-def lent(pool: Pool, terms: object) -> Iterator[None]:
-    """While this is open, a process started from here that works on the same terms uses the pool.
+def serve_pool(pool: Pool, configuration: object) -> Iterator[None]:
+    """While this is open, a process started from here with that configuration uses the pool.
 
     They talk through a socket file, or a named pipe, under a key that only they have.
     """
@@ -33,23 +33,23 @@ def lent(pool: Pool, terms: object) -> Iterator[None]:
                 line = listener.accept()
                 if (job := line.recv()) is None:
                     return
-                _take(pool, job, line)
+                _submit(pool, job, line)
 
     with Listener(authkey=key) as listener:
         server = threading.Thread(target=serve, args=(listener,), daemon=True)
         server.start()
-        os.environ[_LENDER] = json.dumps([listener.address, key.hex(), repr(terms)])
+        os.environ[_ADDRESS] = json.dumps([listener.address, key.hex(), repr(configuration)])
         try:
             yield
         finally:
-            del os.environ[_LENDER]
+            del os.environ[_ADDRESS]
             with Client(listener.address, authkey=key) as line:
                 line.send(None)
             server.join()
             pool.close()
 
 
-def _take(pool: Pool, job: Job, line: Connection) -> None:
+def _submit(pool: Pool, job: Job, line: Connection) -> None:
     started: Future[Path] | None
     try:
         started = pool.submit(job)
@@ -67,7 +67,7 @@ def _answer(line: Connection, finished: Future[Path]) -> None:
             line.send(finished.exception() or finished.result())
 
 
-class BorrowedPool:
+class SharedPool:
     def __init__(self, address: str, key: bytes) -> None:
         self._address, self._key = address, key
         self._running: list[Future[Path]] = []
@@ -103,6 +103,7 @@ def _await(line: Connection, future: Future[Path]) -> None:
     (future.set_exception if isinstance(outcome, BaseException) else future.set_result)(outcome)
 
 
-def borrow(terms: object) -> Pool | None:
-    address, key, offered = json.loads(os.environ.get(_LENDER, "[null, null, null]"))
-    return BorrowedPool(address, bytes.fromhex(key)) if offered == repr(terms) else None
+def connect_to_pool(configuration: object) -> Pool | None:
+    """Return the pool that a parent process serves, if it has this configuration."""
+    address, key, offered = json.loads(os.environ.get(_ADDRESS, "[null, null, null]"))
+    return SharedPool(address, bytes.fromhex(key)) if offered == repr(configuration) else None

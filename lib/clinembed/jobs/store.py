@@ -6,8 +6,8 @@ import time
 import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from filelock import FileLock
@@ -150,5 +150,4 @@ class Store:
 
 
 def _function(job: Job) -> Callable[[Work], None]:
-    module, name = job.kind.function.split(":")
-    return getattr(import_module(module), name)
+    return resolve_name(job.kind.function)

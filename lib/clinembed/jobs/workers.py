@@ -8,10 +8,13 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 
 import psutil
 
@@ -53,8 +56,21 @@ def accelerators(device: str) -> list[str]:
 def start_pool(
     workers: int, threads: int, environment: Mapping[str, str] | None = None
 ) -> ProcessPoolExecutor:
-    context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(workers, context, _set_up, (threads, environment or {}))
+    return ProcessPoolExecutor(workers, _WorkerContext(), _set_up, (threads, environment or {}))
+
+
+class _Worker(SpawnProcess):
+    def start(self) -> None:
+        """A new process would run the user's script again, unless that has a `__main__` guard."""
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = script
+
+
+class _WorkerContext(SpawnContext):
+    Process = _Worker
 
 
 def limit_threads(threads: int) -> None:

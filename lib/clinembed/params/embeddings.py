@@ -1,21 +1,35 @@
 """Declarations of embeddings. Defaults are the papers' settings."""
 
-from typing import Annotated, Literal, Self
+import warnings
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from clinembed.params.base import Count, Name, Positive, Settings, Share
 from clinembed.params.training import Training
 
-ModelName = Literal["logistic", "bilstm", "bert", "longformer", "tagger"]
 Origin = Literal["general", "clinical", "reports"]
+# In 0.1.0 every static method accepted all these keys, and had them all in its job's key.
+_SHARED_IN_0_1: dict[str, Any] = {
+    "dimensions": 200,
+    "window": 5,
+    "epochs": 10,
+    "min_count": 5,
+    "learning_rate": None,
+    "sample": 1e-3,
+    "negatives": 5,
+    "architecture": "skipgram",
+    "buckets": 2_000_000,
+    "workers": 1,
+}
 
 
 class Declared(Settings):
     """These keys say how an embedding is shown and used, so changing them retrains nothing."""
 
+    method: str
     title: str | None = None
-    models: list[ModelName] | None = None  # None means every model that can read it
+    models: list[Name] | None = None  # None means every model that can read it
     tasks: list[Name] | None = None  # None means every classification task
 
 
@@ -26,19 +40,79 @@ class Public(Declared):
 class Trained(Declared):
     text: Name = "reports"
 
+    def job_settings(self) -> dict[str, Any]:
+        """The keys that decide what is learned from the text."""
+        return self.model_dump(exclude={"title", "models", "tasks", "text", "base"})
+
 
 class TrainedVectors(Trained):
-    method: Literal["word2vec", "fasttext", "jose", "glove", "ppmi_svd"]
     dimensions: Count = 200
     window: Count = 5
-    epochs: Count = 10
     min_count: Count = 5
+    workers: Count = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_over_other_methods_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        unused = [key for key in given if key in _SHARED_IN_0_1 and key not in cls.model_fields]
+        for key in unused:
+            if given[key] != _SHARED_IN_0_1[key]:
+                method = given.get("method")
+                warnings.warn(f"{method} has no use for '{key}'. Remove that key.", stacklevel=1)
+        return {key: value for key, value in given.items() if key not in unused}
+
+    def job_settings(self) -> dict[str, Any]:
+        """A newer key counts only where it is changed, so adding one retrains nothing."""
+        changed = self.model_dump(exclude_defaults=True)
+        own = super().job_settings().items()
+        return _SHARED_IN_0_1 | {k: v for k, v in own if k in _SHARED_IN_0_1 or k in changed}
+
+
+class GradientDescent(TrainedVectors):
+    epochs: Count = 10
     learning_rate: Positive | None = None
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or 0.025
+
+
+class NegativeSampling(GradientDescent):
     sample: Share = 1e-3
     negatives: Count = 5
+
+
+class SkipgramOrCbow(NegativeSampling):
     architecture: Literal["skipgram", "cbow"] = "skipgram"
+
+
+class Word2Vec(SkipgramOrCbow):
+    method: Literal["word2vec"]
+
+
+class FastText(SkipgramOrCbow):
+    method: Literal["fasttext"]
     buckets: Count = 2_000_000
-    workers: Count = 1
+
+
+class Jose(NegativeSampling):
+    method: Literal["jose"]
+    margin: Positive = 0.15
+
+
+class Glove(GradientDescent):
+    method: Literal["glove"]
+    x_max: Positive = 100.0
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or 0.05
+
+
+class PpmiSvd(TrainedVectors):
+    method: Literal["ppmi_svd"]
 
 
 class VectorFile(Public):
@@ -138,9 +212,3 @@ class ReleasedElmo(Public):
     method: Literal["elmo_files"]
     options: str  # each is a path or an address
     weights: str
-
-
-Static = TrainedVectors | VectorFile | WordPieceTable | Joined
-Transformer = PublicEncoder | RadBert | FurtherPretrained
-Contextual = Transformer | TrainedElmo | ReleasedElmo
-Embedding = Annotated[Static | Contextual, Field(discriminator="method")]

@@ -9,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from clinembed.catalogue import CLASSIFIERS
 from clinembed.errors import InputError, nearest
 from clinembed.params.own_reports import leave_openi
 from clinembed.params.schema import Params
@@ -17,6 +18,7 @@ from clinembed.params.schema import Params
 _PATH_KEYS = (
     ("notebooks",),
     ("corpus", "path"),
+    ("models", "*", "folder"),
     ("corpus", "labels_file", "path"),
     ("embeddings", "*", "path"),
     ("embeddings", "*", "options"),
@@ -36,6 +38,7 @@ _DECLARATIONS = (
     ("similarity", "benchmarks"),
     ("concepts", "corpora"),
 )
+_WHAT_IT_IS = ("method", "estimator")  # an entry that changes one of these inherits no key
 
 
 def template_dir() -> Path:
@@ -73,7 +76,7 @@ def load_params(source: str | Path | Mapping[str, Any]) -> Params:
     try:
         return Params.model_validate(settings)
     except ValidationError as error:
-        problems = dict.fromkeys(_describe(problem, settings) for problem in error.errors())
+        problems = dict.fromkeys(describe_problem(problem, settings) for problem in error.errors())
         raise InputError("\n".join(f"{where}: {problem}" for problem in problems)) from None
 
 
@@ -122,6 +125,7 @@ def _extend(
             and group[key].endswith(ending)
         ):
             group[key] = str((folder / Path(group[key]).expanduser()).resolve())
+    _find_own_modules(settings.get("models"), folder)
     for keys in _PATH_KEYS:
         _resolve(settings, keys, folder, f"{where}: ")
     base = {}
@@ -143,6 +147,15 @@ def _extend(
             if change is None:
                 _forget(base, section, name)
     return _merge(base, settings, (), where)
+
+
+def _find_own_modules(models: Any, folder: Path) -> None:
+    """An estimator's module may lie beside the params file, where Python would not look."""
+    for model in models.values() if isinstance(models, dict) else ():
+        if isinstance(model, dict) and isinstance(model.get("estimator"), str):
+            module = re.split("[.:]", model["estimator"])[0]
+            if (folder / f"{module}.py").is_file() or (folder / module / "__init__.py").is_file():
+                model.setdefault("folder", ".")
 
 
 def _forget(base: dict[str, Any], section: str, name: str) -> None:
@@ -191,7 +204,9 @@ def _merge(
     merged = dict(base)
     for key, value in over.items():
         inherited = base.get(key)
-        if value is None and at in _DECLARATIONS:
+        if value is None and (
+            at in _DECLARATIONS or (at == ("models",) and key not in CLASSIFIERS)
+        ):
             if key not in base:
                 place = ".".join(at)
                 raise InputError(f"{where}: {place}: no '{key}' to remove. {nearest(key, base)}")
@@ -203,7 +218,7 @@ def _merge(
                     f"{where}: embeddings.{key}: a new embedding needs a 'method'. "
                     f"Or is it a change to a declared one? {nearest(str(key), base)}"
                 )
-            if value.get("method", inherited.get("method")) != inherited.get("method"):
+            if any(value.get(k, inherited.get(k)) != inherited.get(k) for k in _WHAT_IT_IS):
                 inherited = {}
             merged[key] = _merge(inherited, value, (*at, key), where)
         else:
@@ -211,7 +226,7 @@ def _merge(
     return merged
 
 
-def _describe(problem: ErrorDetails, settings: Any) -> str:
+def describe_problem(problem: ErrorDetails, settings: Any) -> str:
     """Word one of pydantic's errors in terms of the keys that the user wrote."""
     keys, node = [], settings
     for key in problem["loc"]:
@@ -229,6 +244,8 @@ def _describe(problem: ErrorDetails, settings: Any) -> str:
         given = str(context.get("tag", problem["input"]))
         choices = re.findall(r"'([^']+)'", context.get("expected_tags") or context["expected"])
         message = f"'{given}' is not known. {nearest(given, choices)}"
+    elif problem["type"] == "string_pattern_mismatch" and problem["loc"][-1] == "estimator":
+        message = f"'{problem['input']}' is no import path, such as sklearn.svm.LinearSVC"
     elif problem["type"] == "string_pattern_mismatch":
         message = f"'{problem['input']}' cannot be a name; use letters, digits and _ . + -"
     else:

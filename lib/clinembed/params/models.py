@@ -87,15 +87,11 @@ class Longformer(Bert):
     window: Annotated[int, Field(gt=0, multiple_of=2)] = 512
 
 
-class Models(Settings):
-    """A model that is absent or null is not run."""
+class Estimator(Model):
+    """A scikit-learn estimator, or a function that returns one, by its import path."""
 
-    rules: Rules | None = None
-    tfidf: Tfidf | None = None
-    logistic: Logistic | None = None
-    bilstm: BiLstm | None = None
-    bert: Bert | None = None
-    longformer: Longformer | None = None
-
-    def declared(self) -> dict[str, Model]:
-        return {name: model for name, model in self if model is not None}
+    estimator: Annotated[str, Field(pattern=r"^\w+(\.\w+)*[.:]\w+$")]
+    arguments: dict[str, Any] = Field(default={})
+    reads: Literal["text", "vectors"] = "text"
+    title: str | None = None
+    folder: str | None = None  # where its module is, if that is not installed

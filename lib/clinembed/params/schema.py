@@ -5,23 +5,21 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from clinembed.catalogue import CLASSIFIERS, EMBEDDINGS, NO_EMBEDDING, Representation
 from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.params.concepts import Concepts
 from clinembed.params.corpus import Annotation, Corpus, Label
+from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
-    Embedding,
     FurtherPretrained,
     Joined,
     Origin,
     Pretraining,
     Public,
-    Static,
     Trained,
-    Transformer,
     WordPieceTable,
 )
-from clinembed.params.models import Models
 
 TextSource = Literal["reports", "mtsamples", "ncbi_disease_train", "bc5cdr_train"]
 PairSource = Literal[
@@ -129,13 +127,21 @@ class Params(Settings):
         tasks = (task for task in self.tasks.values() if task.source == "reports")
         return list(dict.fromkeys(label for task in tasks for label in task.labels))
 
+    def giving(self, *representations: Representation) -> list[str]:
+        entries = self.embeddings.items()
+        return [name for name, e in entries if EMBEDDINGS[e.method].gives in representations]
+
     @property
     def static(self) -> list[str]:
-        return [name for name, entry in self.embeddings.items() if isinstance(entry, Static)]
+        return self.giving("vectors")
+
+    @property
+    def contextual(self) -> list[str]:
+        return self.giving("transformer", "elmo")
 
     @property
     def transformers(self) -> list[str]:
-        return [name for name, entry in self.embeddings.items() if isinstance(entry, Transformer)]
+        return self.giving("transformer")
 
     @property
     def proposers(self) -> list[str]:
@@ -146,17 +152,20 @@ class Params(Settings):
 
     def read_by(self, model: str) -> list[str]:
         """Name the embeddings that a classifier is run on."""
-        able = self.static if model in ("logistic", "bilstm") else self.transformers
-        able = list(self.embeddings) if model == "tagger" else able
+        able = self.embeddings if model == TAGGER else self.giving(*self.models.entry(model).reads)
         wishes = {name: self.embeddings[name].models for name in able}
         return [name for name, models in wishes.items() if models is None or model in models]
 
     def used_for(self, task: str, model: str) -> list[str]:
-        """Narrow `read_by` to the embeddings that want this task, and that it wants."""
+        """Narrow `read_by` to the embeddings that want this task, and that it wants.
+
+        A model that can read the text itself also runs with no embedding.
+        """
         chosen = self.tasks[task].embeddings
         wishes = {name: self.embeddings[name].tasks for name in self.read_by(model)}
         wanting = [name for name, tasks in wishes.items() if tasks is None or task in tasks]
-        return [name for name in wanting if chosen is None or name in chosen]
+        alone = [NO_EMBEDDING] if "text" in self.models.entry(model).reads else []
+        return alone + [name for name in wanting if chosen is None or name in chosen]
 
     def tagger_for(self, name: str) -> str:
         return "static" if name in self.static else "bert" if name in self.transformers else "elmo"
@@ -211,6 +220,8 @@ class Params(Settings):
             else:
                 _require(f"{place}.base", self.built_on(name), self.transformers, "BERT encoder")
             _require(f"{place}.tasks", entry.tasks or [], self.tasks, "task")
+            known = [*CLASSIFIERS, *self.models.declared(), TAGGER]
+            _require(f"{place}.models", entry.models or [], set(known), "model")
             for wish in entry.models or []:
                 if name not in self.read_by(wish):
                     raise ValueError(f"{place}.models: {wish} cannot read a {entry.method} entry")

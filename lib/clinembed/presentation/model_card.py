@@ -52,7 +52,7 @@ def model_card(
         )
     if limit := header["settings"].get("max_length"):
         limits.append(f"It reads at most {limit:,} tokens; `clinembed predict` counts any others.")
-    if result.model in ("logistic", "bilstm"):
+    if result.embedding in params.static:
         limits.append("A word that its embedding neither holds nor can compose counts as zeros.")
     if result.unconverged or not header["converged"]:
         limits.append("Training did not converge in every fit.")

@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+import pandas as pd
+
+from clinembed.catalogue import EMBEDDINGS, NO_EMBEDDING
 from clinembed.params import embeddings as declared
 from clinembed.params.schema import Params
 from clinembed.presentation.words import listing
@@ -9,20 +12,6 @@ from clinembed.results.classification import Result
 from clinembed.results.concepts import Tagging
 from clinembed.sources.catalog import SOURCES
 
-MODELS = {
-    "rules": "Keywords with negation",
-    "tfidf": "TF-IDF",
-    "logistic": "Logistic",
-    "bilstm": "BiLSTM",
-    "bert": "BERT",
-    "longformer": "Longformer",
-}
-_PHRASES = {
-    "logistic": "Logistic on {}",
-    "bilstm": "BiLSTM on {}",
-    "bert": "Fine-tuned {}",
-    "longformer": "Longformer from {}",
-}
 _TAGGERS = {"static": "BiLSTM-CRF on {}", "elmo": "BiLSTM-CRF on {}", "bert": "{} under a BiLSTM"}
 _CORPORA = {
     "openi": "Open-i",
@@ -30,6 +19,12 @@ _CORPORA = {
     "bc5cdr": "BC5CDR",
     "maccrobat": "MACCROBAT",
     "chia": "Chia",
+}
+PROMPT_SETS = {
+    "held_out": "prompts from held-out reports",
+    "model_labelled": "model-labelled prompts",
+    "own": "the study's own prompts",
+    "survey": "the survey's prompts",
 }
 METRICS = {
     "accuracy": "Accuracy",
@@ -41,15 +36,6 @@ METRICS = {
     "rowwise_f1": "Row-wise F1",
     "auroc": "AUROC",
     "average_precision": "Average precision",
-}
-METHODS = {
-    "word2vec": "word2vec",
-    "fasttext": "fastText",
-    "jose": "JoSE",
-    "glove": "GloVe",
-    "ppmi_svd": "PPMI-SVD",
-    "radbert": "RadBERT",
-    "elmo": "ELMo",
 }
 
 
@@ -67,7 +53,7 @@ class Names:
         if isinstance(entry, declared.FurtherPretrained):
             return f"{self._title(entry.base)} + {entry.text}"
         if isinstance(entry, declared.Trained):
-            return f"{METHODS[entry.method]} ({entry.text})"
+            return f"{EMBEDDINGS[entry.method].title} ({entry.text})"
         if isinstance(entry, declared.WordPieceTable):
             return f"{self._title(entry.base)} word pieces"
         if isinstance(entry, declared.Joined):
@@ -75,7 +61,7 @@ class Names:
         return name
 
     def embedding(self, name: str) -> str:
-        return self._titles[name]
+        return self._titles.get(name, name)
 
     def source(self, name: str) -> str:
         corpus = self.params.corpus
@@ -84,7 +70,7 @@ class Names:
         return SOURCES[corpus.source if name == "reports" else name].title
 
     def label(self, name: str) -> str:
-        return self.params.labels[name].title or name.replace("_", " ")
+        return getattr(self.params.labels.get(name), "title", None) or name.replace("_", " ")
 
     def task(self, name: str) -> str:
         labels = [self.label(label) for label in self.params.tasks[name].labels]
@@ -92,14 +78,18 @@ class Names:
             return "the specialty of long documents"
         return listing(labels) if len(labels) <= 3 else f"the {len(labels)} labels of '{name}'"
 
-    def result(self, result: Result, with_model: bool = True) -> str:
-        if result.embedding not in self._titles or result.model in ("rules", "tfidf"):
-            return MODELS[result.model]
-        embedding = self.embedding(result.embedding)
-        return _PHRASES[result.model].format(embedding) if with_model else embedding
+    def model(self, model: str, embedding: str = NO_EMBEDDING) -> str:
+        entry = self.params.models.entry(model)
+        if embedding == NO_EMBEDDING:
+            return entry.title
+        return entry.phrase.format(model=entry.title, embedding=self.embedding(embedding))
+
+    def result(self, result: Result) -> str:
+        return self.model(result.model, result.embedding)
 
     def concept_corpus(self, name: str) -> str:
-        entry = self.params.concepts.corpora[name]
+        if (entry := self.params.concepts.corpora.get(name)) is None:
+            return name
         title = entry.title or _CORPORA.get(entry.source or "", name)
         return (
             f"{title} (spans derived by rule, no gold standard)"
@@ -110,8 +100,49 @@ class Names:
     def tagger(self, run: Tagging, with_scheme: bool = True) -> str:
         if run.model == "dictionary":
             return "Dictionary"
+        name = _TAGGERS[run.model].format(self.embedding(run.embedding))
         several = with_scheme and len(self.params.concepts.corpora[run.corpus].schemes) > 1
-        return (
-            _TAGGERS[run.model].format(self.embedding(run.embedding))
-            + f", {run.scheme.upper()}" * several
-        )
+        return f"{name}, {run.scheme.upper()}" if several else name
+
+    def rows(self, frame: pd.DataFrame, short: bool = False) -> list[str]:
+        """Name each row's tagger, classifier or embedding, with the marks of `footnotes`.
+
+        A `short` name leaves out a tagger's scheme, and the model that reads an embedding.
+        """
+
+        def name(row: dict) -> str:
+            model, embedding = row.get("model"), row["embedding"]
+            if model and "scheme" in row:
+                return self.tagger(
+                    Tagging(row["corpus"], model, embedding, row["scheme"]), not short
+                )
+            if model and (embedding == NO_EMBEDDING or not short):
+                return self.model(model, embedding)
+            if embedding == NO_EMBEDDING:
+                return "Most frequent clinical words"  # the baseline of the cloze task
+            title = self.embedding(embedding)
+            return f"{title}, with composed words" if row.get("composed") else title
+
+        keys = [key for key in ("corpus", "model", "embedding", "scheme") if key in frame]
+        if "converged" in frame:
+            frame = frame.assign(converged=frame.groupby(keys)["converged"].transform("all"))
+        named = []
+        for row in frame.to_dict("records"):
+            seen, failed = row.get("saw_test_text"), not row.get("converged", True)
+            named.append(f"{name(row)} {'†' if seen else ''}{'‡' if failed else ''}".strip())
+        return named
+
+    def footnotes(self, frame: pd.DataFrame) -> str:
+        text = ""
+        if frame["saw_test_text"].any():
+            text += " † Pre-trained on text that includes the test documents."
+        failed = frame[~frame["converged"].astype(bool)]
+        if len(failed) and "fold" in failed:
+            places = (
+                f"{self.model(*map(str, model))}, fold {listing(map(str, sorted(set(folds + 1))))}"
+                for model, folds in failed.groupby(["model", "embedding"], sort=False)["fold"]
+            )
+            text += f" ‡ Did not converge, and is counted all the same: {'; '.join(places)}."
+        elif len(failed):
+            text += " ‡ Did not converge in every fit, and is counted all the same."
+        return text

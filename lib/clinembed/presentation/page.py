@@ -2,20 +2,28 @@
 
 import base64
 import io
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
 from html import escape
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from clinembed.files import write_atomically
+from clinembed.catalogue import NO_EMBEDDING
+from clinembed.errors import InputError, nearest
+from clinembed.files import make_private, write_atomically
 from clinembed.params.schema import Params
 from clinembed.presentation.names import Names
-from clinembed.presentation.style import BASELINE_LOOKS, Look, embedding_looks
+from clinembed.presentation.readable import readable
+from clinembed.presentation.style import Look, embedding_looks, plain_log_ticks, use_style
 from clinembed.presentation.tables import to_html, to_latex
-from clinembed.results.classification import Result
 from clinembed.sources.tables import as_text
 
 # JupyterLab would otherwise typeset whatever lies between two dollar signs.
@@ -25,48 +33,68 @@ _WITHHELD = (
     "To see them, set 'examples: true' in the params."
 )
 
-# The tables with fixed names, under each chapter that writes them.
-_FIXED = {
-    "03c": "similarity.csv",
-    "04b": "classification.csv",
-    "04c": "classification.csv",
-    "04d": "concepts.csv",
-}
+Files = Mapping[str, Callable[[], str | bytes]]  # made only when they are written
 
 
-def discard_files(chapter: str, figures: Path, report_files: Path) -> None:
+def discard_files(pattern: str, figures: Path, report_files: Path) -> None:
     """A file left by other settings would pass for a result of these."""
     for folder in (figures, figures / "tables", report_files):
-        for pattern in filter(None, (f"{chapter}_*", _FIXED.get(chapter))):
-            for old in folder.glob(pattern):
-                old.unlink(missing_ok=True)
+        for old in folder.glob(pattern):
+            old.unlink(missing_ok=True)
 
 
 class Page:
-    """Shows each output in the notebook and writes its files.
+    """Shows each output in the notebook. Given `folders`, as in a run, it also writes its files.
 
     All files go to the report's folder, and those that hold no report text also to `figures/`.
     A `private` table holds some, and is left out unless the params allow examples.
     """
 
-    def __init__(self, chapter: str, params: Params, figures: Path, report_files: Path) -> None:
-        self.chapter, self.params = chapter, params
-        self.figures, self.report_files = figures, report_files
-        self.names = Names(params)
-        self.looks = embedding_looks(params)
+    def __init__(self, chapter: str, params: Params, folders: tuple[Path, Path] | None) -> None:
+        self.chapter, self.params, self.folders = chapter, params, folders
+        self.names, self.looks = Names(params), embedding_looks(params)
+        self._named: dict[str, Look] = {}
         self._numbers: dict[str, dict[str, int]] = {"Table": {}, "Figure": {}}
+        self._files: dict[str, dict[str, Callable[[], str | bytes]]] = defaultdict(dict)
         self._told: set[str] = set()
-        discard_files(chapter, figures, report_files)
+        use_style(literal_dollars=bool(folders))
+        np.random.seed(params.seed)  # seaborn's jitter draws from it
+        if folders:
+            discard_files(f"{chapter}_*", *folders)
 
-    def look(self, result: Result) -> Look:
-        return BASELINE_LOOKS.get(result.model) or self.looks[result.embedding]
+    def look(self, model: str, embedding: str = NO_EMBEDDING) -> Look:
+        entry = self.params.models.entry("rules" if model == "dictionary" else model)
+        return self.looks.get(embedding) or Look(entry.colour, entry.marker, entry.line)
+
+    def named(self, frame: pd.DataFrame, short: bool = False) -> pd.DataFrame:
+        """Add the column `name`, whose values `palette` and `markers` then know."""
+        frame = frame.assign(name=self.names.rows(frame, short))
+        for row in frame.drop_duplicates("name").to_dict("records"):
+            self._named[row["name"]] = self.look(row.get("model", "tfidf"), row["embedding"])
+        return frame
+
+    @property
+    def palette(self) -> dict[str, str]:
+        """seaborn's colours for the columns `embedding`, `model` and `name`."""
+        return {name: look.colour for name, look in self._all_looks().items()}
+
+    @property
+    def markers(self) -> dict[str, str]:
+        return {name: look.marker for name, look in self._all_looks().items()}
+
+    def _all_looks(self) -> dict[str, Look]:
+        models = {name: self.look(name) for name in self.params.models.declared()}
+        return {NO_EMBEDDING: self.look("tfidf")} | models | self.looks | self._named
 
     def say(self, text: str) -> None:
-        self._show(f'<p class="computed {_PLAIN}">{escape(text)}</p>', text, kind="sentence")
+        """Show a computed sentence, unless it is empty."""
+        if text:
+            self._show(f'<p class="computed {_PLAIN}">{escape(text)}</p>', text, kind="sentence")
 
     def finding(self, text: str) -> None:
         """State a result that also opens the report."""
-        self._show(f'<p class="finding {_PLAIN}">{escape(text)}</p>', text, kind="finding")
+        if text:
+            self._show(f'<p class="finding {_PLAIN}">{escape(text)}</p>', text, kind="finding")
 
     def note(self, text: str) -> None:
         """Say something once, however many jobs bring it up."""
@@ -88,32 +116,69 @@ class Page:
         parts = (f"<p><b>{escape(heading)}.</b> {body}</p>" for heading, body in versions.items())
         self._show(f'<div class="passage {_PLAIN}">{"".join(parts)}</div>', "A passage", "passage")
 
-    def table(self, frame: pd.DataFrame, name: str, caption: str, private: bool = False) -> None:
+    def table(
+        self,
+        frame: pd.DataFrame,
+        name: str,
+        caption: str,
+        private: bool = False,
+        worded: bool = False,
+        **layout: Any,
+    ) -> None:
+        """Show a frame in words, or as it is if it is `worded` already.
+
+        `layout` takes the options of `readable`, such as `columns` and `headings`.
+        """
         if private and not self.params.shows_text:
             self.note(_WITHHELD)
             return
         stem = f"{self.chapter}_{name}"
-        files = {f"{stem}.csv": _csv(frame), f"{stem}.tex": to_latex(frame, caption, stem)}
-        self._write(files, None if private else self.figures / "tables")
-        heading = self._caption("Table", name, caption)
-        body = f'{heading}<div class="scroll">{to_html(frame)}</div>'
+        shown = frame if worded else readable(self.names, frame, **layout)
+        files = {
+            f"{stem}.csv": partial(_csv, shown),
+            f"{stem}.tex": partial(to_latex, shown, caption, stem),
+        }
+        self._keep(name, files, None if private else "tables")
+        body = f'{self._caption("Table", name, caption)}<div class="scroll">{to_html(shown)}</div>'
         self._show_captioned(body, caption, "table", stem, list(files))
 
     def figure(self, figure: Figure, name: str, caption: str, headline: bool = False) -> None:
-        stem = f"{self.chapter}_{name}"
-        png, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        files = {f"{stem}.png": png.getvalue(), f"{stem}.pdf": pdf.getvalue()}
-        self._write(files, self.figures)
-        source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+        """Show a figure, or that of some axes or of a seaborn grid."""
+        stem, figure = f"{self.chapter}_{name}", figure.figure
+        plt.close(figure)  # or the notebook would show it a second time
+        plain_log_ticks(figure)
+        png = _image(figure, "png", dpi=160, metadata={"Software": None})
+        pdf = partial(_image, figure, "pdf", metadata={"CreationDate": None})
+        files: Files = {f"{stem}.png": lambda: png, f"{stem}.pdf": pdf}
+        self._keep(name, files, "")
+        source = "data:image/png;base64," + base64.b64encode(png).decode()
         image = f'<img src="{source}" alt="{escape(caption)}" width="800">'
         body = image + self._caption("Figure", name, caption)
         self._show_captioned(body, caption, "headline" if headline else "figure", stem, list(files))
 
     def data(self, frame: pd.DataFrame, name: str) -> None:
         """Write one of the tables whose name and columns are fixed, for programs to read."""
-        self._write({f"{name}.csv": _csv(frame)}, self.figures / "tables")
+        self._keep(name, {f"{name}.csv": partial(_csv, frame)}, "tables")
+
+    def sheet(self, write: Callable[[Path], None], name: str) -> str:
+        """Offer a CSV file for a person to edit, and return a sentence that says where it is."""
+        file = f"{self.chapter}_{name}.csv"
+        with TemporaryDirectory() as folder:
+            write(path := Path(folder, file))
+            content = path.read_bytes()
+        self._keep(name, {file: lambda: content}, None)
+        if self.folders:
+            return f"The sheet is files/{file} in the report's folder."
+        return f'To get the sheet, call page.save("{name}").'
+
+    def save(self, name: str, folder: str | Path = "saved") -> list[Path]:
+        """Write the files of the figure or table last shown under this name, and list them."""
+        if name not in self._files:
+            raise InputError(f"nothing called '{name}' was shown. {nearest(name, self._files)}")
+        make_private(folder := Path(folder))  # a table may quote reports
+        for file, make in self._files[name].items():
+            write_atomically(folder / file, make())
+        return [folder / file for file in self._files[name]]
 
     def _caption(self, kind: str, name: str, caption: str) -> str:
         numbers = self._numbers[kind]
@@ -121,10 +186,17 @@ class Page:
         label = f"{kind} {self.chapter.lstrip('0')}.{number}."
         return f"<figcaption><b>{label}</b> {escape(caption)}</figcaption>"
 
-    def _write(self, files: dict[str, Any], public: Path | None) -> None:
-        for folder in filter(None, (self.report_files, public)):
-            for name, content in files.items():
-                write_atomically(folder / name, content)
+    def _keep(self, name: str, files: Files, public: str | None) -> None:
+        """`public` is the files' place under `figures/`, if they may go there."""
+        self._files[name] |= files
+        if not self.folders:
+            return
+        figures, report_files = self.folders
+        for file, make in files.items():
+            content = make()
+            write_atomically(report_files / file, content)
+            if public is not None:
+                write_atomically(figures / public / file, content)
 
     def _show_captioned(self, body: str, text: str, kind: str, stem: str, files: list[str]) -> None:
         self._show(f'<figure id="{stem}" class="{_PLAIN}">{body}</figure>', text, kind, files)
@@ -132,6 +204,11 @@ class Page:
     def _show(self, html: str, text: str, kind: str, files: list[str] | None = None) -> None:
         metadata = {"clinembed": {"kind": kind, "files": files or []}}
         display({"text/html": html, "text/plain": text}, raw=True, metadata=metadata)
+
+
+def _image(figure: Figure, kind: str, **options: Any) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, **options)
+    return content.getvalue()
 
 
 def _csv(frame: pd.DataFrame) -> str:

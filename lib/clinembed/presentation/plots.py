@@ -1,68 +1,112 @@
 """Kinds of plot that several chapters draw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
-from numpy.typing import ArrayLike
 
-from clinembed.presentation.style import GREY, INK, Look, name_rows, panels, rows_height
-from clinembed.statistics.intervals import Interval
-
-
-def fold_plot(
-    names: list[str], looks: Sequence[Look], scores: Mapping[str, Sequence[ArrayLike]]
-) -> Figure:
-    """A panel for each metric and a row for each model: a mark a fold, and a bar at the mean."""
-    figure, axes = panels(len(scores), rows_height(len(names)), sharey=True)
-    for ax, (metric, samples) in zip(axes, scores.items(), strict=True):
-        for row, (look, sample) in enumerate(zip(looks, samples, strict=True)):
-            values = np.asarray(sample)
-            heights = row + np.linspace(-0.16, 0.16, len(values))
-            ax.plot(values, heights, look.marker, color=look.colour, markersize=4.5, alpha=0.85)
-            ax.plot([values.mean()] * 2, [row - 0.33, row + 0.33], color=INK, linewidth=1.3)
-        ax.set_xlabel(metric)
-        _score_axis(ax)
-    name_rows(axes[0], names)
-    return figure
+from clinembed.presentation.page import Page
+from clinembed.presentation.style import GREY, panels, rows_height
+from clinembed.presentation.words import capital
+from clinembed.statistics.curves import calibration, precision_and_recall
 
 
-def _score_axis(ax: Axes) -> None:
-    low, high = ax.get_xlim()
-    ticks = np.round(MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(max(low, 0), min(high, 1)), 9)
-    ticks = ticks[(ticks >= low) & (ticks <= min(high, 1))]
-    ax.set_xticks(ticks[::-2] if len(ticks) > 3 else ticks)  # more would run into each other
+def draw_points(page: Page, frame: pd.DataFrame, x: str, y: str, ax: Axes, **options: Any) -> None:
+    """A mark for each row of a named frame, in the colour and shape of its embedding."""
+    if frame[x].notna().any():
+        looks = {"hue": "name", "style": "name", "palette": page.palette, "markers": page.markers}
+        sns.scatterplot(frame, x=x, y=y, linewidth=0, ax=ax, **looks | {"legend": False} | options)
 
 
-def draw_intervals(ax: Axes, looks: Sequence[Look], estimates: Sequence[Interval | None]) -> None:
-    for row, (look, estimate) in enumerate(zip(looks, estimates, strict=True)):
-        if estimate:
-            ax.plot([estimate.low, estimate.high], [row, row], color=look.colour, linewidth=1.4)
-            ax.plot(estimate.value, row, look.marker, color=look.colour, markersize=5.5)
+def _draw_rows(page: Page, frame: pd.DataFrame, x: str, names: list[str], ax: Axes) -> None:
+    frame = frame.assign(row=frame["name"].map(names.index))
+    if f"{x}_low" in frame:
+        colours = frame["name"].map(page.palette)
+        ax.hlines(frame["row"], frame[f"{x}_low"], frame[f"{x}_high"], colours, linewidth=1.4)
+    draw_points(page, frame, x, "row", ax)
+    ax.set_yticks(range(len(names)), names)
+    ax.set(ylim=(len(names) - 0.4, -0.6), ylabel="")
+    ax.tick_params(labelbottom=True)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
 
 
 def interval_plot(
-    names: list[str],
-    looks: Sequence[Look],
-    estimates: Mapping[str, Sequence[Interval | None]],
-    columns: int = 4,
-    sharex: bool = False,
+    page: Page, frame: pd.DataFrame, x: str, panel: str, columns: int = 4, sharex: bool = True
 ) -> Figure:
-    """A panel for each measure and a row for each model. None leaves its row empty."""
-    figure, axes = panels(
-        len(estimates), rows_height(len(names)), columns, sharey=True, sharex=sharex
-    )
-    for ax, (measure, column) in zip(axes, estimates.items(), strict=True):
-        draw_intervals(ax, looks, column)
-        ax.set_xlabel(measure)
-        ax.tick_params(labelbottom=True)
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    name_rows(axes[0], names)
+    """A row for each `name`, showing `x` with its interval, and a panel for each `panel`."""
+    names, parts = list(frame["name"].unique()), frame.groupby(panel, sort=False)
+    figure, axes = panels(len(parts), rows_height(len(names)), columns, sharey=True, sharex=sharex)
+    for ax, (title, part) in zip(axes, parts, strict=True):
+        _draw_rows(page, part, x, names, ax)
+        ax.set_xlabel(str(title), visible=True)
+    return figure
+
+
+def ranking_plot(page: Page, ranking: pd.DataFrame, score: str = "F1") -> Figure:
+    """Score, time and size of each model. The band is the margin below the best score."""
+    ranking = page.named(ranking).assign(millions=ranking["parameters"].replace(0, np.nan) / 1e6)
+    labels = {
+        "f1": f"Pooled {score}",
+        "seconds_per_1000": "Seconds for\n1,000 documents",
+        "millions": "Parameters\n(millions)",
+    }
+    figure, axes = panels(3, rows_height(len(ranking)), sharey=True, width_ratios=[2, 1, 1])
+    top, margin = ranking["f1"].max(), page.params.statistics.margin
+    axes[0].axvspan(top - margin, top, color=GREY, alpha=0.18, linewidth=0)
+    for ax, (x, label) in zip(axes, labels.items(), strict=True):
+        _draw_rows(page, ranking, x, list(ranking["name"]), ax)
+        ax.set_xlabel(label)
+        if x != "f1" and ranking[x].gt(0).any():
+            ax.set_xscale("log")
+    for name, chosen in zip(axes[0].get_yticklabels(), ranking["recommended"], strict=True):
+        name.set_fontweight("bold" if chosen else "normal")
+    return figure
+
+
+def curves_plot(page: Page, predictions: pd.DataFrame) -> Figure:
+    """Precision against recall, and calibration, of each model's first repeat on each label."""
+    labels = page.named(predictions.query("repeat == 0")).groupby("label", sort=False)
+    figure, axes = panels(2 * len(labels), 3.2, columns=2)
+    for left, right, (label, rows) in zip(axes[::2], axes[1::2], labels, strict=True):
+        right.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
+        for (name, model), own in rows.groupby(["name", "model"], sort=False):
+            curve, marker = precision_and_recall(own), page.markers[str(name)]
+            style: dict[str, Any] = {"color": page.palette[str(name)], "data": curve}
+            if own["probability"].isin([0, 1]).all():  # a rule has one point, and no curve
+                point = curve.iloc[1:-1]
+                left.plot("recall", "precision", marker, label=name, **style | {"data": point})
+                continue
+            style |= {"linestyle": page.look(str(model)).line, "linewidth": 1.3}
+            left.step("recall", "precision", where="post", label=name, **style)
+            style |= {"data": calibration(own), "marker": marker, "markersize": 4}
+            right.plot("probability", "truth", label="_", **style)
+        frame: dict[str, Any] = {"title": capital(page.names.label(str(label)))}
+        frame |= dict.fromkeys(("xlim", "ylim"), (-0.03, 1.03))
+        left.set(xlabel="Recall", ylabel="Precision", **frame)
+        right.set(xlabel="Predicted probability", ylabel="Share that is positive", **frame)
+    legend_below(figure, axes, columns=2)
+    return figure
+
+
+def pretraining_plot(page: Page, losses: pd.DataFrame) -> Figure:
+    """Held-out loss in colour, training loss in grey, and a unigram model dotted."""
+    encoders = page.named(losses).groupby("name", sort=False)
+    figure, axes = panels(len(encoders), 2.5, columns=3 if len(encoders) == 3 else 2)
+    for ax, (name, steps) in zip(axes, encoders, strict=True):
+        colour, marker = page.palette[str(name)], page.markers[str(name)]
+        ax.axhline(steps["unigram_loss"].iloc[0], color=GREY, linestyle=":")
+        sns.lineplot(steps, x="step", y="training_loss", color=GREY, marker=".", ax=ax)
+        sns.lineplot(steps, x="step", y="loss", color=colour, marker=marker, ax=ax)
+        ax.set(title=name, xlabel="Step", ylabel="Loss a token", xlim=(0, None))
+        ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure
 
 
@@ -71,6 +115,8 @@ def legend_below(figure: Figure, axes: Sequence[Axes], columns: int = 3) -> None
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
+        if legend := ax.get_legend():
+            legend.remove()
     placing: dict[str, Any] = {"loc": "outside lower center", "ncols": columns}
     figure.legend(entries.values(), entries.keys(), **placing)
 

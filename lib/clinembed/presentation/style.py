@@ -4,34 +4,24 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import NullFormatter
 
+from clinembed.catalogue import EMBEDDINGS
 from clinembed.params.schema import Params
 
 WIDTH = 8.0
 INK, GREY = "#222222", "#8a8a8a"
-# Okabe and Ito's colours, extended by Paul Tol's muted ones. Both sets are colour-blind safe.
+# Okabe and Ito's colours, which are colour-blind safe.
 BLUE, ORANGE, GREEN, VERMILION, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
-_COLOURS = {
-    "word2vec": BLUE,
-    "fasttext": ORANGE,
-    "jose": GREEN,
-    "glove": PINK,
-    "ppmi_svd": "#56B4E9",
-    "joined": "#44AA99",
-    "vectors": "#117733",
-    "wordpiece_table": "#999933",
-    "encoder": "#332288",
-    "further": "#AA4499",
-    "radbert": VERMILION,
-    "elmo": "#882255",
-    "elmo_files": "#CC6677",
-}
 _SHAPES = {"reports": ("o", "-"), "clinical": ("s", "--"), "general": ("^", ":")}
 
 _RC: dict[Any, Any] = {
+    "figure.figsize": (WIDTH, 3.4),
+    "figure.autolayout": True,
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PINK, VERMILION, GREY]),
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
@@ -45,7 +35,6 @@ _RC: dict[Any, Any] = {
     "legend.fontsize": 8.5,
     "figure.constrained_layout.wspace": 0.05,
     "pdf.fonttype": 42,
-    "text.parse_math": False,  # a "$" in a user's label is a dollar sign
 }
 
 
@@ -55,7 +44,9 @@ class Look(NamedTuple):
     line: str
 
 
-BASELINE_LOOKS = {"rules": Look(INK, "X", "-"), "tfidf": Look(GREY, "D", "-")}
+def use_style(literal_dollars: bool) -> None:
+    """In what is published, a "$" in a label is a dollar sign. matplotlib's log axes need math."""
+    mpl.rcParams.update(_RC | {"text.parse_math": not literal_dollars})
 
 
 def embedding_looks(params: Params) -> dict[str, Look]:
@@ -65,7 +56,7 @@ def embedding_looks(params: Params) -> dict[str, Look]:
     for name, entry in params.embeddings.items():
         kind = (entry.method, params.origin(name))
         strength = 0.55 ** seen.count(kind)
-        shade = 1 - strength * (1 - np.array(mpl.colors.to_rgb(_COLOURS[entry.method])))
+        shade = 1 - strength * (1 - np.array(mpl.colors.to_rgb(EMBEDDINGS[entry.method].colour)))
         looks[name] = Look(mpl.colors.to_hex(tuple(shade)), *_SHAPES[kind[1]])
         seen.append(kind)
     return looks
@@ -75,7 +66,6 @@ def panels(
     n: int = 1, height: float = 3.0, columns: int = 0, **share: Any
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure of the page's width with n panels. `height` is that of a row of them."""
-    mpl.rcParams.update(_RC)
     columns = min(columns or n, n)
     rows = -(-n // columns)
     figure = Figure(figsize=(WIDTH, height * rows), layout="constrained")
@@ -90,15 +80,8 @@ def rows_height(n_rows: int) -> float:
     return 0.9 + 0.24 * n_rows
 
 
-def name_rows(axes: Axes, names: list[str]) -> None:
-    """Label the vertical axis with one name a row, from the top down."""
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.4, -0.6)
-
-
-def log_scale(axes: Axes, which: str) -> None:
-    """A logarithmic axis with plain numbers on it."""
-    getattr(axes, f"set_{which}scale")("log")
-    axis = getattr(axes, f"{which}axis")
-    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if x >= 1 else f"{x:g}"))
-    axis.set_minor_formatter(NullFormatter())
+def plain_log_ticks(figure: Figure) -> None:
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() == "log":
+            axis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 1 else f"{x:g}")
+            axis.set_minor_formatter(NullFormatter())

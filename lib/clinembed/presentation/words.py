@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,14 @@ def percent(share: float) -> str:
 def interval(estimate: Interval, digits: int = 3, signed: bool = False) -> str:
     value, low, high = (number(x, digits, signed) for x in estimate)
     return f"{value} ({low} to {high})"
+
+
+def estimate(row: Any, name: str, digits: int = 3) -> str:
+    """Word a row's column with its interval. A difference gets its sign."""
+    if math.isnan(row[name]):
+        return BLANK
+    bounds = Interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+    return interval(bounds, digits, signed=name == "difference")
 
 
 def mean_sd(values: ArrayLike) -> str:

@@ -1,24 +1,27 @@
-"""A classifier's held-out predictions on every fold, and the scores that follow from them."""
+"""A classifier's held-out predictions on every fold, and the frames that follow from them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from clinembed.corpus.build import label_matrix, read_documents, read_summary
+from clinembed.results.frames import PrintsAsTable, stack
 from clinembed.results.scores import Floats, best_threshold, classification_scores, f1, outcomes
-from clinembed.tasks.classification.folds import PREDICTIONS
+from clinembed.tasks.classification.folds import Fold, read_fold
 
-COLUMNS = ["task", "model", "embedding", "fold", "label", "metric", "value"]
-FURTHER_COLUMNS = ["repeat", "converged", "saw_test_text"]
+_SCORES = "task model embedding fold label metric value repeat converged saw_test_text"
+_PREDICTIONS = "model embedding repeat fold id label truth probability predicted group unread"
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(PrintsAsTable):
     """Each report is predicted once a repeat, by the model that was tested on its fold."""
 
     task: str
@@ -49,22 +52,81 @@ class Result:
     def unconverged(self) -> list[int]:
         return sorted({fit["fold"] for fit in self.fits if not fit["converged"]})
 
+    def about(self) -> dict[str, Any]:
+        """The columns that say whose row it is."""
+        return {
+            "model": self.model,
+            "embedding": self.embedding,
+            "saw_test_text": self.saw_test_text,
+            "converged": not self.unconverged,
+        }
+
+    def only(self, label: str) -> "Result":
+        j = [self.labels.index(label)]
+        arrays = {n: getattr(self, n)[..., j] for n in ("truth", "probabilities", "predicted")}
+        return replace(self, labels=[label], **arrays)
+
+    def scores(
+        self, repeat: int, rows: Any = slice(None)
+    ) -> Iterator[tuple[str, dict[str, float]]]:
+        """Score some reports under "all", and then under each label if there are several."""
+        truth, predicted = self.truth[rows], self.predicted[repeat, rows]
+        ranking = pd.DataFrame(
+            {"auroc": roc_auc_score(y, p), "average_precision": average_precision_score(y, p)}
+            for y, p in zip(truth.T, self.probabilities[repeat, rows].T, strict=True)
+        )
+        yield "all", classification_scores(truth, predicted) | dict(ranking.mean())
+        for j, label in enumerate(self.labels if len(self.labels) > 1 else []):
+            yield label, classification_scores(truth[:, j], predicted[:, j]) | dict(ranking.loc[j])
+
+    @cached_property
+    def by_fold(self) -> pd.DataFrame:
+        rows = [
+            (
+                *(self.task, self.model, self.embedding, fit["fold"], label, metric, value),
+                *(fit["repeat"], fit["converged"], self.saw_test_text),
+            )
+            for fit in self.fits
+            for label, scores in self.scores(fit["repeat"], self.dataset["fold"] == fit["fold"])
+            for metric, value in scores.items()
+        ]
+        return pd.DataFrame(rows, columns=_SCORES.split())
+
+    @cached_property
+    def pooled(self) -> pd.DataFrame:
+        """A row for each repeat and label, with a column for each score."""
+        return pd.DataFrame(
+            self.about() | {"repeat": repeat, "label": label} | scores
+            for repeat in range(len(self.predicted))
+            for label, scores in self.scores(repeat)
+        )
+
+    def table(self) -> pd.DataFrame:
+        rows = self.pooled.groupby(["model", "embedding", "label"], sort=False)
+        return rows[["precision", "recall", "f1", "auroc"]].mean().reset_index()
+
+
+class Results(PrintsAsTable, list[Result]):
+    def table(self) -> pd.DataFrame:
+        rows = [(r.task, r.model, r.embedding, r.pooled_f1()) for r in self]
+        return pd.DataFrame(rows, columns=["task", "model", "embedding", "f1"])
+
 
 def read_result(
     name: tuple[str, str, str],
     dataset_folder: Path,
-    folders: Mapping[tuple[int, int], Path],
+    folds: Mapping[tuple[int, int], Path | Fold],
     threshold: float | str,
     saw_test_text: bool,
 ) -> Result:
-    """Gather stored folds, given by (fold, repeat). `name` is (task, model, embedding)."""
+    """Gather folds, stored or at hand, by (fold, repeat). `name` is (task, model, embedding)."""
     dataset = read_documents(dataset_folder)
     truth = label_matrix(dataset).astype(bool)
-    probabilities = np.full((1 + max(repeat for _, repeat in folders), *truth.shape), np.nan)
+    probabilities = np.full((1 + max(repeat for _, repeat in folds), *truth.shape), np.nan)
     predicted = np.zeros(probabilities.shape, dtype=bool)
     unread, fits = np.zeros(len(truth), dtype=np.int64), []
-    for (fold, repeat), folder in folders.items():
-        stored = pd.read_parquet(folder / PREDICTIONS)
+    for (fold, repeat), source in folds.items():
+        stored, notes = source if isinstance(source, Fold) else read_fold(source)
         validation, test = (stored[stored["part"] == part] for part in ("validation", "test"))
         if threshold == "validation":
             columns = truth[validation["row"]].T, np.stack(list(validation["probabilities"])).T
@@ -75,7 +137,7 @@ def read_result(
         probabilities[repeat, rows] = np.stack(list(test["probabilities"]))
         predicted[repeat, rows] = probabilities[repeat, rows] >= cuts
         unread[rows] = test["unread"]
-        fits.append(read_summary(folder) | {"fold": fold, "repeat": repeat, "thresholds": cuts})
+        fits.append(notes | {"fold": fold, "repeat": repeat, "thresholds": cuts})
     assert not np.isnan(probabilities).any(), "a fold is missing"
     labels = read_summary(dataset_folder)["labels"]
     return Result(
@@ -83,44 +145,38 @@ def read_result(
     )
 
 
-def ranking_scores(truth: NDArray[np.bool_], probabilities: Floats) -> dict[str, float]:
-    """AUROC and average precision of one label, with tied scores entering together."""
-    _, level = np.unique(-probabilities, return_inverse=True)
-    positives, negatives = (np.bincount(level, weights=side) for side in (truth, ~truth))
-    hits, alarms = positives.cumsum(), negatives.cumsum()
-    return {
-        "auroc": float(negatives @ (hits - positives / 2) / (hits[-1] * alarms[-1])),
-        "average_precision": float(positives @ (hits / (hits + alarms)) / hits[-1]),
-    }
-
-
-def _measurements(result: Result, fit: dict[str, Any]) -> Iterator[tuple[str, dict[str, float]]]:
-    rows = (result.dataset["fold"] == fit["fold"]).to_numpy()
-    truth, predicted = result.truth[rows], result.predicted[fit["repeat"], rows]
-    probabilities = result.probabilities[fit["repeat"], rows]
-    ranking = [ranking_scores(*pair) for pair in zip(truth.T, probabilities.T, strict=True)]
-    means = {name: float(np.mean([scores[name] for scores in ranking])) for name in ranking[0]}
-    yield "all", classification_scores(truth, predicted) | means
-    for j, label in enumerate(result.labels if len(result.labels) > 1 else []):
-        yield label, classification_scores(truth[:, j], predicted[:, j]) | ranking[j]
-
-
 def fold_scores(results: Iterable[Result]) -> pd.DataFrame:
     """Return the rows of `classification.csv`: one measurement each."""
-    rows = [
-        (
-            *(result.task, result.model, result.embedding, fit["fold"], label, metric, value),
-            *(fit["repeat"], fit["converged"], result.saw_test_text),
+    return stack((result.by_fold for result in results), _SCORES)
+
+
+def predictions(results: Iterable[Result]) -> pd.DataFrame:
+    """Return a row for each model, repeat, report and label."""
+
+    def rows(result: Result) -> pd.DataFrame:
+        repeat, row, label = np.indices(result.predicted.shape).reshape(3, -1)
+        return result.dataset.iloc[row].assign(
+            model=result.model,
+            embedding=result.embedding,
+            repeat=repeat,
+            label=np.array(result.labels)[label],
+            truth=result.truth[row, label],
+            probability=result.probabilities.ravel(),
+            predicted=result.predicted.ravel(),
+            unread=result.unread[row],
         )
-        for result in results
-        for fit in result.fits
-        for label, scores in _measurements(result, fit)
-        for metric, value in scores.items()
+
+    return stack(map(rows, results), _PREDICTIONS)
+
+
+def seed_scores(results: Iterable[Result]) -> pd.DataFrame:
+    """The pooled headline score over training seeds, of the models that have several."""
+    rows = [
+        r.about() | dict(r.pooled.query("label == 'all'")[r.headline].describe())
+        for r in results
+        if len(r.predicted) > 1
     ]
-    return pd.DataFrame(rows, columns=COLUMNS + FURTHER_COLUMNS)
-
-
-def by_fold(result: Result, label: str = "all") -> pd.DataFrame:
-    """Return a row for each fold and a column for each metric, averaging over repeats."""
-    scores = fold_scores([result])
-    return scores[scores["label"] == label].pivot_table("value", "fold", "metric")
+    names = {"count": "seeds", "std": "sd", "min": "lowest", "max": "highest"}
+    columns = "model embedding saw_test_text converged seeds mean sd lowest highest"
+    table = pd.DataFrame(rows).rename(columns=names).reindex(columns=columns.split())
+    return table.astype({"seeds": int})

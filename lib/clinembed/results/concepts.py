@@ -1,6 +1,6 @@
 """Scores of predicted mentions, always against the original gold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import pandas as pd
 
 from clinembed.corpus.build import read_summary
 from clinembed.errors import InputError, nearest
+from clinembed.results.frames import PrintsAsTable, records
 from clinembed.results.scores import Floats, ratio
 from clinembed.sources.concepts.documents import Document, Mention
 from clinembed.tasks.concepts.corpora import Splits, load_mentions
@@ -99,13 +100,22 @@ def disjoint_recall(
     return sum(found), len(found)
 
 
-@dataclass(frozen=True, eq=False)
-class TaggerResult:
+@dataclass(frozen=True, eq=False, repr=False)
+class TaggerResult(PrintsAsTable):
     run: Tagging
     gold: Splits
     predicted: dict[str, list[list[Mention]]]
     notes: dict[str, Any]
     saw_test_text: bool
+
+    def about(self) -> dict[str, Any]:
+        """The columns that say whose row it is."""
+        marks = {"saw_test_text": self.saw_test_text, "converged": self.notes["converged"]}
+        return self.run._asdict() | marks
+
+    def table(self) -> pd.DataFrame:
+        scores = {f"{split}_f1": self.f1(split) for split in ("development", "test")}
+        return pd.DataFrame([self.run._asdict() | scores])
 
     def counts(
         self, match: str = "strict", label: str | None = None, split: str = "test"
@@ -130,3 +140,18 @@ def read_tagger_result(
 
 def chosen_on_development(results: Iterable[TaggerResult]) -> TaggerResult:
     return max(results, key=lambda result: result.f1("development"))
+
+
+def concept_predictions(results: Iterable[TaggerResult]) -> pd.DataFrame:
+    """Return a row for each test mention that is in the reference, or predicted, or both."""
+
+    def rows(result: TaggerResult) -> Iterator[dict[str, Any]]:
+        for document, found in zip(result.gold["test"], result.predicted["test"], strict=True):
+            for m in dict.fromkeys([*document.mentions, *found]):
+                words = m.quote(document.text)
+                mention = {"id": document.id, "label": m.label, "spans": m.spans, "mention": words}
+                outcome = {"truth": m in document.mentions, "predicted": m in found}
+                yield result.about() | mention | outcome
+
+    columns = "corpus model embedding scheme id label spans mention truth predicted"
+    return records((row for result in results for row in rows(result)), columns)

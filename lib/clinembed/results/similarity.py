@@ -1,6 +1,6 @@
 """How well cosines follow people's ratings of term pairs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError
+from clinembed.results.frames import PrintsAsTable, stack
 from clinembed.results.scores import Floats
 from clinembed.tasks.intrinsic.benchmarks import PairBenchmark
 from clinembed.tasks.intrinsic.similarity import cosines
@@ -60,7 +61,7 @@ def score_pairs(
     return score_cosines(cosines(vectors, pairs, compose), ratings, min_pairs)
 
 
-class SimilarityResult:
+class SimilarityResult(PrintsAsTable):
     """The cosines of every embedding on one benchmark."""
 
     def __init__(self, benchmark: PairBenchmark, vectors: Mapping[str, Vectors]) -> None:
@@ -73,6 +74,28 @@ class SimilarityResult:
             for name, cosine in composed.items()
             if np.isnan(cosine).sum() < np.isnan(self.seen[name]).sum()
         }
+
+    def about(self) -> dict[str, object]:
+        pairs = self.benchmark
+        return {
+            "benchmark": pairs.name,
+            "title": pairs.title,
+            "model_labelled": pairs.model_labelled,
+        }
+
+    def cosines(self) -> Iterator[tuple[str, bool, Floats]]:
+        """Yield each embedding's cosines on words that it saw, and then with composed words."""
+        for name, seen in self.seen.items():
+            yield name, False, seen
+            if name in self.composed:
+                yield name, True, self.composed[name]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"benchmark": self.benchmark.name, "embedding": name}
+            | vars(score_cosines(cosine, self.ratings, 4))
+            for name, cosine in self.seen.items()
+        )
 
     def covered_by(self, names: list[str]) -> NDArray[np.bool_]:
         return np.asarray(~np.isnan([self.seen[name] for name in names]).any(axis=0))
@@ -91,3 +114,15 @@ class SimilarityResult:
                 chosen.append(name)
                 floor = max(floor, common / 2) if len(chosen) == 2 else floor
         return [name for name in self.seen if name in chosen] if len(chosen) > 1 else []
+
+
+def pair_cosines(results: Iterable[SimilarityResult]) -> pd.DataFrame:
+    """Return a row for each pair and embedding. A pair that is not covered has a cosine of NaN."""
+    parts = (
+        result.benchmark.pairs.assign(
+            benchmark=result.benchmark.name, embedding=name, composed=composed, cosine=cosine
+        )
+        for result in results
+        for name, composed, cosine in result.cosines()
+    )
+    return stack(parts, "benchmark embedding composed term1 term2 score cosine")

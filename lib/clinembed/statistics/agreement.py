@@ -57,6 +57,20 @@ def intraclass_correlation(ratings: pd.DataFrame) -> IntraclassCorrelation:
     return IntraclassCorrelation(single, _ratio(signal, between_items + bias), n, k)
 
 
+def agreement_summary(ratings: pd.DataFrame) -> pd.DataFrame:
+    """The raters' mean correlations and their ICC, or no row unless two raters can be compared."""
+    raters, icc = rating_agreement(ratings).dropna(), intraclass_correlation(ratings)
+    rows = {
+        "pearson": ("Pearson of a rater with the others' mean", raters["pearson"].mean()),
+        "spearman": ("Spearman of a rater with the others' mean", raters["spearman"].mean()),
+        "single": (f"ICC(2,1) on the {icc.n_items} pairs that all rated", icc.single),
+        "average": ("ICC(2,k), the reliability of their mean", icc.average),
+    }
+    table = pd.DataFrame.from_dict(rows, "index", columns=["measure", "value"])
+    table["raters"] = [len(raters), len(raters), icc.n_raters, icc.n_raters]
+    return table if len(raters) else table.head(0)
+
+
 def answer_agreement(answers: pd.DataFrame) -> pd.DataFrame:
     """Score each rater on the others' most frequent answer: `rater`, `accuracy`, `n`.
 

@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
+from clinembed.results.annotation import lettered_by_label
 from clinembed.sources.answers import ACCEPT, REJECT, REVIEW, Entry
 
 
@@ -23,6 +24,17 @@ def kappas(entries: Iterable[Entry]) -> Iterator[tuple[str, str, int, int, float
             varied = len(set(itertools.chain(*pairs))) > 1
             kappa = float(cohen_kappa_score(*zip(*pairs, strict=True))) if varied else math.nan
             yield first, second, len(pairs), sum(a == b for a, b in pairs), kappa
+
+
+def annotator_agreement(entries: Sequence[Entry]) -> pd.DataFrame:
+    """Agreement before any review, for each label and each two people who overlap."""
+    rows = [
+        (label, f"{first} and {second}", n, same / n, kappa)
+        for label, own in lettered_by_label(entries).items()
+        for first, second, n, same, kappa in kappas(own)
+    ]
+    columns = ["label", "annotators", "texts_that_both_judged", "share_agreed", "kappa"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _f1(counts: pd.DataFrame) -> pd.Series:

@@ -1,16 +1,24 @@
 """All the models of one task side by side: the best, the rest against it, and which to use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from clinembed.params.schema import Statistics
-from clinembed.results.classification import Result
-from clinembed.statistics.bootstrap import Difference, GroupBootstrap
+from clinembed.results.classification import Result, Results
+from clinembed.results.frames import PrintsAsTable, records
+from clinembed.statistics.bootstrap import Difference, Flags, GroupBootstrap
 from clinembed.statistics.fold_tests import holm
 from clinembed.statistics.intervals import Interval
+
+_ESTIMATES = "f1 f1_low f1_high difference difference_low difference_high p"
+RANKING = (
+    f"model embedding {_ESTIMATES} standing seconds_per_1000 recommended "
+    "precision recall auroc average_precision parameters saw_test_text converged"
+)
 
 
 def cost(result: Result) -> float:
@@ -28,15 +36,15 @@ class Recommendation:
     too_few_labels: bool
 
 
-class Comparison:
+class Comparison(PrintsAsTable):
     def __init__(self, results: Sequence[Result], settings: Statistics, seed: int) -> None:
-        self.results, self.settings = list(results), settings
+        self.results, self.settings, self.seed = Results(results), settings, seed
         first = self.results[0]
         self.task, self.labels, self.truth = first.task, first.labels, first.truth
         predictions = [result.predicted for result in self.results]
         groups = first.dataset["group"]
         self.bootstrap = GroupBootstrap(first.truth, predictions, groups, settings.resamples, seed)
-        self.ranked = sorted(self.results, key=lambda r: (-round(r.pooled_f1(), 12), cost(r)))
+        self.ranked = Results(sorted(results, key=lambda r: (-round(r.pooled_f1(), 12), cost(r))))
         self.best = self.ranked[0]
 
     def score(self, result: Result, label: int | None = None) -> Interval:
@@ -44,6 +52,15 @@ class Comparison:
 
     def best_of(self, *models: str) -> Result | None:
         return next((result for result in self.ranked if result.model in models), None)
+
+    def best_of_each(self) -> Results:
+        """The best result of each model, in the order in which the models are declared."""
+        return Results(
+            filter(None, map(self.best_of, dict.fromkeys(r.model for r in self.results)))
+        )
+
+    def only(self, label: str) -> "Comparison":
+        return Comparison([result.only(label) for result in self.results], self.settings, self.seed)
 
     @cached_property
     def against_best(self) -> dict[Result, Difference]:
@@ -76,6 +93,60 @@ class Comparison:
         # A bootstrap cannot resample an error that it never saw, so with few positives a narrow
         # interval is no evidence that two models are alike.
         choice = self.best if scarce else min(filter(self.within_margin, self.ranked), key=cost)
-        undecided = [r for r in self.ranked if cost(r) < cost(choice) and not self.is_worse(r)]
+        undecided = Results(
+            r for r in self.ranked if cost(r) < cost(choice) and not self.is_worse(r)
+        )
         too_few = bool(scarce) or (choice is self.best and bool(undecided))
         return Recommendation(choice, undecided, scarce, too_few)
+
+    def standing(self, result: Result) -> str:
+        if result is self.best:
+            return "best"
+        if self.within_margin(result):
+            return "within margin"
+        return "worse" if self.is_worse(result) else "undecided"
+
+    def ranking(self) -> pd.DataFrame:
+        """A row a model, best first. With several labels, `f1` is the macro average."""
+
+        def row(result: Result) -> dict[str, object]:
+            gap = self.against_best.get(result, Difference(Interval(0.0, 0.0, 0.0), 1.0))
+            return {
+                **result.pooled.query("label == 'all'").mean(numeric_only=True),
+                **result.about(),
+                **self.score(result).columns("f1"),
+                **gap.interval.columns("difference"),
+                "p": gap.p,
+                "standing": self.standing(result),
+                "seconds_per_1000": cost(result),
+                "recommended": result is self.recommendation.model,
+                "parameters": result.typical("parameters"),
+            }
+
+        return records(map(row, self.ranked), RANKING)
+
+    def table(self) -> pd.DataFrame:
+        shown = "model embedding f1 f1_low f1_high standing seconds_per_1000 recommended"
+        return self.ranking()[shown.split()]
+
+    def within(self, parts: Mapping[str, Flags], reference: Result) -> pd.DataFrame:
+        """Score each part of the reports by itself, with each model's difference from one.
+
+        A part that lacks the positives of some label has NaN.
+        """
+        rows, alpha, base = [], self.settings.alpha, self.results.index(reference)
+        for part, chosen in parts.items():
+            estimates: list[dict[str, float]] = [{} for _ in self.results]
+            if self.truth[chosen].any(axis=0).all():
+                predictions = [result.predicted[:, chosen] for result in self.results]
+                groups, resamples = reference.dataset["group"][chosen], self.settings.resamples
+                draws = GroupBootstrap(
+                    self.truth[chosen], predictions, groups, resamples, self.seed
+                )
+                for i, estimate in enumerate(estimates):
+                    gap = draws.difference(i, base, alpha)
+                    estimate |= draws.score(i, alpha).columns("f1") | {"p": gap.p}
+                    estimate |= gap.interval.columns("difference")
+            about = {"part": part, "documents": int(chosen.sum())}
+            rows += [about | r.about() | e for r, e in zip(self.results, estimates, strict=True)]
+        return records(rows, f"part documents model embedding saw_test_text converged {_ESTIMATES}")

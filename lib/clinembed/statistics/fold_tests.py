@@ -4,34 +4,34 @@ Folds share training data, so these p-values are rough. They are given to mirror
 decide nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-
-def _rounded(scores: ArrayLike) -> NDArray[np.float64]:
-    """Equal scores that were summed in another order must still tie."""
-    return np.asarray(scores, dtype=np.float64).round(12)
+_DIGITS = 12  # equal scores that were summed in another order must still tie
 
 
-def kruskal_wallis(samples: Sequence[ArrayLike]) -> float:
-    """Return p for three or more models. Identical scores give 1."""
-    rounded = [_rounded(sample) for sample in samples]
-    return float(stats.kruskal(*rounded).pvalue) if np.ptp(np.concatenate(rounded)) else 1.0
+def compare_folds(
+    scores: pd.DataFrame, test: Callable[..., Any], by: str = "embedding", each: str = "metric"
+) -> pd.DataFrame:
+    """Apply a test of scipy's to the folds of every group in `by`, once for each metric.
+
+    Repeats are averaged first. Returns `p`, and `p_holm` over the rows. Identical groups give 1.
+    """
+    p = {}
+    for name, rows in scores.groupby(each, sort=False):
+        samples = rows.pivot_table("value", by, "fold").round(_DIGITS).to_numpy()
+        p[name] = 1.0 if (samples == samples[0]).all() else float(test(*samples).pvalue)
+    return pd.DataFrame({each: list(p), "p": list(p.values()), "p_holm": holm(list(p.values()))})
 
 
-def rank_sum(a: ArrayLike, b: ArrayLike) -> float:
-    """Wilcoxon's unpaired test. With five folds a side, its smallest p is 0.008."""
-    a, b = _rounded(a), _rounded(b)
-    return float(stats.mannwhitneyu(a, b).pvalue) if np.ptp(np.concatenate([a, b])) else 1.0
-
-
-def signed_rank(a: ArrayLike, b: ArrayLike) -> float:
-    """Wilcoxon's paired test. With five folds, its smallest p is 0.0625."""
-    differences = _rounded(_rounded(a) - _rounded(b))
-    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
+def signed_rank(a: ArrayLike, b: ArrayLike) -> Any:
+    """Wilcoxon's paired test, in which equal differences tie. Five folds cannot go below 0.0625."""
+    return stats.wilcoxon(np.subtract(a, b).round(_DIGITS))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from clinembed.params.embeddings import FurtherPretrained, RadBert
 from clinembed.params.schema import Params
 from clinembed.results.cloze import ClozeResult
+from clinembed.results.frames import records
 from clinembed.results.similarity import SimilarityResult
 from clinembed.statistics.comparison import Comparison
 from clinembed.statistics.intervals import Interval
@@ -152,3 +154,26 @@ def weigh_hypotheses(
         difference = estimate(params.statistics.alpha / tests) if estimate else None
         evidence.append(Evidence(number, contrast, measure, detail, difference))
     return evidence
+
+
+def evidence_table(evidence: Sequence[Evidence]) -> pd.DataFrame:
+    rows = (
+        vars(item) | {"finding": item.verdict} | item.difference.columns("difference")
+        if item.difference
+        else vars(item) | {"finding": "no data", "difference": np.nan}
+        for item in evidence
+    )
+    differences = "difference difference_low difference_high"
+    return records(rows, f"hypothesis contrast measure detail {differences} finding")
+
+
+def verdict_table(evidence: Sequence[Evidence]) -> pd.DataFrame:
+    """A row a hypothesis, with the number of differences for and against it."""
+    rows = []
+    for number, claim in CLAIMS.items():
+        items = [item for item in evidence if item.hypothesis == number]
+        found = [item.verdict if item.difference else None for item in items]
+        counts = map(found.count, (SUPPORTED, CONTRADICTED, UNDECIDED, None))
+        rows.append((number, claim, verdict(items), *counts))
+    columns = ["hypothesis", "claim", "verdict", "for", "against", "unclear", "no_data"]
+    return pd.DataFrame(rows, columns=columns)

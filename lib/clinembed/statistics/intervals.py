@@ -12,6 +12,9 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
 
 def percentile_interval(value: float, resampled: NDArray[np.float64], alpha: float) -> Interval:
     """Resamples in which the statistic is undefined, such as a constant column, do not count."""

@@ -32,7 +32,11 @@ def _label(study: Study, wish: str | None) -> str:
             raise InputError(f"the study has no label '{wish}'. {nearest(wish, params.labels)}")
         return wish
     report_type = study.plan.corpus_plan.report_type
-    if params.corpus.report_type and report_type and study.attempt(report_type)[0] is None:
+    if (
+        params.corpus.report_type
+        and report_type
+        and study.jobs.result_or_reason(report_type)[0] is None
+    ):
         return params.corpus.report_type.label
     if not (labels := params.report_labels):
         raise InputError("declare a label to annotate, as in labels: {embolism: {}}")
@@ -41,11 +45,11 @@ def _label(study: Study, wish: str | None) -> str:
 
 def open_queue(study: Study, label: str | None = None, annotator: str | None = None) -> Queue:
     label, plan, settings = _label(study, label), study.plan.corpus_plan, study.params.annotation
-    corpus = study.need(plan.reports).folder
-    pool = read_documents(study.need(plan.pool(label)).folder)["row"].tolist()
+    corpus = study.jobs.result(plan.reports).folder
+    pool = read_documents(study.jobs.result(plan.pool(label)).folder)["row"].tolist()
     given = {}
     if not study.params.labels[label].codes:  # on Open-i's coded labels, one can practise
-        known = read_documents(study.need(plan.label(label, with_answers=False)).folder)
+        known = read_documents(study.jobs.result(plan.label(label, with_answers=False)).folder)
         given = dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
     answered = locate(study.answers.standing(label), read_documents(corpus, without_text=True))
     others = [*itertools.islice(given, settings.sample), *answered]
@@ -79,7 +83,7 @@ def annotate(study: Study, label: str | None = None, annotator: str | None = Non
 
 
 def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:
-    folder = study.need(study.plan.corpus).folder
+    folder = study.jobs.result(study.plan.corpus).folder
     rows = set(locate(entries, read_documents(folder, without_text=True)))
     reports = read_rows(folder, [row for row in rows if row is not None])
     return dict(zip(reports["digest"], reports["text"], strict=True))
@@ -89,11 +93,11 @@ def replayed(study: Study) -> dict[str, pd.DataFrame]:
     """Replay each task that has labels enough. The listener hears of any other."""
     curves = {}
     for task, job in study.plan.replays().items():
-        stored, problem = study.attempt(job)
+        stored, problem = study.jobs.result_or_reason(job)
         if stored:
             curves[task] = pd.read_parquet(stored.folder / CURVES)
         else:
-            study.listener.not_run(f"There is no learning curve yet: {problem}")
+            study.jobs.listener.not_run(f"There is no learning curve yet: {problem}")
     return curves
 
 
@@ -134,7 +138,7 @@ def import_answers(
     """Add another tool's answers. Each is matched by its text, raw or as we exported it."""
     titles = {name: entry.title for name, entry in study.params.labels.items()}
     foreign = tools.read_answers(source, titles, label and _label(study, label))
-    folder = study.need(study.plan.corpus).folder
+    folder = study.jobs.result(study.plan.corpus).folder
     corpus = read_documents(folder, without_text=True)
     wanted = {text_digest(answer.text) for answer in foreign}
     reports: dict[str, dict[str, str]] = {}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from clinembed.catalogue import NO_EMBEDDING
 from clinembed.files import sha256
 from clinembed.jobs.job import Job
 from clinembed.params.embeddings import FurtherPretrained
@@ -9,7 +10,7 @@ from clinembed.params.schema import Params
 from clinembed.results.concepts import Tagging
 from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
 from clinembed.study import kinds
-from clinembed.study.plan import NO_EMBEDDING, Plan
+from clinembed.study.plan import Plan
 from clinembed.tasks.concepts.corpora import SPLITS
 from clinembed.tasks.concepts.senses import COLD
 

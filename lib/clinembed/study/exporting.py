@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clinembed.errors import InputError, nearest
-from clinembed.files import close_to_others, make_private, read_json
+from clinembed.errors import InputError, Unavailable, nearest
+from clinembed.files import close_to_others, read_json
 from clinembed.jobs.job import Job
 from clinembed.presentation.model_card import model_card, tagger_card
 from clinembed.results.classification import Result
 from clinembed.results.concepts import TaggerResult, Tagging, chosen_on_development
 from clinembed.statistics.comparison import Comparison
-from clinembed.study.extraction import tagger_results
 from clinembed.study.plan import Run
+from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
 from clinembed.tasks.model_folder import HEADER, load_header
 
@@ -24,31 +24,43 @@ AnyRun = TypeVar("AnyRun", Run, Tagging)
 def export(
     study: Study, comparison: Comparison, result: Result, target: Path | None = None
 ) -> Path:
-    """Refit a classifier on all labels, and put it in `target` or under `models/`."""
+    """Refit a classifier on all labels, and return its folder.
+
+    Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
+    """
+    if result.model not in study.params.models.declared():
+        raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
     card = partial(model_card, study.params, comparison, result)
     return _write(study, study.plan.export(result), card, target, result.task)
 
 
 def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:
     card = partial(tagger_card, study.params, result)
-    name = f"{result.run.corpus}_tagger"
+    name = _tagger_folder(result.run.corpus)
     return _write(study, study.concept_plan.export(result.run), card, target, name)
+
+
+def _tagger_folder(corpus: str) -> str:
+    return f"{corpus}_tagger"
 
 
 def _write(
     study: Study, job: Job, card: Callable[[dict[str, Any]], str], target: Path | None, name: str
 ) -> Path:
     """An earlier model's own files are replaced, and anything put beside them stays."""
-    if target is None:
-        make_private(study.models.parent)
-        target = study.models / name
-    earlier = (target / HEADER).is_file()
-    if not earlier and target.exists() and (target.is_file() or any(target.iterdir())):
+    if target is None and (folders := folders_of_run(study.params.name)):
+        target = folders.model(name)
+    earlier = bool(target and (target / HEADER).is_file())
+    if target and not earlier and target.exists() and (target.is_file() or any(target.iterdir())):
         raise InputError(f"{target} exists and is not an exported model; give a new folder")
-    source = study.need(job).folder
+    if not_run := study.jobs.run([job], job.title):
+        raise Unavailable(not_run[job.key])
+    source = study.jobs.store.path(job)
     header = load_header(source)
     if not header["converged"]:
-        study.listener.note("The exported model did not converge. Do not rely on it.")
+        study.jobs.listener.note("The exported model did not converge. Do not rely on it.")
+    if target is None:
+        return source
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
     for old in read_json(target / HEADER).get("files", ()) if earlier else ():
         if (target / old).resolve().is_relative_to(target.resolve()):
@@ -74,13 +86,15 @@ def _matching(
 
 
 def export_by_name(
-    study: Study, task: str | None, model: str | None, embedding: str | None, target: Path | None
+    study: Study, task: str | None, model: str | None, embedding: str | None, to: Path | Folders
 ) -> Path:
     """Export the recommended model of a task, or the best one that matches the names given."""
     tasks = [*study.params.tasks, *study.concept_plan.obtainable]
     task = task or tasks[0]
     if task not in tasks:
         raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
+    name = task if task in study.params.tasks else _tagger_folder(task)
+    target = to.model(name) if isinstance(to, Folders) else to
     if task in study.params.tasks:
         runs = _matching(list(study.plan.classifiers(task)), task, model, embedding)
         wanted = {(run.model, run.embedding) for run in runs}
@@ -90,6 +104,6 @@ def export_by_name(
             return export(study, comparison, choice, target)
     else:
         taggers = [run for run in study.concept_plan.runs() if run.corpus == task]
-        if tagged := tagger_results(study, _matching(taggers, task, model, embedding)):
+        if tagged := study.tagger_results(_matching(taggers, task, model, embedding)):
             return export_tagger(study, chosen_on_development(tagged.values()), target)
     raise InputError(f"no such model of '{task}' could be run")

@@ -14,7 +14,6 @@ from clinembed.params.schema import Params
 from clinembed.sources.catalog import SOURCES, sources_named
 from clinembed.sources.download import fetch, fetch_url, find_local, remedy, url_locations
 from clinembed.sources.hub import fetch_model, find_local_model, mirror_name
-from clinembed.study import kinds
 
 
 class PublicInput(NamedTuple):
@@ -43,15 +42,14 @@ def _read_by(job: Job) -> Iterator[PublicInput]:
             partial(find_local_model, *model),
             partial(fetch_model, *model),
         )
-    if job.kind in (kinds.VECTOR_FILE, kinds.RELEASED_ELMO):
-        for role in ("url", "options", "weights"):
-            if url := role not in job.locations and settings.get(role):
-                yield PublicInput(
-                    f"The file {url}",
-                    f"models/{url_locations(url, Context())[-1].name}",
-                    partial(_has_file, url),
-                    partial(fetch_url, url, settings.get("sha256")),
-                )
+    for role in ("url", "options", "weights"):
+        if url := role not in job.locations and settings.get(role):
+            yield PublicInput(
+                f"The file {url}",
+                f"models/{url_locations(url, Context())[-1].name}",
+                partial(_has_file, url),
+                partial(fetch_url, url, settings.get("sha256")),
+            )
 
 
 def _has_file(url: str, context: Context) -> bool:

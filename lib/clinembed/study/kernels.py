@@ -4,8 +4,9 @@ import asyncio
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,26 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from clinembed.study.chapter import HEADLESS
-
 _OPTIONS = (
     "--HistoryManager.enabled=False",
     "--IPKernelApp.log_level=ERROR",
     # This binds no name, so a notebook that lacks an import fails here as it would in JupyterLab.
     # Freezing spares the garbage collector, in each cell and at exit, from walking the libraries.
-    "--IPKernelApp.exec_lines=__import__('clinembed.study.chapter'); __import__('gc').freeze()",
+    "--IPKernelApp.exec_lines=__import__('clinembed.study.publishing'); __import__('gc').freeze()",
 )
 
 
 class Kernel(AsyncKernelManager):
     """It runs this very Python, whichever kernels the user has installed."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         # ipykernel now and then hangs on its way out, and is terminated after half this time.
         super().__init__(shutdown_wait_time=2)
         self._leftovers = ExitStack()
         if os.name == "posix":  # a socket file, which no other user or machine can reach
             sockets = self._leftovers.enter_context(tempfile.TemporaryDirectory())
             self.transport, self.ip = "ipc", f"{sockets}/kernel"
-        run_sync(self.start_kernel)(cwd=str(folder), env=os.environ | {HEADLESS: "1"})
+        run_sync(self.start_kernel)(cwd=str(folder), env={**os.environ, **environment})
 
     @property
     def kernel_spec(self) -> KernelSpec:
@@ -69,19 +68,19 @@ async def _cancel_tasks() -> None:
 class Kernels:
     """Hands out so many kernels, one after another, and keeps the next one waiting."""
 
-    def __init__(self, folder: Path, count: int) -> None:
-        self._folder, self._left = folder, count
+    def __init__(self, folder: Path, count: int, environment: Mapping[str, str]) -> None:
+        self._start, self._left = partial(Kernel, folder, environment), count
         self._waiting: Kernel | None = None
 
     @contextmanager
     def next(self) -> Iterator[Kernel]:
         if self._waiting and not self._waiting.alive:  # killed, as for want of memory
             self.close()
-        kernel, self._waiting = self._waiting or Kernel(self._folder), None
+        kernel, self._waiting = self._waiting or self._start(), None
         try:
             self._left -= 1
             if self._left > 0:
-                self._waiting = Kernel(self._folder)
+                self._waiting = self._start()
             yield kernel
         except KeyboardInterrupt:  # asked to stop in the middle of a cell, it prints a traceback
             kernel.close(now=True)

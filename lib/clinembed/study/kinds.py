@@ -1,12 +1,15 @@
-"""Every kind of job. Raise a version when a change to the code changes that kind's results."""
+"""Every kind of job. Raise a version when a change to the code changes that kind's results.
 
+Classifiers and embeddings have their versions in the catalogue.
+"""
+
+from clinembed.catalogue import EMBEDDINGS, ClassifierEntry
 from clinembed.jobs.job import Kind
+from clinembed.params.embeddings import Declared, TrainedVectors
 
 _CORPUS = "clinembed.corpus.build"
-_STATIC = "clinembed.embeddings.static.jobs"
-_CONTEXTUAL = "clinembed.embeddings.contextual"
 _INTRINSIC = "clinembed.tasks.intrinsic"
-_FOLD = "clinembed.tasks.classification.folds:run_fold"
+FOLD = "clinembed.tasks.classification.folds:run_fold"
 
 CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
 IMPORT = Kind("import", 1, "clinembed.corpus.importing:import_corpus", local=True)
@@ -21,30 +24,6 @@ REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")
 POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
 REPLAY = Kind("replay", 1, f"{_ANNOTATION}.replay:replay")
 
-TRAINED = {
-    "word2vec": Kind("word2vec", 1, f"{_STATIC}:train"),
-    "fasttext": Kind("fasttext", 1, f"{_STATIC}:train"),
-    "jose": Kind("jose", 1, f"{_STATIC}:train"),
-    "glove": Kind("glove", 1, f"{_STATIC}:train"),
-    "ppmi_svd": Kind("ppmi_svd", 1, f"{_STATIC}:train"),
-    "radbert": Kind("radbert", 1, f"{_CONTEXTUAL}.masked_lm:pretrain_radbert", neural=True),
-    "further": Kind("further", 1, f"{_CONTEXTUAL}.masked_lm:pretrain_further", neural=True),
-    "elmo": Kind("elmo", 1, f"{_CONTEXTUAL}.elmo.jobs:pretrain_elmo", neural=True),
-}
-VECTOR_FILE = Kind("vector_file", 1, f"{_STATIC}:read_file")
-WORDPIECE_TABLE = Kind("wordpiece_table", 1, f"{_STATIC}:read_table")
-JOINED = Kind("joined", 1, f"{_STATIC}:join_parts")
-ENCODER = Kind("encoder", 1, f"{_CONTEXTUAL}.public:import_encoder")
-RELEASED_ELMO = Kind("released_elmo", 1, f"{_CONTEXTUAL}.elmo.jobs:import_elmo")
-
-CLASSIFIERS = {
-    "rules": Kind("rules", 1, _FOLD),
-    "tfidf": Kind("tfidf", 1, _FOLD),
-    "logistic": Kind("logistic", 2, _FOLD),
-    "bilstm": Kind("bilstm", 1, _FOLD, neural=True),
-    "bert": Kind("bert", 2, _FOLD, neural=True),
-    "longformer": Kind("longformer", 2, _FOLD, neural=True),
-}
 EXPORT = Kind("export", 1, "clinembed.tasks.classification.export:refit", neural=True)
 
 PAIRS = Kind("pairs", 1, f"{_INTRINSIC}.benchmarks:store_pairs")
@@ -61,3 +40,14 @@ TAGGERS = {
 }
 SENSES = Kind("senses", 1, f"{_CONCEPTS}.senses:embed_word", neural=True)
 TAGGER_EXPORT = Kind("tagger_export", 1, f"{_CONCEPTS}.export:pack")
+
+
+def of_classifier(entry: ClassifierEntry) -> Kind:
+    return Kind(entry.name, entry.version, FOLD, entry.neural)
+
+
+def of_embedding(declared: Declared) -> Kind:
+    entry, function = EMBEDDINGS[declared.method], "clinembed.embeddings.static.jobs:train"
+    if not isinstance(declared, TrainedVectors):
+        function = entry.implementation
+    return Kind(entry.folder or entry.name, entry.version, function, entry.neural)

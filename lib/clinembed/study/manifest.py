@@ -45,19 +45,20 @@ def _shareable(params: Params) -> dict[str, Any]:
         (corpus["deidentify"], ["patterns", "keep"]),
         (annotation, ["annotator", "database"]),
         (settings["compute"], ["scheduler"]),
+        *((model, ["folder"]) for model in settings["models"].values()),
     ):
         for key in keys:
-            if group and group[key]:
+            if group and group.get(key):
                 group[key] = f"withheld, SHA-256 {digest(group[key])[:16]}"
     return settings
 
 
 def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
-    params, store = study.params, study.store
+    params, store = study.params, study.jobs.store
     jobs = [job for job in with_needs(study.everything()) if store.has(job)]
     records = {job: store.record(job) for job in jobs}
     used = [name for job in jobs for name in sources_named(job.settings)]
-    fits = [read_summary(store.path(job)) for job in jobs if job.kind in kinds.CLASSIFIERS.values()]
+    fits = [read_summary(store.path(job)) for job in jobs if job.kind.function == kinds.FOLD]
     return {
         "format": 1,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -86,7 +87,7 @@ def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
             job.title: dict(job.settings)
             | {"commit": read_summary(store.path(job))["commit"], "sha256": record["files"]}
             for job, record in records.items()
-            if job.kind == kinds.ENCODER
+            if job.kind.name == "encoder"
         },
         "chapters": {c.name: {"status": c.status, "seconds": c.seconds} for c in chapters},
         "processor_seconds": round(sum(record["processor_seconds"] for record in records.values())),

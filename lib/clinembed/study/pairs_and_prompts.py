@@ -1,4 +1,4 @@
-"""Pairs and prompts that a study is given: the user's files, their survey, or the built-in set."""
+"""Pairs and prompts that need no download: the user's files, their survey, or the built-in set."""
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from clinembed.tasks.intrinsic.benchmarks import RADIOLOGY, PairBenchmark
 from clinembed.tasks.intrinsic.survey import Survey, read_survey
 
 
-def given_survey(params: Params) -> Survey | None:
+def load_survey(params: Params) -> Survey | None:
     survey = params.survey
     return read_survey(survey.export, survey.dictionary, survey.unfinished) if survey else None
 
@@ -18,10 +18,10 @@ def _answered(questions: pd.DataFrame) -> pd.DataFrame:
     return questions[questions["n"] > 0].reset_index(drop=True)
 
 
-def given_pairs(params: Params) -> dict[str, PairBenchmark]:
+def local_pairs(params: Params) -> dict[str, PairBenchmark]:
     """A survey's pairs replace the model-labelled ones."""
     benchmarks = {}
-    if (survey := given_survey(params)) and len(pairs := _answered(survey.pairs)):
+    if (survey := load_survey(params)) and len(pairs := _answered(survey.pairs)):
         benchmarks["survey"] = PairBenchmark("survey", "the survey's pairs", pairs)
     for name, entry in params.similarity.benchmarks.items():
         if entry.path:
@@ -33,12 +33,12 @@ def given_pairs(params: Params) -> dict[str, PairBenchmark]:
     return benchmarks
 
 
-def given_prompts(params: Params) -> list[tuple[str, str, str]]:
+def local_prompts(params: Params) -> list[tuple[str, str, str]]:
     """Return (set, prompt, answer). Any prompts of the user's replace the model-labelled ones."""
     sets = {}
     if params.cloze.prompts:
         sets["own"] = read_prompts(params.cloze.prompts)
-    if (survey := given_survey(params)) and len(prompts := _answered(survey.prompts)):
+    if (survey := load_survey(params)) and len(prompts := _answered(survey.prompts)):
         sets["survey"] = prompts
     sets = sets or {"model_labelled": read_prompts(RADIOLOGY / "prompts.csv")}
     return [

@@ -6,22 +6,20 @@ from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clinembed.catalogue import NO_EMBEDDING
 from clinembed.files import sha256
 from clinembed.jobs.job import Job
 from clinembed.params import embeddings as declared
 from clinembed.params.loading import is_address
-from clinembed.params.models import Neural
+from clinembed.params.models import Estimator
 from clinembed.params.schema import Params
 from clinembed.results.classification import Result
 from clinembed.sources.answers import Answers
 from clinembed.sources.catalog import SOURCES
 from clinembed.study import kinds
 from clinembed.study.corpus_plan import CorpusPlan
-from clinembed.study.given import given_prompts
-
-BASELINES = ("rules", "tfidf")
-NO_EMBEDDING = "none"
-_NOT_IN_KEY = {"title", "models", "tasks", "origin", "text", "base"}
+from clinembed.study.pairs_and_prompts import local_prompts
+from clinembed.tasks.classification.estimator import code_checksum
 
 
 class Run(NamedTuple):
@@ -51,36 +49,35 @@ class Plan:
     def embedding(self, name: str, source: str | Job = "reports", words: Sequence[str] = ()) -> Job:
         """Vectors that are read, not trained, hold the words of `source` and the `words`."""
         entry, title = self.params.embeddings[name], f"embedding {name}"
-        needs = {}
+        kind, needs = kinds.of_embedding(entry), {}
         if isinstance(entry, declared.WordPieceTable | declared.FurtherPretrained):
             needs["base"] = self.embedding(entry.base)
         if isinstance(entry, declared.Trained):
             needs["text"] = self.text(entry.text)
-            settings = {"model": entry.model_dump(exclude=_NOT_IN_KEY), "seed": self.params.seed}
-            kind = kinds.TRAINED[entry.method]
+            settings = {"model": entry.job_settings(), "seed": self.params.seed}
             return Job(kind, title, settings, needs)
         if isinstance(entry, declared.Joined):
             parts = {str(i): self.embedding(p, source, words) for i, p in enumerate(entry.parts)}
-            return Job(kinds.JOINED, title, {}, parts)
+            return Job(kind, title, {}, parts)
         if isinstance(entry, declared.ReleasedElmo):
             given = {"options": entry.options, "weights": entry.weights}
             local = {role: place for role, place in given.items() if not is_address(place)}
             checksums = {role: sha256(Path(place)) for role, place in local.items()}
-            return Job(kinds.RELEASED_ELMO, title, given | checksums, locations=local)
+            return Job(kind, title, given | checksums, locations=local)
 
         path = getattr(entry, "path", None)
         locations = {"path": path} if path else {}
         content: dict[str, Any] = {"content": sha256(Path(path))} if path else {}
         if isinstance(entry, declared.PublicEncoder):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
-            return Job(kinds.ENCODER, title, hub, locations=locations)
+            return Job(kind, title, hub, locations=locations)
         needs["corpus"] = source if isinstance(source, Job) else self.source(source)
         wanted: dict[str, Any] = {"words": sorted(words)}
         if isinstance(entry, declared.WordPieceTable):
-            return Job(kinds.WORDPIECE_TABLE, title, wanted, needs)
+            return Job(kind, title, wanted, needs)
         place = content or entry.model_dump(include={"url", "sha256", "homepage"})
         return Job(
-            kinds.VECTOR_FILE,
+            kind,
             title,
             wanted | place | entry.model_dump(include={"member", "strip_tags"}),
             needs,
@@ -90,46 +87,51 @@ class Plan:
     def embeddings(self, names: Sequence[str]) -> dict[str, Job]:
         return {name: self.embedding(name) for name in names}
 
-    def lacking_keywords(self, task: str) -> list[str]:
+    def lacking_keywords(self, task: str, model: str) -> list[str]:
+        """Name the labels for want of whose keywords a model cannot run."""
+        required = self.params.models.entry(model).keywords == "required"
         labels = self.params.tasks[task].labels
-        return [label for label in labels if not self.params.labels[label].keywords]
+        return [label for label in labels if required and not self.params.labels[label].keywords]
 
     def classifiers(self, task: str, *models: str) -> dict[Run, Job]:
         """Return every fold of these models, or of all, on each embedding that they apply to."""
-        params, jobs = self.params, {}
-        for model, settings in params.models.declared().items():
-            if (models and model not in models) or (
-                model == "rules" and self.lacking_keywords(task)
-            ):
-                continue
-            readable = params.used_for(task, model)
-            repeats = params.statistics.repeats if isinstance(settings, Neural) else 1
-            for embedding in [NO_EMBEDDING] if model in BASELINES else readable:
-                for repeat in range(repeats):
-                    for fold in range(params.statistics.folds):
-                        run = Run(task, model, embedding, fold, repeat)
-                        jobs[run] = self._classifier(run)
-        return jobs
+        params = self.params
+        runs = (
+            Run(task, model, embedding, fold, repeat)
+            for model in params.models.declared()
+            if (model in models or not models) and not self.lacking_keywords(task, model)
+            for embedding in params.used_for(task, model)
+            for repeat in range(
+                params.statistics.repeats if params.models.entry(model).neural else 1
+            )
+            for fold in range(params.statistics.folds)
+        )
+        return {run: self._classifier(run) for run in runs}
 
     def _classifier(self, run: Run) -> Job:
         params, task = self.params, self.params.tasks[run.task]
-        needs = {"dataset": self.dataset(run.task)}
-        if run.model not in BASELINES:
+        entry, model = params.models.entry(run.model), params.models.declared()[run.model]
+        needs, title = {"dataset": self.dataset(run.task)}, f"{run.task}: {run.model}"
+        if run.embedding != NO_EMBEDDING or "text" not in entry.reads:
             needs["embedding"] = self.embedding(run.embedding, task.source)
-        settings = {
-            "model": run.model,
-            "settings": params.models.declared()[run.model].settings_for(run.task, run.embedding),
+            title += f" on {run.embedding}"
+        settings: dict[str, Any] = {
+            "model": entry.name,
+            "settings": model.settings_for(run.task, run.embedding),
             "keywords": [
-                params.labels[label].keywords if run.model == "rules" else []
+                [] if entry.keywords == "unused" else params.labels[label].keywords
                 for label in task.labels
             ],
             "fold": run.fold,
             "seed": params.seed + run.repeat,
         }
-        on = "" if run.model in BASELINES else f" on {run.embedding}"
-        seed = f", repeat {run.repeat + 1}" if run.repeat else ""
-        title = f"{run.task}: {run.model}{on}, fold {run.fold + 1}{seed}"
-        return Job(kinds.CLASSIFIERS[run.model], title, settings, needs)
+        locations = {}
+        if isinstance(model, Estimator):
+            del settings["settings"]["title"], settings["settings"]["folder"]
+            settings["code"] = code_checksum(model)
+            locations = {"folder": model.folder} if model.folder else {}
+        title += f", fold {run.fold + 1}" + (f", repeat {run.repeat + 1}" if run.repeat else "")
+        return Job(kinds.of_classifier(entry), title, settings, needs, locations)
 
     def export(self, result: Result) -> Job:
         """The median fold supplies each label's threshold and penalty."""
@@ -141,9 +143,8 @@ class Plan:
             by_label = zip(*(fit.get(note, []) for fit in result.fits), strict=True)
             ordered = (sorted(values, key=lambda v: inf if v is None else v) for values in by_label)
             settings[note] = [values[len(values) // 2] for values in ordered]
-        return Job(
-            kinds.EXPORT, f"{result.task}: {result.model} on all labels", settings, fold.needs
-        )
+        title = f"{result.task}: {result.model} on all labels"
+        return Job(kinds.EXPORT, title, settings, fold.needs, fold.locations)
 
     def replays(self) -> dict[str, Job]:
         """Learning curves for each task with one label, or else for the first task's first."""
@@ -174,7 +175,7 @@ class Plan:
         }
         glossary = params.similarity.glossary
         settings = {
-            "given": given_prompts(params),
+            "given": local_prompts(params),
             "glossary": glossary and sha256(Path(glossary)),
             "most": params.cloze.held_out_prompts,
             "seed": params.seed,

@@ -16,15 +16,15 @@ def pretrain_together(study: Study, name: str) -> str:
     trained = [n for n, entry in study.params.embeddings.items() if isinstance(entry, Pretraining)]
     if name not in trained:
         raise InputError(f"the study pre-trains no encoder '{name}'. {nearest(name, trained)}")
-    job, team = study.plan.embedding(name), join_team(study.context.device)
+    job, team = study.plan.embedding(name), join_team(study.jobs.context.device)
     if team.size == 1:
-        return f"Stored {study.need(job).folder}"
+        return f"Stored {study.jobs.result(job).folder}"
     try:
         if team.leads:
             return _lead(study, job, team)
         if team.tell(None):
             with tempfile.TemporaryDirectory() as unused:
-                study.store.perform(job, Path(unused), study.context)
+                study.jobs.store.perform(job, Path(unused), study.jobs.context)
         return ""
     finally:
         team.part()
@@ -34,16 +34,15 @@ def _lead(study: Study, job: Job, team: Team) -> str:
     started: list[bool] = []
     try:
         for need in job.needs.values():
-            study.need(need)
+            study.jobs.result(need)
         study.close()
-        print(
-            f"Pre-training with {team.size} processes. Progress: {study.store.progress_file(job)}"
-        )
-        study.store.execute(job, study.context, partial(_start, team, started))
+        progress = study.jobs.store.progress_file(job)
+        print(f"Pre-training with {team.size} processes. Progress: {progress}")
+        study.jobs.store.execute(job, study.jobs.context, partial(_start, team, started))
     finally:
         if not started:
             team.tell(False)
-    return f"Stored {study.store.path(job)}"
+    return f"Stored {study.jobs.store.path(job)}"
 
 
 def _start(team: Team, started: list[bool]) -> None:

@@ -16,33 +16,34 @@ from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
 from clinembed.study.kernels import Kernels
 from clinembed.study.manifest import manifest
-from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
+from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks, needs_labels
+from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
 
-_NEED_NO_LABELS = ("01_", "02_", "03", "04a_", "04d_", "04e_")
 
-
-def run_study(study: Study, only: list[str]) -> int:
+def run_study(study: Study, folders: Folders, only: list[str]) -> int:
     """Return the exit status: 0, 1 for a failure, or 2 for bad input."""
     notebooks = find_notebooks(study.params)
     chosen = choose_notebooks(notebooks, only)
-    os.environ.update(QUIET_LIBRARIES | ({"HF_HUB_OFFLINE": "1"} if study.context.offline else {}))
-    study.make_folders()
+    os.environ.update(
+        QUIET_LIBRARIES | ({"HF_HUB_OFFLINE": "1"} if study.jobs.context.offline else {})
+    )
+    folders.create()
     try:
-        lock = FileLock(study.report / ".lock").acquire(timeout=0)
+        lock = FileLock(folders.report / ".lock").acquire(timeout=0)
     except Timeout:
         raise InputError(
-            f"another run is writing {study.report}. Wait for it, or give this one "
+            f"another run is writing {folders.report}. Wait for it, or give this one "
             "another --output."
         ) from None
     with lock:
-        return _run(study, notebooks, chosen)
+        return _run(study, folders, notebooks, chosen)
 
 
-def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
+def _run(study: Study, folders: Folders, notebooks: list[Path], chosen: list[Path]) -> int:
     start = time.perf_counter()
     print(f"Study '{study.params.name}'", flush=True)
-    study.check_data(with_folds=not all(path.name.startswith(_NEED_NO_LABELS) for path in chosen))
+    study.check_data(with_folds=any(map(needs_labels, chosen)))
     study.close()
 
     jobs = sorted(job.key for job in study.everything())
@@ -52,42 +53,42 @@ def _run(study: Study, notebooks: list[Path], chosen: list[Path]) -> int:
     frozen["annotation"]["up_to"] = study.plan.corpus_plan.last_entry
     parameters = {
         "params": frozen,
-        "output": str(study.output),
-        "data_dir": study.context.data_dir and str(study.context.data_dir),
-        "offline": study.context.offline,
+        "output": str(folders.output),
+        "data_dir": study.jobs.context.data_dir and str(study.jobs.context.data_dir),
+        "offline": study.jobs.context.offline,
     }
-    executed = study.report / "notebooks"
+    executed = folders.report / "notebooks"
     executed.mkdir(exist_ok=True)
     chapters = {path: read_chapter(path, executed / path.name, settings) for path in notebooks}
     for chapter in chapters.values():
         if chapter.status == "outdated":
-            study.discard_outputs(chapter.name.split("_")[0])
+            folders.withdraw(chapter.name.split("_")[0])
             (executed / f"{chapter.name}.ipynb").unlink()
-    _publish(study, list(chapters.values()))
+    _publish(study, folders, list(chapters.values()))
 
-    failure, kernels = None, Kernels(chosen[0].parent, len(chosen))
-    with study.lending_workers(), relayed_progress(), closing(kernels):
+    failure, kernels = None, Kernels(chosen[0].parent, len(chosen), folders.environment())
+    with study.jobs.scheduler.sharing_workers(), relayed_progress(), closing(kernels):
         for place, path in enumerate(chosen, start=1):
             print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
             failure = execute(path, executed / path.name, kernels, parameters, settings)
             chapters[path] = read_chapter(path, executed / path.name, settings)
-            _publish(study, list(chapters.values()))
+            _publish(study, folders, list(chapters.values()))
             if failure:
                 break
 
     for reason in dict.fromkeys(r for chapter in chapters.values() for r in chapter.not_run):
         print(f"Not run: {reason}")
     minutes, seconds = divmod(round(time.perf_counter() - start), 60)
-    print(f"Report, after {minutes} min {seconds} s: {study.report / 'index.html'}", flush=True)
+    print(f"Report, after {minutes} min {seconds} s: {folders.report / 'index.html'}", flush=True)
     if failure:
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
     return 0
 
 
-def _publish(study: Study, chapters: list[Chapter]) -> None:
+def _publish(study: Study, folders: Folders, chapters: list[Chapter]) -> None:
     record = manifest(study, chapters)
-    for folder in (study.report, study.figures):
+    for folder in (folders.report, folders.figures):
         write_json(folder / "manifest.json", record)
-    write_site(study.report, study.params, chapters)
-    close_to_others(study.report.rglob("*"))
+    write_site(folders.report, study.params, chapters)
+    close_to_others(folders.report.rglob("*"))

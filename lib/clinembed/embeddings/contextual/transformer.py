@@ -1,4 +1,4 @@
-"""Any transformers encoder, behind the `Encoder` interface."""
+"""Any transformers encoder, as a source of one vector for each word of a sentence."""
 
 import itertools
 from collections.abc import Sequence

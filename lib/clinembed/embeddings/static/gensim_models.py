@@ -11,22 +11,25 @@ import numpy as np
 from gensim.models import FastText, Word2Vec
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
-from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.stream import Corpus
 from clinembed.embeddings.static.vectors import Matrix, Subwords, Vectors
 from clinembed.errors import InputError
 from clinembed.jobs.progress import advance
+from clinembed.params.embeddings import FastText as FastTextSettings
+from clinembed.params.embeddings import SkipgramOrCbow
 
 MIN_N, MAX_N = 3, 6
 
 
-def train_word2vec(corpus: Corpus, settings: Settings) -> Vectors:
-    model = Word2Vec(**_arguments(settings))
+def train_word2vec(corpus: Corpus, settings: SkipgramOrCbow, seed: int) -> Vectors:
+    model = Word2Vec(**_arguments(settings, seed))
     return Vectors(corpus.words, _fit(model, corpus, corpus.words))
 
 
-def train_fasttext(corpus: Corpus, settings: Settings) -> Vectors:
-    model = FastText(**_arguments(settings), bucket=settings.buckets, min_n=MIN_N, max_n=MAX_N)
+def train_fasttext(corpus: Corpus, settings: FastTextSettings, seed: int) -> Vectors:
+    model = FastText(
+        **_arguments(settings, seed), bucket=settings.buckets, min_n=MIN_N, max_n=MAX_N
+    )
     # N-grams are hashed as UTF-8, which cannot hold a lone surrogate.
     names = [word.encode("utf-8", "backslashreplace").decode("utf-8") for word in corpus.words]
     matrix = _fit(model, corpus, names)
@@ -50,16 +53,16 @@ class Pieces:
             advance(min(self.done / self.total, 1.0))
 
 
-def _arguments(settings: Settings) -> dict[str, Any]:
+def _arguments(settings: SkipgramOrCbow, seed: int) -> dict[str, Any]:
     return {
         "vector_size": settings.dimensions,
         "window": settings.window,
         "epochs": settings.epochs,
         "workers": settings.workers,
-        "seed": settings.seed,
-        "alpha": settings.learning_rate,
+        "seed": seed,
+        "alpha": settings.rate,
         # gensim's fixed floor would make a smaller rate rise during training.
-        "min_alpha": min(1e-4, settings.learning_rate),
+        "min_alpha": min(1e-4, settings.rate),
         "sample": settings.sample,
         "negative": settings.negatives,
         "sg": int(settings.architecture == "skipgram"),

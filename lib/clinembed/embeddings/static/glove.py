@@ -23,9 +23,9 @@ from clinembed.embeddings.static.lanes import (
     store,
     total,
 )
-from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.stream import Corpus, Ids
 from clinembed.embeddings.static.vectors import Matrix, Vectors
+from clinembed.params.embeddings import Glove
 
 _BATCH = 100_000
 _AHEAD = 2  # how many pairs early their rows are fetched
@@ -33,13 +33,13 @@ _EXPONENT = np.float32(0.75)
 _CLIP = np.float32(100)
 
 
-def train_glove(corpus: Corpus, settings: Settings) -> Vectors:
+def train_glove(corpus: Corpus, settings: Glove, seed: int) -> Vectors:
     """Return the sum of each word's vector and its context vector, and each epoch's mean loss."""
     n_words, dimensions = len(corpus.words), settings.dimensions
-    words, contexts, counts = _shuffled_pairs(corpus, settings)
+    words, contexts, counts = _shuffled_pairs(corpus, settings, seed)
     contexts += n_words
-    table, squares, biases = _starting_point(2 * n_words, dimensions, settings.seed)
-    x_max, rate = np.float32(settings.x_max), np.float32(settings.learning_rate)
+    table, squares, biases = _starting_point(2 * n_words, dimensions, seed)
+    x_max, rate = np.float32(settings.x_max), np.float32(settings.rate)
 
     def train(_: int, span: Span) -> float:
         part = slice(*span)
@@ -52,7 +52,7 @@ def train_glove(corpus: Corpus, settings: Settings) -> Vectors:
     return Vectors(corpus.words, matrix, losses=losses)
 
 
-def _shuffled_pairs(corpus: Corpus, settings: Settings) -> tuple[Ids, Ids, Matrix]:
+def _shuffled_pairs(corpus: Corpus, settings: Glove, seed: int) -> tuple[Ids, Ids, Matrix]:
     cells = count_cooccurrences(corpus, settings.window, weighted=True).tocoo(copy=False)
     pairs = (
         cells.row.astype(np.int32, copy=False),
@@ -61,7 +61,7 @@ def _shuffled_pairs(corpus: Corpus, settings: Settings) -> tuple[Ids, Ids, Matri
     )
     # One seed gives all three the same order, in place: these are the largest arrays of the run.
     for column in pairs:
-        np.random.default_rng([settings.seed, 1]).shuffle(column)
+        np.random.default_rng([seed, 1]).shuffle(column)
     return pairs
 
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from clinembed.embeddings.static.kernels import Span, aligned, inlined, kernel, run_epochs
 from clinembed.embeddings.static.lanes import LINE, Lanes, load, prefetch, spread, store, total
-from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.stream import Corpus, Counts, Ids
 from clinembed.embeddings.static.vectors import Matrix, Vectors, unit_rows
 from clinembed.errors import InputError
+from clinembed.params.embeddings import Jose
 
 _BATCH = 20_000
 _PROBES, _PROBE_WORDS = 100, 300
@@ -48,7 +48,7 @@ class Plan(NamedTuple):
     epochs: int
 
 
-def train_jose(corpus: Corpus, settings: Settings) -> Vectors:
+def train_jose(corpus: Corpus, settings: Jose, seed: int) -> Vectors:
     """Return unit word vectors, and in `documents` a unit vector for each document, in order.
 
     A document in which no word reaches the minimum count keeps its random starting vector.
@@ -56,7 +56,7 @@ def train_jose(corpus: Corpus, settings: Settings) -> Vectors:
     """
     n_words, dimensions = len(corpus.words), settings.dimensions
     plan = Plan(
-        table=_random_directions(2 * n_words + corpus.n_documents, dimensions, settings.seed),
+        table=_random_directions(2 * n_words + corpus.n_documents, dimensions, seed),
         ids=corpus.ids,
         offsets=corpus.offsets,
         keep=keep_chances(corpus.counts, settings.sample),
@@ -64,17 +64,17 @@ def train_jose(corpus: Corpus, settings: Settings) -> Vectors:
         window=int(settings.window),
         negatives=int(settings.negatives),
         margin=float(settings.margin),
-        rate=float(settings.learning_rate),
+        rate=float(settings.rate),
         epochs=int(settings.epochs),
     )
 
     def train(epoch: int, span: Span) -> int:
-        return _train_span(plan, epoch, *span, _random_state(settings.seed, 1 + epoch, span))[1]
+        return _train_span(plan, epoch, *span, _random_state(seed, 1 + epoch, span))[1]
 
     steps, losses = 0.0, []
     for taken in run_epochs(train, corpus.batches(_BATCH), settings):
         steps += taken
-        if (loss := _measure_loss(plan, settings.seed)) is not None:
+        if (loss := _measure_loss(plan, seed)) is not None:
             losses.append(loss)
     if not steps:
         raise InputError(

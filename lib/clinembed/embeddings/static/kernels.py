@@ -9,9 +9,9 @@ import numba
 import numpy as np
 
 from clinembed.embeddings.static.lanes import LINE
-from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.vectors import Matrix
 from clinembed.jobs.progress import advance
+from clinembed.params.embeddings import GradientDescent
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Span = tuple[int, int]
@@ -46,7 +46,7 @@ def aligned(rows: int, dimensions: int) -> Matrix:
 
 
 def run_epochs(
-    train: Callable[[int, Span], float], spans: Sequence[Span], settings: Settings
+    train: Callable[[int, Span], float], spans: Sequence[Span], settings: GradientDescent
 ) -> Iterator[float]:
     """Call `train(epoch, span)` on every span, and yield the sum of its results after each epoch.
 

@@ -9,11 +9,11 @@ from scipy.sparse.linalg import eigsh
 from threadpoolctl import threadpool_limits
 
 from clinembed.embeddings.static.cooccurrence import count_cooccurrences
-from clinembed.embeddings.static.settings import Settings
 from clinembed.embeddings.static.stream import Corpus
 from clinembed.embeddings.static.vectors import Matrix, Vectors
 from clinembed.errors import InputError
 from clinembed.jobs.progress import advance
+from clinembed.params.embeddings import PpmiSvd
 
 Floats = NDArray[np.float64]
 
@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 _DENSE_BELOW = 6
 
 
-def train_ppmi_svd(corpus: Corpus, settings: Settings) -> Vectors:
+def train_ppmi_svd(corpus: Corpus, settings: PpmiSvd, seed: int) -> Vectors:
     """Count within the window, without weights, subsampling or smoothing, and factorise."""
     association = ppmi(count_cooccurrences(corpus, settings.window))
     if not association.nnz:
@@ -32,7 +32,7 @@ def train_ppmi_svd(corpus: Corpus, settings: Settings) -> Vectors:
     advance(0.1)
     # The last digits of a BLAS sum depend on how many threads share it.
     with threadpool_limits(int(settings.workers)):
-        return Vectors(corpus.words, factorise(association, settings.dimensions, settings.seed))
+        return Vectors(corpus.words, factorise(association, settings.dimensions, seed))
 
 
 def ppmi(counts: sparse.sparray | sparse.spmatrix | NDArray) -> sparse.csr_array:

@@ -1,25 +1,23 @@
 """Train static vectors on a corpus of tokenised documents."""
 
-from collections.abc import Callable, Iterable
-from importlib import import_module
+from collections.abc import Iterable
+from numbers import Integral
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
-from clinembed.embeddings.static.settings import Settings
-from clinembed.embeddings.static.stream import Corpus, encoded
+from clinembed.catalogue import EMBEDDINGS
+from clinembed.embeddings.static.stream import encoded
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, nearest
 from clinembed.jobs.progress import advance
+from clinembed.params.embeddings import TrainedVectors
+from clinembed.params.loading import describe_problem
 
-# Each method's module is imported only when it is used, since numba and gensim are slow to load.
-_MODULES = {
-    "word2vec": "gensim_models",
-    "fasttext": "gensim_models",
-    "jose": "jose",
-    "glove": "glove",
-    "ppmi_svd": "ppmi",
-}
-METHODS = tuple(_MODULES)
+_SETTINGS = {name: resolve_name(entry.settings) for name, entry in EMBEDDINGS.items()}
+METHODS = tuple(name for name, keys in _SETTINGS.items() if issubclass(keys, TrainedVectors))
 
 
 def train_vectors(
@@ -39,6 +37,7 @@ def train_vectors(
     buckets: int = 2_000_000,
     margin: float = 0.15,
     x_max: float = 100.0,
+    **further: Any,
 ) -> Vectors:
     """Return a vector for each word that occurs `min_count` times, commonest first.
 
@@ -50,32 +49,19 @@ def train_vectors(
     word2vec, fastText and JoSE; `architecture` (skipgram or cbow) to word2vec and fastText;
     `buckets` to fastText; `margin` to JoSE; `x_max` to GloVe. PPMI-SVD has no epochs or rate.
     """
+    named = dict(locals())  # the arguments
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. {nearest(str(method), METHODS)}")
-    if learning_rate is None:
-        learning_rate = 0.05 if method == "glove" else 0.025
-    settings = Settings(
-        dimensions=dimensions,
-        window=window,
-        epochs=epochs,
-        min_count=min_count,
-        workers=workers,
-        seed=seed,
-        learning_rate=learning_rate,
-        sample=sample,
-        negatives=negatives,
-        architecture=architecture,
-        buckets=buckets,
-        margin=margin,
-        x_max=x_max,
-    )
-    with encoded(documents, min_count) as corpus:
-        vectors = _trainer(method)(corpus, settings)
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise InputError(f"seed is {seed!r}, but must be a whole number from 0 to 4294967295.")
+    keys = {k: v for k, v in named.items() if k in _SETTINGS[method].model_fields} | further
+    try:
+        settings = _SETTINGS[method](**keys)
+    except ValidationError as error:
+        raise InputError(describe_problem(error.errors()[0], keys)) from None
+    with encoded(documents, settings.min_count) as corpus:
+        vectors = resolve_name(EMBEDDINGS[method].implementation)(corpus, settings, seed)
     if not np.isfinite(vectors.matrix).all():
-        raise InputError(f"{method} diverged at learning_rate={learning_rate}. Lower it.")
+        raise InputError(f"{method} diverged. Lower its learning_rate.")
     advance(1.0)
     return vectors
-
-
-def _trainer(method: str) -> Callable[[Corpus, Settings], Vectors]:
-    return getattr(import_module(f"{__package__}.{_MODULES[method]}"), f"train_{method}")

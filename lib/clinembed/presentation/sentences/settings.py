@@ -1,44 +1,54 @@
-"""The sizes of embeddings and models in words, since every table says which were used."""
+"""The settings of models in words, since every table says which were used."""
 
-from typing import Any
+from collections.abc import Iterable
 
-from clinembed.params import embeddings as declared
+from clinembed.params.models import BiLstm, Estimator, Logistic, Longformer, Neural
 from clinembed.params.schema import Params
-from clinembed.presentation.words import counted
+from clinembed.presentation.words import capital, counted
 
-_LOSSES = {"cross_entropy": "", "weighted": ", class weights", "dice": ", Dice loss"}
-
-
-def encoder_size(summary: dict[str, Any]) -> str:
-    return f"{summary['layers']} × {summary['width']}"
-
-
-def embedding_settings(params: Params, name: str) -> str:
-    entry = params.embeddings[name]
-    if not isinstance(entry, declared.TrainedVectors):
-        return "not trained here"
-    passes = "" if entry.method == "ppmi_svd" else f", {counted(entry.epochs, 'epoch')}"
-    return f"window {entry.window}{passes}"
+_LOSSES = {"weighted": "class weights", "dice": "Dice loss"}
+_TAGGERS = {"static": "static", "elmo": "ELMo", "bert": "BERT"}
 
 
 def model_settings(params: Params, task: str, model: str) -> str:
-    declaration = params.models.declared()[model]
-    s = declaration.settings_for(task, "")
-    if model == "logistic":
-        mean = s["pooling"] == "mean" or (
-            s["pooling"] == "auto" and len(params.tasks[task].labels) > 1
-        )
-        text = f"{'Mean' if mean else 'Summed'} vectors{', standardised' * s['standardise']}"
-        text += ", class weights" * s["class_weights"]
+    if (declared := params.models.declared().get(model)) is None:
+        return "Given in Python."
+    s, parts = declared.settings_for(task, ""), list[str | None]()
+    if isinstance(declared, Logistic):
+        several = len(params.tasks[task].labels) > 1
+        mean = s["pooling"] == "mean" or (s["pooling"] == "auto" and several)
+        parts += [
+            "mean vectors" if mean else "summed vectors",
+            "standardised" if s["standardise"] else None,
+            "class weights" if s["class_weights"] else None,
+        ]
+    elif isinstance(declared, Neural):
+        parts += [
+            f"{counted(s['layers'], 'layer')} of {s['hidden']}"
+            if isinstance(declared, BiLstm)
+            else None,
+            f"up to {s['max_length']:,} tokens" if "max_length" in s else None,
+            f"window {s['window']}" if isinstance(declared, Longformer) else None,
+            counted(s["steps"], "step") if s["steps"] else counted(s["epochs"], "epoch"),
+            f"batch {s['batch_size'] * s['accumulation']}, peak rate {s['learning_rate']:g}",
+            _LOSSES.get(s["loss"]),
+            f"rare labels oversampled to {s['oversample']:.0%}" if s["oversample"] else None,
+        ]
+    elif isinstance(declared, Estimator):
+        parts += [
+            f"the estimator {s['estimator']}",
+            *(f"{k} {v}" for k, v in s["arguments"].items()),
+        ]
     else:
-        shape = f"{counted(s['layers'], 'layer')} of {s['hidden']}, " if model == "bilstm" else ""
-        window = f", window {s['window']}" if model == "longformer" else ""
-        length = counted(s["steps"], "step") if s["steps"] else counted(s["epochs"], "epoch")
-        text = (
-            f"{shape}{'up' if shape else 'Up'} to {s['max_length']:,} tokens{window}, {length}, "
-            f"batch {s['batch_size'] * s['accumulation']}, peak rate {s['learning_rate']:g}"
-            f"{_LOSSES[s['loss']]}"
-        )
-        text += f", rare labels oversampled to {s['oversample']:.0%}" * bool(s["oversample"])
-    special = any(o.embeddings and task in (o.tasks or [task]) for o in declaration.overrides)
-    return text + (" (the params give some embeddings other settings)." if special else ".")
+        parts += [f"{key.replace('_', ' ')} {value}" for key, value in s.items()] or ["no settings"]
+    text = capital(", ".join(filter(None, parts)))
+    special = any(o.embeddings and task in (o.tasks or [task]) for o in declared.overrides)
+    return f"{text} (the params give some embeddings other settings)." if special else f"{text}."
+
+
+def tagger_settings(params: Params, models: Iterable[str]) -> str:
+    used = (
+        (m, getattr(params.concepts.taggers, m)) for m in dict.fromkeys(models) if m in _TAGGERS
+    )
+    sizes = [f"{_TAGGERS[m]} {s.hidden}, for up to {counted(s.epochs, 'epoch')}" for m, s in used]
+    return f" BiLSTM units: {'; '.join(sizes)}." if sizes else ""

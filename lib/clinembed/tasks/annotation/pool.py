@@ -32,7 +32,7 @@ def keep_report_type(work: Work) -> None:
         raise InputError(
             f"corpus.report_type needs {_FOLDS} different reports of each kind, and "
             f"'{work.settings['label']}' has {values.sum()} positive and {(~values).sum()} "
-            "negative. Annotate that label first, in notebook 04a."
+            "negative. Annotate that label first, in the chapter on annotation."
         )
     learner, labels = Learner(texts), dict(enumerate(values.tolist()))
     stream, parts = stream_texts(work.inputs["corpus"]), []

@@ -2,24 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Probabilities = NDArray[np.float64]
+from clinembed.catalogue import CLASSIFIERS, ESTIMATOR
 
-# Named, not imported, so that a linear model never loads torch.
-_CLASSES = {
-    "rules": "rules:KeywordClassifier",
-    "tfidf": "linear:TfidfClassifier",
-    "logistic": "linear:VectorClassifier",
-    "bilstm": "bilstm:BiLstmClassifier",
-    "bert": "bert:BertClassifier",
-    "longformer": "bert:LongformerClassifier",
-}
+Probabilities = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -72,8 +64,8 @@ class Classifier(Protocol):
 
 
 def build_classifier(model: str, recipe: Recipe) -> Classifier:
-    module, name = _CLASSES[model].split(":")
-    return getattr(import_module(f"{__package__}.{module}"), name)(recipe)
+    entry = ESTIMATOR if model == ESTIMATOR.name else CLASSIFIERS[model]
+    return resolve_name(entry.implementation)(recipe)
 
 
 def ranking_error(labels: NDArray[np.int8], scores: Probabilities) -> float:

@@ -2,25 +2,32 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import label_matrix
+from clinembed.corpus.build import SUMMARY, label_matrix, read_summary
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import Rows, nested_roles
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
+from clinembed.tasks.classification.classifier import Classifier, Labelled, Recipe, build_classifier
 
 PREDICTIONS = "predictions.parquet"
 _SHORTEST_TIMING = 0.2  # seconds; a quicker pass is repeated, to rise above the clock's noise
 
 
+class Fold(NamedTuple):
+    predictions: pd.DataFrame
+    notes: dict[str, Any]
+
+
 def recipe_of(work: Work) -> Recipe:
     settings = work.settings
     return Recipe(
-        settings["settings"],
+        {**settings["settings"], **work.locations},
         settings["keywords"],
         work.inputs.get("embedding"),
         settings["seed"],
@@ -33,10 +40,20 @@ def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
 
 
 def run_fold(work: Work) -> None:
-    """Validation predictions are stored too, so thresholds can change without retraining."""
-    dataset = read_all_labelled(work.inputs["dataset"])
-    roles = nested_roles(dataset["text"], dataset["fold"], work.settings["fold"], dataset["tested"])
     classifier = build_classifier(work.settings["model"], recipe_of(work))
+    dataset = read_all_labelled(work.inputs["dataset"])
+    predictions, notes = fit_fold(classifier, dataset, work.settings["fold"])
+    predictions.to_parquet(work.out / PREDICTIONS, index=False)
+    write_json(work.out / SUMMARY, notes)
+
+
+def read_fold(folder: Path) -> Fold:
+    return Fold(pd.read_parquet(folder / PREDICTIONS), read_summary(folder))
+
+
+def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
+    """Validation reports are predicted too, so thresholds can change without retraining."""
+    roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
     notes = classifier.fit(
         labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation)
     )
@@ -52,7 +69,6 @@ def run_fold(work: Work) -> None:
             "unread": classifier.unread(texts),
         }
         parts.append(pd.DataFrame(columns))
-    pd.concat(parts).to_parquet(work.out / PREDICTIONS, index=False)
 
     seconds = _processor_seconds(lambda: classifier.probabilities(texts))
     notes |= {
@@ -62,7 +78,7 @@ def run_fold(work: Work) -> None:
         "n_train": len(roles.train),
         "n_removed": roles.n_removed,
     }
-    write_json(work.out / "summary.json", notes)
+    return Fold(pd.concat(parts), notes)
 
 
 def _processor_seconds(predict: Callable[[], object]) -> float:

@@ -130,6 +130,17 @@ class TfidfClassifier(LinearClassifier):
         self.vectoriser.idf_ = np.load(folder / "idf.npy")
 
 
+def report_vectors(vectors: Vectors, texts: Sequence[str], average: bool) -> NDArray[np.float64]:
+    """Return the mean, or else the sum, of each text's word vectors."""
+    counter = CountVectorizer(analyzer=tokenize)
+    counts = counter.fit_transform([*texts, "."])[
+        :-1
+    ]  # the last keeps the vocabulary from being empty
+    table = vectors.table(counter.get_feature_names_out().tolist())
+    pooled = counts @ table.astype(np.float64)
+    return pooled / np.maximum(np.asarray(counts.sum(axis=1)), 1) if average else pooled
+
+
 class VectorClassifier(LinearClassifier):
     settings: Logistic
 
@@ -142,13 +153,7 @@ class VectorClassifier(LinearClassifier):
         self.scaling = np.array([[0.0], [1.0]])  # a row of means and a row of deviations
 
     def features(self, texts: Sequence[str], learn: bool = False) -> Any:
-        # The extra text keeps the vocabulary from being empty.
-        counter = CountVectorizer(analyzer=tokenize)
-        counts = counter.fit_transform([*texts, "."])[:-1]
-        table = self.vectors.table(counter.get_feature_names_out().tolist())
-        pooled = counts @ table.astype(np.float64)
-        if self.average:
-            pooled /= np.maximum(np.asarray(counts.sum(axis=1)), 1)
+        pooled = report_vectors(self.vectors, texts, self.average)
         if learn and self.settings.standardise:
             self.scaling = np.stack([pooled.mean(axis=0), np.maximum(pooled.std(axis=0), 1e-8)])
         return (pooled - self.scaling[0]) / self.scaling[1]

@@ -15,21 +15,7 @@ from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError
 from clinembed.sources.decoding import read_text
-from clinembed.tasks.intrinsic.review_sheet import (
-    FIXED_COLUMNS,
-    check_model_names,
-    read_review_sheet,
-    write_review_sheet,
-)
-
-__all__ = [
-    "glossary_overlap",
-    "glossary_words",
-    "propose_pairs",
-    "read_glossary",
-    "read_review_sheet",
-    "write_review_sheet",
-]
+from clinembed.tasks.intrinsic.review_sheet import FIXED_COLUMNS, check_model_names
 
 ALL_MODELS = "all models"
 # scikit-learn's list has words that describe findings and anatomy.

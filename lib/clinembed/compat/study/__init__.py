@@ -1,0 +1,1 @@
+"""Found as `clinembed.study.NAME`."""

@@ -1,0 +1,64 @@
+"""On the reports, their labels and their folds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from clinembed.presentation.names import Names
+from clinembed.presentation.words import counted, listing
+
+Summary = Mapping[str, Any]
+_UNUSED = {
+    "filtered": "on rows that were set aside",
+    "unknown": "on ids that no report has",
+    "gone": "on texts that are no longer in the corpus",
+    "ignore": "that annotators ignored",
+    "conflict": "in conflict",
+    "overruled": "overruled by a given label",
+}
+
+
+def unused_labels(names: Names, label: str, summary: Summary) -> str:
+    unused = [f"{n:,} {_UNUSED[why]}" for why, n in summary.items()]
+    return f"Not used for {names.label(label)}: {listing(unused)}." if unused else ""
+
+
+def sampling(names: Names, summary: Summary) -> str:
+    if not (others := summary["set_aside"].get("unsampled")):
+        return ""
+    size, rare = summary["labelled"], summary["kept_every_positive"]
+    text = f"This study classifies a random sample: {size:,} of {size + others:,} labelled reports."
+    if rare:
+        text += (
+            f" It keeps every positive for {listing(map(names.label, rare))}, so positives "
+            "are commoner here than in the corpus, and precision and F1 read higher than they "
+            "would on all reports."
+        )
+    return text
+
+
+def left_out_of_folds(summary: Summary) -> str:
+    parts = []
+    if summary["by_patient"]:
+        removed = listing(f"{n:,}" for n in summary["repeats_removed"])
+        parts.append(
+            "Each patient's reports lie in one fold. Reports that repeat a test text were "
+            f"taken out of training and validation: {removed}, round by round."
+        )
+    if n := summary["partly_labelled"]:
+        parts.append(
+            f"Left out of this task, for lacking one of its labels: {counted(n, 'report')}."
+        )
+    if n := summary["training_only"]:
+        parts.append(
+            f"Not drawn at random, and so used for training alone: {counted(n, 'report')}."
+        )
+    return " ".join(parts)
+
+
+def no_random_sample(names: Names, task: str, summary: Summary) -> str:
+    if not (n := summary["chosen_but_tested"]):
+        return ""
+    return (
+        f"The test folds for {names.task(task)} hold {counted(n, 'report')} not known to be drawn "
+        "at random, so their scores may not hold for the corpus."
+    )

@@ -1,0 +1,63 @@
+"""Where a run publishes. Outside a run, a chapter shows its results and writes none of them."""
+
+import os
+from pathlib import Path
+
+from clinembed.errors import InputError
+from clinembed.files import make_private
+from clinembed.jobs.workers import QUIET_LIBRARIES
+from clinembed.presentation.page import Page, discard_files
+from clinembed.study.study import Study
+
+_RUN = "CLINEMBED_PUBLISH_TO"  # set by the runner, for its kernels alone
+_FIXED_TABLES = ("classification.csv", "similarity.csv", "concepts.csv")
+
+
+class Folders:
+    def __init__(self, output: str | Path, study: str) -> None:
+        self.output = Path(output).resolve()
+        self.figures, self.report, self.models = (
+            self.output / folder / study for folder in ("figures", "reports", "models")
+        )
+        self.report_files = self.report / "files"
+
+    def create(self) -> None:
+        try:
+            self.figures.mkdir(parents=True, exist_ok=True)
+            make_private(self.report.parent)
+            self.report.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"cannot write to {self.output}: {error.strerror}; give another --output"
+            ) from None
+
+    def model(self, name: str) -> Path:
+        make_private(self.models.parent)
+        return self.models / name
+
+    def withdraw(self, chapter: str) -> None:
+        """Remove what a chapter wrote under other settings, which outdate the fixed tables too."""
+        for pattern in (f"{chapter}_*", *_FIXED_TABLES):
+            discard_files(pattern, self.figures, self.report_files)
+
+    def environment(self) -> dict[str, str]:
+        """The variables under which a kernel publishes here."""
+        return {_RUN: str(self.output)}
+
+
+def in_a_run() -> bool:
+    """Whether the runner executes this notebook, with nobody there to answer."""
+    return _RUN in os.environ
+
+
+def folders_of_run(study: str) -> Folders | None:
+    return Folders(os.environ[_RUN], study) if in_a_run() else None
+
+
+def open_page(chapter: str, study: Study) -> Page:
+    """Return the page on which a chapter shows its tables, figures and sentences."""
+    os.environ.update(QUIET_LIBRARIES)
+    folders = folders_of_run(study.params.name)
+    page = Page(chapter, study.params, (folders.figures, folders.report_files) if folders else None)
+    study.jobs.listener = page
+    return page
