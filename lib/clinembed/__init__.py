@@ -9,8 +9,10 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {
+    "EvidenceClassifier": "tasks.classification.evidence",
     "classification_scores": "results.scores",
     "deidentify": "corpus.identifiers.engine",
+    "find_mentions": "corpus.mentions",
     "load_model": "tasks.predict",
     "load_vectors": "embeddings.static.files",
     "make_folds": "corpus.folds",

@@ -23,3 +23,7 @@ def split_sentences(text: str) -> list[str]:
 def fingerprint(text: str) -> str:
     """Return what is left of a text when case, spacing and punctuation are set aside."""
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())

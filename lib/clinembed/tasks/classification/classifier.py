@@ -39,6 +39,7 @@ class Recipe:
     embedding: Path | None = None
     seed: int = 0
     device: str = "auto"
+    label_options: Sequence[Mapping[str, Any]] = ()  # for each label, options of `find_mentions`
 
     @property
     def n_labels(self) -> int:

@@ -1,0 +1,54 @@
+"""The little grammar that tells the next item of a list from a new statement."""
+
+from collections.abc import Sequence
+
+from clinembed.corpus.tokens import word_set
+
+JOINS = frozenset({",", "and", "with", "-"})
+ALTERNATIVES = frozenset({"or", "nor"})
+RELATIVES = frozenset({"which", "that", "who"})
+AUXILIARIES = word_set("is are was were has have had appears appear remains remain")
+VERBS = AUXILIARIES | word_set(
+    """shows show showed demonstrates demonstrated reveals revealed persists persist measures
+    reports endorses admits complains contains developed does did"""
+)
+PREPOSITIONS = word_set("of in on at by to for from within since after following as")
+# What is described so is there: nobody writes "no effusion, stable nodule" to deny the nodule.
+_ASSERTING = word_set(
+    """a an the there he she it they patient this small tiny trace minimal mild mildly moderate
+    severe marked extensive stable unchanged persistent persisting known chronic old healed
+    slight improving worsening increasing decreasing only just probable possible likely now"""
+)
+_STATES = word_set("stable unchanged persists persist remains improved worse worsened")
+_UNITS = frozenset({"mm", "cm", "x"})
+_SIDES = frozenset({"left", "right", "bilateral", "bibasilar"})
+
+
+def _asserts(item: Sequence[str]) -> bool:
+    first, second = (*item[:2], "", "")[:2]
+    measured = first[:1].isdigit() and (second in _UNITS or first[-2:] in _UNITS)
+    sided = first in ("large", "new") and second in _SIDES
+    return first in _ASSERTING or measured or sided or not _STATES.isdisjoint(item[-1:])
+
+
+def new_statements(tokens: Sequence[str]) -> set[int]:
+    """Return the places of the commas and conjunctions after which a new statement starts."""
+    joins = [at for at, token in enumerate(tokens) if token in JOINS]
+    first_verb = next((at for at, token in enumerate(tokens) if token in VERBS), len(tokens))
+    starts, end, alternative_follows = set(), len(tokens), False
+    for at in reversed(joins):
+        item = [token for token in tokens[at + 1 : end] if token != "."]
+        alternative_follows = alternative_follows or not ALTERNATIVES.isdisjoint(item)
+        verb = next((n for n, token in enumerate(item) if token in VERBS), None)
+        clause = verb is not None and (ALTERNATIVES | RELATIVES).isdisjoint(item[:verb])
+        if (
+            (clause and (_asserts(item) or verb == 0))
+            or (clause and first_verb < at and not alternative_follows)
+            or (_asserts(item) and (not alternative_follows or tokens[at] != ","))
+        ):
+            starts.add(at)
+            alternative_follows = False
+        elif item[:1] in (["no"], ["without"]):
+            alternative_follows = False
+        end = at
+    return starts

@@ -1,0 +1,147 @@
+# The phrases that qualify a mention. `a|b` is either word. The longest phrase at a place wins.
+# A kind's phrases come before the mention, and those of `<kind>_after` follow it.
+
+negated:
+  - no|without|w/o|neither|nor|never|denies|denied|deny|denying|nil|lacks|lacking|zero
+  - no|without evidence|evidences|sign|signs|suggestion|recurrence|trace|visualization of
+  - no|without change|changes|increase|decrease|growth|progression or|nor
+  - negative|neg|-ve|unremarkable for
+  - neg. for
+  - absence|lack|free|clear|devoid of
+  - not|doesn't|don't|didn't|cannot see|show|reveal|demonstrate|identify|detect|find|appreciate|have|report|suggest|indicate|represent|contain|exhibit|develop|experience|endorse|visualize|support|confirm|notice
+  - not|hasn't|haven't had|shown|developed|experienced|noticed
+  - not complain|complaining of
+  - not due|secondary to
+  - fails|failed to show|reveal|demonstrate|identify|detect
+  - rules|ruled out
+  - ruled out for
+  - excludes|against
+  - no longer
+  - nothing|none to suggest|indicate
+  - rather than
+  - (-)
+
+# These reach no further than the next comma, "and" or "with".
+negated_near:
+  - not|isn't|aren't|wasn't|weren't|absent|resolved|negative|neg|cleared
+  - resolution|clearance|disappearance|removal|resection|excision of
+
+negated_after:
+  - absent|resolved|negative|neg|-ve|excluded|unlikely|disappeared|gone|denied|cleared|removed|resected
+  - ruled out
+  - not|isn't|aren't|wasn't|weren't|cannot|never seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|found|observed|apparent|shown|suspected|confirmed|appreciable|detectable|demonstrable|discernible|suggested|elicited|palpable|palpated|heard|reported|recurred|likely
+  - no longer seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|apparent|appreciable|discernible
+  - (-)
+
+# The value of a field, as in "Pneumothorax: None".
+negated_value:
+  - no|none|nil|n|0|false|normal|unremarkable|nad
+  - there is|are no|none
+
+uncertain:
+  - possible|possibly|probable|probably|likely|questionable|questionably|equivocal|presumed|presumably|suspected|perhaps|maybe|query|?|may|might|could|versus|vs|suggest|suggests|suggesting|favor|favors|favored|favour|favoured|consider|differential|borderline|poss|prob
+  - suspicious|concerning|worrisome|concern|suspicion|indeterminate for|of
+  - suggestive|suggestion|possibility|question of
+  - cannot|can't|not|unable|difficult exclude|excluding
+  - cannot|can't|not rule out
+  - unable|difficult|impossible|hard to exclude
+  - unable|difficult|impossible|hard to rule out
+  - not possible to exclude
+  - unclear|uncertain if|whether
+
+uncertain_after:
+  - possible|probable|likely|suspected|questioned|questionable|equivocal|uncertain|indeterminate|favored|favoured|considered|versus|vs|?
+  - cannot|can't|not|isn't excluded
+  - cannot|can't|not|isn't ruled out
+  - difficult|impossible|hard to exclude
+  - a possibility|consideration
+  - in the differential
+  - less likely
+  - may|might|could present
+
+historical:
+  - history|hx of
+  - h/o|hx|pmh|pmhx
+  - past history|medical
+  - history significant|notable|positive|remarkable for
+  - previously had|diagnosed|treated
+  - previous|prior|past episode|episodes|bout|diagnosis of
+
+historical_after:
+  - years|year|months|decades ago
+  - in the past
+  - in childhood|infancy
+  - as a child
+  - by history
+
+hypothetical:
+  - if|unless|whether|r/o|exclude|prevent
+  - rule out
+  - evaluate|eval|evaluation|evaluated|assess|assessment|assessed|screen|screening|monitor|monitoring|monitored|watch|look|check|observe|return|call|workup|sensitive|insensitive|sensitivity for
+  - risk|risks of|for
+  - in case of
+  - in the event of
+  - prevention|prophylaxis of|for|against
+  - should he|she|they|you|there|symptoms
+  - should the patient
+  - warned|counseled|counselled about|on|regarding
+
+hypothetical_after:
+  - prophylaxis|precautions|screening|protocol|prevention
+  - should excluded
+  - should ruled out
+  - to excluded
+  - to ruled out
+
+other_person:
+  - mother|father|sister|sisters|brother|brothers|sibling|siblings|aunt|uncle|cousin|grandmother|grandfather|grandparent|parent|parents|son|daughter|wife|husband|spouse|partner|mom|mum|dad|niece|nephew|roommate|friend|relatives|fh|fhx
+  - family history|hx|member|members
+
+other_person_after:
+  - in mother|father|sister|brother|sibling|aunt|uncle|cousin|grandmother|grandfather|son|daughter|parents|family
+  - in his|her|the|their|a mother|father|sister|brother|sibling|aunt|uncle|cousin|grandmother|grandfather|son|daughter|parents|family
+
+# These hold a cue's word, and are none.
+ignored:
+  - no|without change|changes|increase|decrease|growth|progression|improvement|worsening|enlargement|reduction|difference|resolution
+  - not changed|increased|decreased|grown|progressed|improved|worsened|resolved|cleared|only|just|removed|resected
+  - not well|optimally|adequately|fully seen|visualized|visualised|evaluated|assessed|demonstrated|characterized|appreciated
+  - no|not larger|smaller|bigger|worse|better|more|greater
+  - no doubt
+  - nearly|almost|partially|partly|mostly|largely|incompletely|near resolved|cleared|gone|removed|resected
+  - near|nearly|almost|partial|incomplete|slight|some resolution|clearance|resection|removal of
+  - near|nearly|almost complete|total resolution|clearance of
+  - to|ensure|document|confirm resolution|clearance of
+  - for resolution|removal|resection|excision of
+  - not previously seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated|reported
+  - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated previously|before|earlier
+  - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated on|in prior|previous|earlier|comparison
+  - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated on|in the prior|previous|earlier|comparison|last
+  - without|w/o|no contrast|gadolinium|difficulty
+  - without|w/o|no iv|intravenous|oral contrast
+  - with|w or|and|/ without|w/o
+  - without|w/o and|or with
+  - gram|triple|false negative
+  - negative pressure
+  - whether or not
+  - hour|day|days|week|weeks|month|months history|hx of
+  - history of present|presenting
+  - mother|father|wife|husband|daughter|son|parent|parents|mom|partner reports|reported|states|stated|says|said|notes|noted|noticed|brought
+  - with|by|per|to his|her|the mother|father|wife|husband|daughter|son|parents|partner|sister|brother
+  - per mother|father|wife|husband|daughter|son|parents|mom
+  - parent artery|vessel
+  - daughter cyst|cysts
+
+# No cue reaches past one of these.
+stops:
+  - ;|but|however|although|though|except|yet|whereas|while|nevertheless|despite|besides
+  - apart|aside from
+  - other than
+  - with the exception of
+  - because|due|secondary of|to
+  - positive for
+  - presents|presented|presenting|complains|complaining|admitted with|of|for
+
+# Words that may stand inside a phrase, as in "cannot be entirely excluded".
+fillers:
+  - be|been|yet|entirely|completely|totally|definitely|definitively|clearly|confidently|reliably|convincingly|currently|again|significant|significantly|substantial|substantially|appreciable|appreciably|interval|definite|convincing|obvious|further|overall|measurable|notable|radiographic|radiographically|really|fully

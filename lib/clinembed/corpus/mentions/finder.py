@@ -1,0 +1,158 @@
+"""Finding keywords in a report, and deciding which of their mentions count."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from clinembed.corpus.mentions.cues import TOKEN, Cues, cue_table
+from clinembed.corpus.mentions.keywords import fold, keyword_pattern, spellings
+from clinembed.corpus.mentions.scope import MENTION, QUALITIES, qualify
+from clinembed.corpus.structure.headings import HISTORY, Headings, heading_table, in_scope
+from clinembed.corpus.structure.sections import Sentence, split_under
+from clinembed.corpus.tokens import fingerprint
+from clinembed.errors import InputError, nearest
+
+WINDOW = 30
+
+
+class Mention(NamedTuple):
+    """The mention is `text[start:end]`, and `affirmed` says whether the keyword rule counts it."""
+
+    start: int
+    end: int
+    section: str | None
+    cue: str | None  # the words behind its weightiest quality, in lower case
+    negated: bool
+    uncertain: bool
+    historical: bool
+    hypothetical: bool
+    other_person: bool
+    affirmed: bool
+
+
+def _strings(values: Sequence[str], name: str) -> list[str]:
+    if isinstance(values, str):
+        raise InputError(f"give `{name}` as a list, such as [{values!r}], not as one string")
+    try:
+        listed = list(values)
+    except TypeError:
+        raise InputError(f"give `{name}` as a list, not as {values!r}") from None
+    for value in listed:
+        if not isinstance(value, str) or not fingerprint(value):
+            raise InputError(f"{name}: {value!r} is not a word or phrase. Remove it.")
+    return listed
+
+
+class MentionFinder:
+    """One finding's keywords and options, checked and compiled for use on many texts."""
+
+    def __init__(
+        self,
+        keywords: Sequence[str],
+        *,
+        cues: Cues | None = None,
+        headings: Headings | None = None,
+        sections: Sequence[str] | None = None,
+        uncertain: bool = True,
+        window: int = WINDOW,
+    ) -> None:
+        keywords = _strings(keywords, "keywords")
+        self._pattern = keyword_pattern(keywords)
+        # Looking for a keyword's longest literal piece is many times quicker than the pattern.
+        self._pieces = {max("*".join(w).split("*"), key=len) for w in spellings(keywords)}
+        self._cues, self._headings = cue_table(cues), heading_table(headings)
+        named = [] if sections is None else _strings(sections, "sections")
+        self._sections, known = {fingerprint(name) for name in named}, set(self._headings.values())
+        for name in sorted(self._sections - known):
+            raise InputError(
+                f"sections: no section is named '{name}'. {nearest(name, known)} "
+                "Declare a section of your own under `headings`."
+            )
+        if not isinstance(uncertain, bool):
+            raise InputError(f"uncertain is {uncertain!r}; give true or false")
+        if not isinstance(window, int) or window < 1:
+            raise InputError(f"window is {window!r}; give a number of words, 1 or more")
+        self._window = window
+        self._disqualifying = set(QUALITIES) - ({"uncertain"} if uncertain else set())
+        # A label that asks for the history, or the family's, wants what is said there.
+        if self._sections & HISTORY:
+            self._disqualifying.remove("historical")
+
+    def find(self, text: str, sentences: Sequence[Sentence] | None = None) -> list[Mention]:
+        """Return the mentions in order. Pass the text's `sentences` if you have them already."""
+        return list(self._mentions(text, sentences))
+
+    def affirms(self, text: str) -> bool:
+        """Whether some mention counts."""
+        return any(mention.affirmed for mention in self._mentions(text, None))
+
+    def _mentions(self, text: str, sentences: Sequence[Sentence] | None) -> Iterator[Mention]:
+        if not isinstance(text, str):
+            raise InputError(f"give the text as a string, not as a {type(text).__name__}")
+        folded = fold(text)
+        if not any(piece in folded for piece in self._pieces):
+            return
+        for sentence in split_under(text, self._headings) if sentences is None else sentences:
+            if matches := list(self._pattern.finditer(folded, sentence.start, sentence.end)):
+                yield from self._in_sentence(folded, sentence, matches)
+
+    def _in_sentence(
+        self, folded: str, sentence: Sentence, matches: list[re.Match[str]]
+    ) -> Iterator[Mention]:
+        tokens: list[str] = []
+        spans: list[tuple[int, int]] = []
+        at = sentence.start
+        for match in (*matches, None):
+            for token in TOKEN.finditer(folded, at, match.start() if match else sentence.end):
+                tokens.append(token[0])
+                spans.append(token.span())
+            if match:
+                tokens.append(MENTION)
+                spans.append(match.span())
+                at = match.end()
+        counts = in_scope(sentence.section, self._sections)
+        of_family = sentence.section == "family history"
+        for match, cues in zip(matches, qualify(tokens, self._cues, self._window), strict=True):
+            cue = next((cues[quality] for quality in QUALITIES if quality in cues), None)
+            words = folded[spans[cue.first][0] : spans[cue.end - 1][1]] if cue else ""
+            against = self._disqualifying.intersection(cues)
+            if of_family:
+                against -= {"other_person", "historical"}
+            yield Mention(
+                *match.span(),
+                section=sentence.section,
+                cue=" ".join(words.split()) or None,
+                negated="negated" in cues,
+                uncertain="uncertain" in cues and "negated" not in cues,
+                historical="historical" in cues,
+                hypothetical="hypothetical" in cues,
+                other_person="other_person" in cues or of_family,
+                affirmed=counts and not against,
+            )
+
+
+def find_mentions(
+    text: str,
+    keywords: Sequence[str],
+    *,
+    cues: Cues | None = None,
+    headings: Headings | None = None,
+    sections: Sequence[str] | None = None,
+    uncertain: bool = True,
+    window: int = WINDOW,
+) -> list[Mention]:
+    """Return each mention of a keyword in a raw or prepared text, and what is said of it.
+
+    Keywords match whole words in any case, with `*` for any letters. `cues` and `headings` add to
+    the built-in ones. `sections` names the sections that count, and `uncertain` says whether an
+    uncertain mention does. A cue reaches at most `window` words.
+    """
+    finder = MentionFinder(
+        keywords,
+        cues=cues,
+        headings=headings,
+        sections=sections,
+        uncertain=uncertain,
+        window=window,
+    )
+    return finder.find(text)

@@ -1,0 +1,50 @@
+# Each section, and the headings that open it. Case and punctuation do not matter. Two headings
+# that are joined by "/", "&" or "and" need no entry: the first one names the section.
+findings: [
+  findings, finding, report, report text, result, results, description, interpretation, narrative,
+  observations, body, imaging findings, radiology report, detailed findings, other findings,
+  additional findings, incidental findings, operative findings, procedure findings,
+  gross, gross description, macroscopic, macroscopic description, macroscopy, microscopic,
+  microscopic description, microscopic examination, microscopy, synoptic report,
+  physical exam, physical examination, on examination, objective, exam findings,
+  examination findings, hospital course, brief hospital course,
+]
+impression: [
+  impression, impressions, final impression, overall impression, conclusion, conclusions, opinion,
+  summary, assessment, diagnosis, diagnoses, final diagnosis, final diagnoses, discharge diagnosis,
+  discharge diagnoses, pathologic diagnosis, pathological diagnosis, final pathologic diagnosis,
+  postoperative diagnosis, post operative diagnosis, postoperative diagnoses, comment, comments,
+  wet read, a/p,
+]
+addendum: [addendum, addenda, correction]
+recommendation: [recommendation, recommendations, plan]
+indication: [
+  indication, indications, clinical indication, clinical indications, indication for exam,
+  indication for examination, indication for study, indication for procedure,
+  indications for procedure, reason, reason for exam, reason for examination, reason for study,
+  reason for this examination, reason for referral, reason for request, reason for visit,
+  reason for consultation, clinical question, question, referral, referral diagnosis,
+  referring diagnosis, clinical diagnosis, clinical impression, provisional diagnosis,
+  admitting diagnosis, preoperative diagnosis, pre operative diagnosis, pre op diagnosis,
+  preop diagnosis, preoperative diagnoses, order diagnosis, chief complaint, presenting complaint,
+  signs and symptoms, symptoms,
+]
+history: [
+  history, hx, clinical history, clinical hx, patient history, relevant history, brief history,
+  provided history, additional history, clinical, clinical details, clinical information,
+  clinical info, clinical data, clinical notes, clinical statement, clinical context,
+  clinical summary, clinical findings, underlying medical condition, history of present illness,
+  history of presenting complaint, hpi, subjective, medical history, past history,
+  past medical history, pmh, pmhx, surgical history, past surgical history, psh, social history,
+  review of systems, ros,
+]
+family history: [family history, family hx, fh, fhx, family medical history]
+comparison: [
+  comparison, comparisons, comparison study, comparison studies, comparison exam,
+  comparison examination, comparison film, comparison films, prior study, prior studies,
+  prior exam, prior imaging, priors, previous study, previous studies, previous exam, correlation,
+]
+technique: [
+  technique, techniques, technical details, protocol, exam, examination, exam type, study,
+  type of exam, type of examination, procedure, procedure performed, contrast, radiation dose,
+]
