@@ -36,7 +36,6 @@ negated_after:
 # The value of a field, as in "Pneumothorax: None".
 negated_value:
   - no|none|nil|n|0|false|normal|unremarkable|nad
-  - there is|are no|none
 
 uncertain:
   - possible|possibly|probable|probably|likely|questionable|questionably|equivocal|presumed|presumably|suspected|perhaps|maybe|query|?|may|might|could|versus|vs|suggest|suggests|suggesting|favor|favors|favored|favour|favoured|consider|differential|borderline|poss|prob

@@ -21,7 +21,7 @@ QUALITIES = ("negated", "hypothetical", "other_person", "historical", "uncertain
 Reached = dict[str, Cue]  # for each quality, the cue that gives it
 
 _SEPARATORS = frozenset({":", "-", "=", "?", "|"})
-_ADVERBS = word_set("also now since both all therefore still felt thought considered")
+_ADVERBS = word_set("there also now since both all therefore still felt thought considered")
 _ENDS_NEGATION = word_set("which who after following since post given")
 _PLACING = word_set("in within of around from to with by")
 _DEFINITE = word_set("the this these known his her")
@@ -63,7 +63,7 @@ def _parse(tokens: Sequence[str], table: CueTable) -> _Sentence:
         leads_on, opener = _leads_on(tokens, cue), _token(tokens, anchor - 1)
         if before and after and tokens[cue.first] not in ("versus", "vs"):
             has_verb = anchor < cue.first and not AUXILIARIES.isdisjoint(tokens[anchor : cue.first])
-            if leads_on and not (has_verb and "negated" in after and opener != "there"):
+            if leads_on and not (has_verb and "negated" in after and tokens[anchor] != "there"):
                 after = []
             elif anchor:
                 before = []
