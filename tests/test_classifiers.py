@@ -10,7 +10,7 @@ from clinembed.results.classification import read_result
 from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
 from clinembed.tasks.classification.folds import run_fold
 from clinembed.tasks.classification.neural import label_losses, oversampled
-from clinembed.tasks.classification.rules import affirms, keyword_pattern
+from clinembed.tasks.classification.rules_0_1 import affirms, keyword_pattern
 
 LEARNED = [model for model in invented.SETTINGS if model != "rules"]
 
@@ -158,5 +158,5 @@ def test_oversampling_repeats_only_the_rare_label_s_positives():
         ("Clear lungs.", False),
     ],
 )
-def test_keywords_respect_negation(text, positive):
+def test_the_first_release_s_rule_respects_negation(text, positive):
     assert affirms(text, keyword_pattern(["*pneumothora*"]), window=30) is positive

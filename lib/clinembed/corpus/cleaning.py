@@ -36,12 +36,20 @@ _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _POWER = re.compile("(?<=[0-9])[⁻⁰¹²³⁴-⁹]+")
 _HYPHEN = re.compile(r"(?<=[A-Za-z])-(?=[A-Za-z])")
 _LONG_NUMBER = re.compile(r"(?<![\d.])\d{7,}")
+_BLANK_LINES = re.compile(r"\n{3,}")
 
 
 def strip_html(text: str) -> str:
     """Remove markup and decode entities, keeping comparisons such as `<5 mm`."""
     text = _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", _HIDDEN.sub(" ", text)))
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def blank_markup(text: str) -> str:
+    """Overwrite with spaces what `strip_html` removes, so that the rest keeps its offsets."""
+    for markup in (_HIDDEN, _BLOCK_TAG, _INLINE_TAG):
+        text = markup.sub(lambda found: " " * len(found[0]), text)
+    return text
 
 
 def to_ascii(text: str) -> str:
@@ -52,12 +60,21 @@ def to_ascii(text: str) -> str:
     return anyascii(text.translate(_MEANINGS))
 
 
+def _normalise_words(text: str) -> str:
+    return _LONG_NUMBER.sub("MRN", _HYPHEN.sub("_", to_ascii(text)))
+
+
 def normalise(text: str) -> str:
-    """Return ASCII text with hyphenated words joined and long numbers masked."""
-    text = _LONG_NUMBER.sub("MRN", _HYPHEN.sub("_", to_ascii(text)))
-    return " ".join(text.split())
+    """Return one line of ASCII text, with hyphenated words joined and long numbers masked."""
+    return " ".join(_normalise_words(text).split())
+
+
+def normalise_lines(text: str) -> str:
+    """Like `normalise`, but keep the line ends, and one blank line between paragraphs."""
+    lines = (" ".join(line.split()) for line in _normalise_words(text).splitlines())
+    return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
 
 
 def prepare_text(text: str) -> str:
-    """All of preparation but de-identification, which comes between these two steps."""
+    """Prepare a term or a prompt: on one line, and without de-identification."""
     return normalise(strip_html(text))

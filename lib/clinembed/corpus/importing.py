@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.filters import RowFilter
 from clinembed.corpus.preparation import prepare_blocks
+from clinembed.corpus.structure.headings import under_column_headings, without_column_headings
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -78,6 +79,7 @@ def import_corpus(work: Work) -> None:
         for (texts, counts), rows in prepare_blocks(
             blocks, corpus.deidentification, work.context.processes
         ):
+            texts = [text if without_column_headings(text) else "" for text in texts]
             filled = [row | {"text": text} for row, text in zip(rows, texts, strict=True) if text]
             writer.write_table(pa.Table.from_pylist(filled, schema))
             for row in (row for row, text in zip(rows, texts, strict=True) if not text):
@@ -150,7 +152,7 @@ def _blocks(
     size = 0
     for report in reports:
         patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
-        texts.append(report.text)
+        texts.append(under_column_headings(report.columns) or report.text)
         rows.append(
             {
                 "id": report.id,

@@ -2,11 +2,11 @@
 
 import itertools
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from clinembed.corpus.cleaning import normalise, strip_html
+from clinembed.corpus.cleaning import normalise_lines, strip_html
 from clinembed.jobs.workers import start_pool
 
 Rest = TypeVar("Rest")
@@ -14,7 +14,11 @@ Prepared = tuple[list[str], Counter[str]]
 _ALONE = 8  # blocks; a smaller corpus is done sooner than a process can start
 
 
-def prepare_block(texts: Iterable[str], deidentification: Mapping[str, Any] | None) -> Prepared:
+def prepare_block(
+    texts: Iterable[str],
+    deidentification: Mapping[str, Any] | None,
+    normalise: Callable[[str], str] = normalise_lines,
+) -> Prepared:
     """Return the prepared texts, and how many identifiers of each kind were replaced."""
     plain, found = [strip_html(text) for text in texts], Counter[str]()
     if deidentification is not None:

@@ -16,8 +16,8 @@ def tokenize(text: str, lower: bool = True) -> list[str]:
 
 
 def split_sentences(text: str) -> list[str]:
-    """Split after closing punctuation and at blank lines."""
-    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    """Split after closing punctuation and at blank lines, and put each sentence on one line."""
+    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if part.strip()]
 
 
 def fingerprint(text: str) -> str:

@@ -141,6 +141,11 @@ class ReportTable:
         parts: Sequence[str] = [row.cells[at] for at in self.text_at]
         return parts[0] if len(parts) == 1 else "\n\n".join(filter(str.strip, parts))
 
+    def text_columns(self, row: Row) -> tuple[tuple[str, str], ...]:
+        """If the text has several columns, return the name and the text of each that is filled."""
+        several = self.text_at if len(self.text_at) > 1 else []
+        return tuple((self.names[at], row.cells[at]) for at in several if row.cells[at].strip())
+
     def error(self, row: Row, message: str, column: int | None = None) -> InputError:
         field = "" if column is None else f", column '{self.names[column]}'"
         return InputError(f"{self.where}, line {row.line}{field}: {message}")

@@ -27,6 +27,7 @@ class Report(NamedTuple):
     id: str
     text: str
     row: Row
+    columns: tuple[tuple[str, str], ...] = ()  # names and texts, if the text has several
 
 
 def text_digest(text: str) -> str:
@@ -39,7 +40,8 @@ def _numbered(table: ReportTable) -> Iterator[Report]:
     """Without a column of identifiers, a report's number in the file stands in."""
     at = table.at["id"]
     for number, row in enumerate(table, start=1):
-        yield Report(str(number) if at is None else row.cell(at), table.text(row), row)
+        name = str(number) if at is None else row.cell(at)
+        yield Report(name, table.text(row), row, table.text_columns(row))
 
 
 def stream_reports(
@@ -100,7 +102,8 @@ def _joined(reports: Iterator[Report], set_aside: Counter[str]) -> Iterator[Repo
         columns = itertools.zip_longest(*(part.row.cells for part in parts), fillvalue="")
         cells = tuple(next(filter(str.strip, column), "") for column in columns)
         text = "\n".join(part.text for part in parts)
-        yield Report(parts[0].id, text, Row(parts[0].row.line, cells))
+        named = tuple(column for part in parts for column in part.columns)
+        yield Report(parts[0].id, text, Row(parts[0].row.line, cells), named)
 
 
 def read_reports(

@@ -1,5 +1,6 @@
 """The headings that open a section, and which sections hold findings."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
@@ -18,6 +19,7 @@ NO_FINDINGS = frozenset({"indication", "history", "family history", "comparison"
 HISTORY = frozenset({"indication", "history"})
 
 _COLUMN = re.compile(r"^== ([^=\n]*) ==$", re.MULTILINE)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MARK = re.compile(r":|(?<=[ \t])[-–—]+(?=\s)|--|[\r\n]|\Z")
 _LAST_PHRASE = re.compile(r"[\w ()/&\t\xa0-]*")
 _WORD = re.compile(r"[^\W_]+")
@@ -42,9 +44,13 @@ def in_scope(section: str | None, sections: Collection[str] | None = None) -> bo
     return bool(named & HISTORY) if section in HISTORY else (section or "findings") in named
 
 
-def column_heading(name: str) -> str:
-    """Return the line that opens a column's text. It is a heading whatever the name."""
-    return f"== {fingerprint(re.sub('(?<=[a-z])(?=[A-Z])', ' ', name))} =="
+def under_column_headings(columns: Sequence[tuple[str, str]]) -> str:
+    """Join named texts, each under a line that is a heading whatever the name."""
+    blocks = []
+    for name, group in itertools.groupby(columns, key=lambda column: column[0]):
+        text = "\n".join(text for _, text in group).replace("\r\n", "\n").replace("\r", "\n")
+        blocks.append(f"== {fingerprint(_CAMEL_CASE.sub(' ', name)) or 'text'} ==\n{text}")
+    return "\n\n".join(blocks)
 
 
 def without_column_headings(text: str) -> str:

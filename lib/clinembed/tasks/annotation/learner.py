@@ -9,10 +9,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from clinembed.corpus.folds import Rows
+from clinembed.corpus.mentions import MentionFinder
 from clinembed.corpus.tokens import tokenize
-from clinembed.params.models import Rules
 from clinembed.sources.answers import SEED, UNCERTAIN
-from clinembed.tasks.classification.rules import affirms, keyword_pattern
 
 _FEWEST = 3  # of each class, before the model's doubts mean anything
 
@@ -36,9 +35,9 @@ class Learner:
         return self._vectoriser.transform(texts)
 
     def seed(self, terms: Sequence[str]) -> None:
-        """Note the texts that use one of these terms without negating it."""
-        pattern, window = keyword_pattern(terms), Rules().negation_window
-        self._seeded = np.array([bool(terms) and affirms(t, pattern, window) for t in self.texts])
+        """Note the texts that affirm one of these terms."""
+        finder = MentionFinder(terms)
+        self._seeded = np.array([finder.affirms(text) for text in self.texts])
 
     def scores(self, labels: Mapping[int, bool], features: Any = None) -> NDArray[np.float64]:
         features = self._features if features is None else features

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clinembed.corpus.counts import is_word
+from clinembed.corpus.mentions.keywords import fold, keyword_pattern
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.tasks.classification.rules import keyword_pattern
 from clinembed.tasks.intrinsic.pair_generator import glossary_words
 
 
@@ -14,7 +14,7 @@ def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -
     if not keywords or vectors is None:
         return list(keywords)
     pattern = keyword_pattern(keywords)
-    matched = [bool(pattern.fullmatch(word.lower().replace("_", " "))) for word in vectors.words]
+    matched = [bool(pattern.fullmatch(fold(word))) for word in vectors.words]
     parts = set(glossary_words(" ".join(keywords))) if not any(matched) else set()
     rows = [row for row, word in enumerate(vectors.words) if matched[row] or word in parts]
     if not rows:
@@ -25,5 +25,5 @@ def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -
 
 
 def mentions(text: str, terms: Sequence[str]) -> Iterator[re.Match[str]]:
-    """Find the terms in prepared text, which is ASCII, so that its offsets hold in lower case."""
-    return keyword_pattern(terms).finditer(text.lower().replace("_", " ")) if terms else iter(())
+    """Find the terms wherever they stand, affirmed or not."""
+    return keyword_pattern(terms).finditer(fold(text))

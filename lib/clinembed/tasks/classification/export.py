@@ -1,6 +1,7 @@
 """A classifier refitted on all labels, as a folder that works without its study."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.corpus.build import read_summary
+from clinembed.corpus.cleaning import normalise, normalise_lines
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.preparation import prepare_block
 from clinembed.errors import InputError
 from clinembed.jobs.job import Work
+from clinembed.tasks.classification import rules_0_1
 from clinembed.tasks.classification.classifier import (
     Probabilities,
     Recipe,
@@ -24,8 +27,11 @@ from clinembed.tasks.model_folder import checked_texts, load_header, write_heade
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
 # which identifiers are found, therefore adds an entry here and keeps the old function.
-_PREPARATIONS = {"plain-1": prepare_block}
-_PREPARATION = "plain-1"
+_PREPARATIONS = {
+    "plain-1": partial(prepare_block, normalise=normalise),
+    "lines-1": partial(prepare_block, normalise=normalise_lines),
+}
+_PREPARATION = "lines-1"
 _CHECKED = 256  # texts on which the saved model must repeat the fitted one
 
 
@@ -45,6 +51,7 @@ def refit(work: Work) -> None:
     labels = read_summary(work.inputs["dataset"])["labels"]
     recipe |= {"preparation": _PREPARATION, "labels": labels, "converged": notes["converged"]}
     recipe |= {"deidentify": settings.get("deidentify"), "n_fitted": len(dataset)}
+    recipe |= {"label_options": settings.get("label_options", [])}
     write_header(work.out, "classifier", recipe)
 
     reloaded = ExportedClassifier(work.out, load_header(work.out), work.context.device).classifier
@@ -62,8 +69,18 @@ class ExportedClassifier:
         self._deidentify = header["deidentify"]
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
-        recipe = Recipe(header["settings"], header["keywords"], folder / "embedding", device=device)
-        self.classifier = build_classifier(header["model"], recipe)
+        recipe = Recipe(
+            header["settings"],
+            header["keywords"],
+            folder / "embedding",
+            device=device,
+            label_options=header.get("label_options", ()),
+        )
+        self.classifier = (
+            rules_0_1.KeywordClassifier(recipe)
+            if (header["model"], header["preparation"]) == ("rules", "plain-1")
+            else build_classifier(header["model"], recipe)
+        )
         self.classifier.restore(folder)
 
     def _prepared(self, texts: Iterable[str]) -> list[str]:

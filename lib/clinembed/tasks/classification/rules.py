@@ -1,6 +1,5 @@
-"""The simplest baseline: a keyword that is not negated, after NegEx (Chapman et al. 2001)."""
+"""The simplest baseline: a keyword that the report affirms, after ConText (Harkema et al. 2009)."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,60 +7,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clinembed.corpus.cleaning import prepare_text
+from clinembed.corpus.mentions import MentionFinder
 from clinembed.params.models import Rules
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
-
-_CLAUSE_END = re.compile(r"[.!?;](?!\d)|\b(?:but|however|although|though|except|aside from)\b")
-_NOT_NEGATION = re.compile(
-    r"\b(?:no|not|without) (?:\w+ ){0,2}(?:changed?|increased?|decreased?)\b"
-    r"|\b(?:not|cannot) (?:be )?(?:\w+ly )?(?:excluded?|ruled? out)\b"
-)
-_BEFORE = re.compile(
-    r"\b(?:no|not|without|negative|neither|nor|denies|absence of|free of|clear of"
-    r"|resolution of|resolved)\b"
-)
-_AFTER = re.compile(
-    r"\s*(?:\w+ ){0,2}(?:absent|resolved|ruled out"
-    r"|(?:not|no longer) (?:\w+ )?(?:seen|identified|present|visible|visuali[sz]ed|evident))\b"
-)
-
-
-def _plain(text: str) -> str:
-    return text.lower().replace("_", " ")
-
-
-def keyword_pattern(keywords: Sequence[str]) -> re.Pattern[str]:
-    """Match whole words in any case, with `*` for any letters."""
-    escaped = (re.escape(_plain(prepare_text(word))).replace(r"\*", r"\w*") for word in keywords)
-    return re.compile(rf"(?<!\w)(?:{'|'.join(escaped)})(?!\w)")
-
-
-def affirms(text: str, pattern: re.Pattern[str], window: int) -> bool:
-    """Whether some mention has no negation in the `window` words before it, nor just after."""
-    text = _plain(text)
-    for clause in _CLAUSE_END.split(text) if pattern.search(text) else ():
-        clause = _NOT_NEGATION.sub("", clause)
-        for mention in pattern.finditer(clause):
-            before = " ".join(clause[: mention.start()].split()[-window:])
-            if not _BEFORE.search(before) and not _AFTER.match(clause, mention.end()):
-                return True
-    return False
 
 
 class KeywordClassifier:
     """It learns nothing, so it has nothing to fit, save or restore."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.window = Rules.model_validate(recipe.settings).negation_window
-        self.patterns = [keyword_pattern(keywords) for keywords in recipe.keywords]
+        window = Rules.model_validate(recipe.settings).negation_window
+        options = recipe.label_options or [{}] * recipe.n_labels
+        self.finders = [
+            MentionFinder(keywords, **{"window": window, **given})
+            for keywords, given in zip(recipe.keywords, options, strict=True)
+        ]
 
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         return {"converged": True}
 
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
-        found = [[affirms(text, p, self.window) for p in self.patterns] for text in texts]
-        return np.array(found, dtype=np.float64).reshape(len(texts), len(self.patterns))
+        found = [[finder.affirms(text) for finder in self.finders] for text in texts]
+        return np.array(found, dtype=np.float64).reshape(len(texts), len(self.finders))
 
     def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
         return np.zeros(len(texts), dtype=np.int64)

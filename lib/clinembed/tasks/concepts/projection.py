@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from clinembed.sources.concepts.documents import Mention
-from clinembed.tasks.classification.rules import affirms
+from clinembed.tasks.classification.rules_0_1 import affirms
 
 _SENTENCE = re.compile(r"(?:[^.!?]|\.\d)+")
 _NEGATION_WINDOW = 30
