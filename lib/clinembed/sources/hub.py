@@ -6,6 +6,9 @@ from clinembed.errors import Unavailable
 from clinembed.jobs.job import Context
 
 _SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model"]
+_POOLING = "*_Pooling/config.json"
+# A "*" also matches "/", so this leaves out every subfolder but numbered ones such as 1_Pooling.
+_OTHER_FOLDERS = ["[!0-9]*/*"]
 _WEIGHTS = (["model*.safetensors"], ["pytorch_model*.bin"])
 
 
@@ -17,6 +20,11 @@ def _has_weights(folder: Path, patterns: list[str]) -> bool:
     return (folder / "config.json").is_file() and any(any(folder.glob(p)) for p in patterns)
 
 
+def _lacks_pooling(folder: Path) -> bool:
+    """The hub's cache is shared with programs that fetch a model without its subfolders."""
+    return (folder / "modules.json").is_file() and not any(folder.glob(_POOLING))
+
+
 def _snapshot(name: str, revision: str, local: bool) -> Path | None:
     from huggingface_hub import snapshot_download
 
@@ -25,7 +33,7 @@ def _snapshot(name: str, revision: str, local: bool) -> Path | None:
             name,
             revision=revision,
             allow_patterns=_SMALL_FILES + patterns,
-            ignore_patterns=["*/*"],
+            ignore_patterns=_OTHER_FOLDERS,
             local_files_only=local,
             etag_timeout=10,
         )
@@ -39,9 +47,10 @@ def find_local_model(name: str, revision: str, context: Context) -> Path | None:
     if context.data_dir and (given := context.data_dir / mirror_name(name)).is_dir():
         return given
     try:
-        return _snapshot(name, revision, local=True)
+        folder = _snapshot(name, revision, local=True)
     except (OSError, ValueError):
         return None
+    return None if folder is None or _lacks_pooling(folder) else folder
 
 
 def fetch_model(name: str, revision: str, context: Context) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from transformers import AutoModel, AutoModelForMaskedLM
 
+from clinembed.embeddings.contextual.pooling import copy_pooling
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, position_limit
 from clinembed.errors import InputError
 from clinembed.files import read_json, write_json
@@ -18,6 +19,7 @@ def import_encoder(work: Work) -> None:
         folder = Path(work.locations["path"])
     else:
         folder = fetch_model(work.settings["hub"], work.settings["revision"], work.context)
+    copy_pooling(folder, work.out)
     folder = _with_model_type(folder, work.scratch)
     try:
         tokenizer = load_tokenizer(folder)
