@@ -52,6 +52,8 @@ class Linear(Learned):
 
 class Tfidf(Linear):
     ngrams: Count = 2
+    # Those of an L1 penalty on the presence of each n-gram, which it may choose instead.
+    l1_strengths: list[Positive] = Field(default=[0.1, 1.0, 10.0, 100.0])
     unpenalised: bool = False
 
 
