@@ -17,34 +17,47 @@ PREPOSITIONS = word_set("of in on at by to for from within since after following
 _ASSERTING = word_set(
     """a an the there he she it they patient this small tiny trace minimal mild mildly moderate
     severe marked extensive stable unchanged persistent persisting known chronic old healed
-    slight improving worsening increasing decreasing only just probable possible likely now"""
+    slight improving worsening increasing decreasing only just probable possible likely now
+    new residual remaining continued development multiple several +"""
 )
 _STATES = word_set("stable unchanged persists persist remains improved worse worsened")
-_UNITS = frozenset({"mm", "cm", "x"})
-_SIDES = frozenset({"left", "right", "bilateral", "bibasilar"})
+_UNITS = word_set("mm cm x")
+_SIDES = word_set("left right bilateral bibasilar")
+_SMALL_BY_NAME = word_set("bowel intestine intestinal cell vessel airway airways")
 
 
 def _asserts(item: Sequence[str]) -> bool:
     first, second = (*item[:2], "", "")[:2]
+    if first == "small":
+        return second not in _SMALL_BY_NAME
+    if first in _SIDES and (second in _ASSERTING or not VERBS.isdisjoint(item)):
+        return True
+    if first == "large" and second in _SIDES:
+        return True
     measured = first[:1].isdigit() and (second in _UNITS or first[-2:] in _UNITS)
-    sided = first in ("large", "new") and second in _SIDES
-    return first in _ASSERTING or measured or sided or not _STATES.isdisjoint(item[-1:])
+    return first in _ASSERTING or measured or "again" in item or not _STATES.isdisjoint(item[-1:])
+
+
+def first_verb(tokens: Sequence[str]) -> int:
+    return next((at for at, token in enumerate(tokens) if token in VERBS), len(tokens))
 
 
 def new_statements(tokens: Sequence[str]) -> set[int]:
-    """Return the places of the commas and conjunctions after which a new statement starts."""
-    joins = [at for at, token in enumerate(tokens) if token in JOINS]
-    first_verb = next((at for at, token in enumerate(tokens) if token in VERBS), len(tokens))
+    """Return the places of the marks and conjunctions after which a new statement starts."""
+    joins = [at for at, token in enumerate(tokens) if token in JOINS or token == "("]
+    bulleted = any(tokens[at] == "-" and tokens[at - 1] == ":" for at in joins)
+    earliest_verb = first_verb(tokens)
     starts, end, alternative_follows = set(), len(tokens), False
     for at in reversed(joins):
         item = [token for token in tokens[at + 1 : end] if token != "."]
         alternative_follows = alternative_follows or not ALTERNATIVES.isdisjoint(item)
-        verb = next((n for n, token in enumerate(item) if token in VERBS), None)
-        clause = verb is not None and (ALTERNATIVES | RELATIVES).isdisjoint(item[:verb])
+        verb = first_verb(item)
+        clause = verb < len(item) and (ALTERNATIVES | RELATIVES).isdisjoint(item[:verb])
         if (
             (clause and (_asserts(item) or verb == 0))
-            or (clause and first_verb < at and not alternative_follows)
+            or (clause and earliest_verb < at and not alternative_follows)
             or (_asserts(item) and (not alternative_follows or tokens[at] != ","))
+            or (tokens[at] == "-" and not bulleted and not alternative_follows)
         ):
             starts.add(at)
             alternative_follows = False

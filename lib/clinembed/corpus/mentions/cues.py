@@ -15,8 +15,8 @@ from clinembed.errors import InputError, nearest
 
 Cues = Mapping[str, Sequence[str]]
 
-# A hyphen inside a word is no token, since prepared text has none there.
-TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|(?<![a-z])-|-(?![a-z])|[^\w\s-]")
+# A hyphen inside a word is no token, and nor are the marks that only decorate.
+TOKEN = re.compile(r"""\d+(?:\.\d+)+|\w+|(?<!\w)-|-(?!\w)|[^\w\s*\[\]"-]""")
 _MOST_FILLERS = 3
 
 

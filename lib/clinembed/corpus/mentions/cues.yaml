@@ -19,16 +19,28 @@ negated:
   - no longer
   - nothing|none to suggest|indicate
   - rather than
+  - not noted|seen|found|reported any
+  - unable to see|identify|appreciate|detect|find|elicit
+  - none of the
+  - not having|experiencing|showing|reporting
+  - not consistent|compatible|associated with
+  - not suggestive|indicative|diagnostic|typical|suspicious|concerning of|for
+  - not involved by
+  - uninvolved by
+  - resolution|clearance|disappearance of
   - (-)
 
 # These reach no further than the next comma, "and" or "with".
 negated_near:
   - not|isn't|aren't|wasn't|weren't|absent|resolved|negative|neg|cleared
-  - resolution|clearance|disappearance|removal|resection|excision of
+  - interval|post removal|resection|excision of
 
 negated_after:
-  - absent|resolved|negative|neg|-ve|excluded|unlikely|disappeared|gone|denied|cleared|removed|resected
+  - absent|resolved|negative|neg|-ve|excluded|unlikely|disappeared|gone|cleared|removed|resected
+  - denied
   - ruled out
+  - is|are lacking
+  - not a feature
   - not|isn't|aren't|wasn't|weren't|cannot|never seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|found|observed|apparent|shown|suspected|confirmed|appreciable|detectable|demonstrable|discernible|suggested|elicited|palpable|palpated|heard|reported|recurred|likely
   - no longer seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|apparent|appreciable|discernible
   - (-)
@@ -37,9 +49,16 @@ negated_after:
 negated_value:
   - no|none|nil|n|0|false|normal|unremarkable|nad
 
+# These must touch the mention, as in "non-smoker" and "pain-free".
+negated_prefix:
+  - non
+negated_suffix:
+  - free
+
 uncertain:
-  - possible|possibly|probable|probably|likely|questionable|questionably|equivocal|presumed|presumably|suspected|perhaps|maybe|query|?|may|might|could|versus|vs|suggest|suggests|suggesting|favor|favors|favored|favour|favoured|consider|differential|borderline|poss|prob
-  - suspicious|concerning|worrisome|concern|suspicion|indeterminate for|of
+  - possible|possibly|probable|probably|likely|questionable|questionably|equivocal|presumed|presumably|suspected|perhaps|maybe|query|question|?|may|might|could|versus|vs|suggest|suggests|suggesting|favor|favors|favored|favour|favoured|consider|differential|borderline|poss|prob
+  - suspicious|concerning|worrisome|concern|suspicion|indeterminate|equivocal for|of
+  - may|might|could|possibly|probably|likely due|secondary to
   - suggestive|suggestion|possibility|question of
   - cannot|can't|not|unable|difficult exclude|excluding
   - cannot|can't|not rule out
@@ -76,9 +95,12 @@ historical_after:
 hypothetical:
   - if|unless|whether|r/o|exclude|prevent
   - rule out
-  - evaluate|eval|evaluation|evaluated|assess|assessment|assessed|screen|screening|monitor|monitoring|monitored|watch|look|check|observe|return|call|workup|sensitive|insensitive|sensitivity for
-  - risk|risks of|for
+  - evaluate|eval|evaluation|assess|assessment|correlate|screen|screening|monitor|monitoring|monitored|watch|look|check|observe|return|call|workup|sensitive|insensitive|sensitivity for
+  - risk|risks of|for|include|including
   - in case of
+  - to assessed|evaluated|screened|monitored for
+  - return to clinic|office|hospital|er|ed for
+  - return to the clinic|office|hospital|er|ed for
   - in the event of
   - prevention|prophylaxis of|for|against
   - should he|she|they|you|there|symptoms
@@ -95,6 +117,8 @@ hypothetical_after:
 other_person:
   - mother|father|sister|sisters|brother|brothers|sibling|siblings|aunt|uncle|cousin|grandmother|grandfather|grandparent|parent|parents|son|daughter|wife|husband|spouse|partner|mom|mum|dad|niece|nephew|roommate|friend|relatives|fh|fhx
   - family history|hx|member|members
+  - family history|hx positive for
+  - family history|hx is|was positive for
 
 other_person_after:
   - in mother|father|sister|brother|sibling|aunt|uncle|cousin|grandmother|grandfather|son|daughter|parents|family
@@ -106,12 +130,13 @@ ignored:
   - not changed|increased|decreased|grown|progressed|improved|worsened|resolved|cleared|only|just|removed|resected
   - not well|optimally|adequately|fully seen|visualized|visualised|evaluated|assessed|demonstrated|characterized|appreciated
   - no|not larger|smaller|bigger|worse|better|more|greater
+  - no|without evidence|sign|signs of change|increase|growth|progression|enlargement in|of
   - no doubt
   - nearly|almost|partially|partly|mostly|largely|incompletely|near resolved|cleared|gone|removed|resected
-  - near|nearly|almost|partial|incomplete|slight|some resolution|clearance|resection|removal of
+  - near|nearly|almost|partial|incomplete|slight|some resolution|clearance of
   - near|nearly|almost complete|total resolution|clearance of
   - to|ensure|document|confirm resolution|clearance of
-  - for resolution|removal|resection|excision of
+  - for|until resolution of
   - not previously seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated|reported
   - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated previously|before|earlier
   - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated on|in prior|previous|earlier|comparison
@@ -123,6 +148,10 @@ ignored:
   - gram|triple|false negative
   - negative pressure
   - whether or not
+  - if needed|indicated|necessary|desired|warranted|possible|available|any
+  - in|since|from|of|last|until may
+  - in question
+  - free air|fluid|gas|flowing|fragment|floating
   - hour|day|days|week|weeks|month|months history|hx of
   - history of present|presenting
   - mother|father|wife|husband|daughter|son|parent|parents|mom|partner reports|reported|states|stated|says|said|notes|noted|noticed|brought
@@ -139,8 +168,9 @@ stops:
   - with the exception of
   - because|due|secondary of|to
   - positive for
+  - ", c/o"
   - presents|presented|presenting|complains|complaining|admitted with|of|for
 
 # Words that may stand inside a phrase, as in "cannot be entirely excluded".
 fillers:
-  - be|been|yet|entirely|completely|totally|definitely|definitively|clearly|confidently|reliably|convincingly|currently|again|significant|significantly|substantial|substantially|appreciable|appreciably|interval|definite|convincing|obvious|further|overall|measurable|notable|radiographic|radiographically|really|fully
+  - be|been|yet|entirely|completely|totally|definitely|definitively|clearly|confidently|reliably|convincingly|currently|again|significant|significantly|substantial|substantially|appreciable|appreciably|interval|definite|convincing|obvious|further|overall|measurable|notable|radiographic|radiographically|clinically|really|fully

@@ -7,7 +7,13 @@ from typing import NamedTuple
 from clinembed.corpus.mentions.cues import TOKEN, Cues, cue_table
 from clinembed.corpus.mentions.keywords import fold, keyword_pattern, spellings
 from clinembed.corpus.mentions.scope import MENTION, QUALITIES, qualify
-from clinembed.corpus.structure.headings import HISTORY, Headings, heading_table, in_scope
+from clinembed.corpus.structure.headings import (
+    EXAMINATION,
+    HISTORY,
+    Headings,
+    heading_table,
+    in_scope,
+)
 from clinembed.corpus.structure.sections import Sentence, split_under
 from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError, nearest
@@ -43,6 +49,24 @@ def _strings(values: Sequence[str], name: str) -> list[str]:
     return listed
 
 
+def _tokens(
+    folded: str, sentence: Sentence, matches: list[re.Match[str]]
+) -> tuple[list[str], list[tuple[int, int]]]:
+    """Return the sentence's tokens and their spans, with each match as the one token `MENTION`."""
+    tokens, spans = [], []
+    ahead = matches[::-1]
+    covered = sentence.start
+    for token in TOKEN.finditer(folded, sentence.start, sentence.end):
+        while ahead and ahead[-1].start() < token.end():
+            tokens.append(MENTION)
+            spans.append(ahead.pop().span())
+            covered = spans[-1][1]
+        if token.start() >= covered:
+            tokens.append(token[0])
+            spans.append(token.span())
+    return tokens, spans
+
+
 class MentionFinder:
     """One finding's keywords and options, checked and compiled for use on many texts."""
 
@@ -62,7 +86,8 @@ class MentionFinder:
         self._pieces = {max("*".join(w).split("*"), key=len) for w in spellings(keywords)}
         self._cues, self._headings = cue_table(cues), heading_table(headings)
         named = [] if sections is None else _strings(sections, "sections")
-        self._sections, known = {fingerprint(name) for name in named}, set(self._headings.values())
+        self._sections = {fingerprint(name) for name in named}
+        known = set(self._headings.values()) - {EXAMINATION}
         for name in sorted(self._sections - known):
             raise InputError(
                 f"sections: no section is named '{name}'. {nearest(name, known)} "
@@ -74,7 +99,7 @@ class MentionFinder:
             raise InputError(f"window is {window!r}; give a number of words, 1 or more")
         self._window = window
         self._disqualifying = set(QUALITIES) - ({"uncertain"} if uncertain else set())
-        # A label that asks for the history, or the family's, wants what is said there.
+        # A label that asks for the history wants what is said there.
         if self._sections & HISTORY:
             self._disqualifying.remove("historical")
 
@@ -99,17 +124,7 @@ class MentionFinder:
     def _in_sentence(
         self, folded: str, sentence: Sentence, matches: list[re.Match[str]]
     ) -> Iterator[Mention]:
-        tokens: list[str] = []
-        spans: list[tuple[int, int]] = []
-        at = sentence.start
-        for match in (*matches, None):
-            for token in TOKEN.finditer(folded, at, match.start() if match else sentence.end):
-                tokens.append(token[0])
-                spans.append(token.span())
-            if match:
-                tokens.append(MENTION)
-                spans.append(match.span())
-                at = match.end()
+        tokens, spans = _tokens(folded, sentence, matches)
         counts = in_scope(sentence.section, self._sections)
         of_family = sentence.section == "family history"
         for match, cues in zip(matches, qualify(tokens, self._cues, self._window), strict=True):

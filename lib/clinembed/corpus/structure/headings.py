@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
+from clinembed.corpus.structure.lines import is_unfinished
 from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError
 
@@ -17,15 +18,25 @@ Headings = Mapping[str, Sequence[str]]
 NO_FINDINGS = frozenset({"indication", "history", "family history", "comparison", "technique"})
 # Hospitals put the same words under either heading, so a label that names one gets both.
 HISTORY = frozenset({"indication", "history"})
+EXAMINATION = "examination"  # becomes the findings or the technique, by its place in the report
 
 _COLUMN = re.compile(r"^== ([^=\n]*) ==$", re.MULTILINE)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MARK = re.compile(r":|(?<=[ \t])[-–—]+(?=\s)|--|[\r\n]|\Z")
-_LAST_PHRASE = re.compile(r"[\w ()/&\t\xa0-]*")
+_PUNCTUATION = re.compile(r"[^\w\s()/&*-]")
 _WORD = re.compile(r"[^\W_]+")
 _JOINED = re.compile(r"/|&|(?<![a-z])and(?![a-z])")
-_BARE = re.compile(r"[ \t]*([A-Z][A-Z ]{2,40}?)(?:\.[ \t]| +(?=[A-Z][a-z]|A [a-z\d])|\t| {2})")
-_DECORATION = " \t\xa0*#=_-[]\ufeff"
+_REASON = re.compile(r"\W*(?:reason|indication)s?[ _]for(?:[ _]+[^\W_]+){1,3}\W*")
+# A heading in capitals with no colon: before a full stop, before a sentence, or beyond doubt.
+_BARE = re.compile(
+    r"\s*+(?:(?P<closed>[A-Z][A-Z ]{2,40}\.)\s"
+    r"|(?P<open>[A-Z][A-Z ]{2,40}?)\s++(?=[A-Z][a-z]|A [a-z\d])"
+    r"|(?P<sure>IMPRESSION|CONCLUSION)\s++(?!OF\b|ON\b)(?=\w))"
+)
+_UNMISTAKABLE = (
+    *("finding", "impression", "conclusion", "indication", "history", "clinical", "family"),
+    *("comparison", "technique", "past"),
+)
 _LONGEST = 80  # characters in a heading
 
 
@@ -94,59 +105,64 @@ def _section(phrase: str, table: Mapping[str, str]) -> str | None:
     phrase = phrase.lower().replace("(s)", "")
     if section := table.get(fingerprint(phrase)):
         return section
+    if _REASON.fullmatch(phrase):
+        return "indication"
     parts = [table.get(fingerprint(part)) for part in _JOINED.split(phrase)]
     if not all(parts):
         return None
     return next((part for part in parts if part not in NO_FINDINGS), parts[0])
 
 
-def _before_mark(line: str, table: Mapping[str, str], colon: bool) -> tuple[int, str] | None:
-    """Find a heading that ends `line`, and return its length and its section."""
-    line = line[-2 * _LONGEST :]
-    if section := _section(line.lstrip("0123456789"), table):
-        return len(line), section
-    if not colon:
-        return None
-    phrase = _LAST_PHRASE.match(line.rstrip("*")[::-1])[0][::-1]  # type: ignore[index]
-    phrase += line[len(line.rstrip("*")) :]
+def _before_colon(piece: str, table: Mapping[str, str], opens_line: bool) -> tuple[int, str] | None:
+    """Find the heading that ends `piece`, and return its length and its section."""
+    phrase = _PUNCTUATION.split(piece[-_LONGEST:])[-1]
     if section := _section(phrase, table):
         return len(phrase), section
-    # Without a full stop before it, only its capitals set a heading apart from the words before.
-    for word in _WORD.finditer(phrase):
-        rest, before = phrase[word.start() :], phrase[: word.start()]
-        section = _section(rest, table) if rest[0].isupper() else None
-        if section and (section not in NO_FINDINGS or (rest.isupper() and not before.isupper())):
-            return len(rest), section
-        if section in HISTORY and rest.isupper() == before.isupper():
-            return len(rest), section
+    # No full stop sets it apart from the words before, so its capitals or its name must.
+    for count, word in enumerate(_WORD.finditer(phrase)):
+        before, rest = phrase[: word.start()], phrase[word.start() :]
+        stands_out = rest.isupper() and not before.isupper()
+        if (stands_out or fingerprint(rest).startswith(_UNMISTAKABLE)) and (
+            section := _section(rest, table)
+        ):
+            if section == "history" and opens_line and count <= 2 and not stands_out:
+                return len(phrase), section  # as in "Smoking history:"
+            if rest[0].isupper() or section not in NO_FINDINGS:
+                return len(rest), section
     return None
 
 
+def _continues(text: str, start: int, line: str) -> bool:
+    """Whether the line at `start` is the rest of a wrapped sentence, as "study." may be."""
+    lines = text[max(start - _LONGEST, 0) : start].splitlines()
+    previous, line = lines[-1].strip() if lines else "", line.strip()
+    if not previous[-1:].isalpha():
+        return False
+    lowered = line.islower() and not previous.islower()
+    return lowered or line.endswith(".") or (":" not in line and is_unfinished(previous))
+
+
+def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
+    """Yield the ways in which a line may open with a heading: its length, words and section."""
+    if len(piece) <= _LONGEST and (section := _section(piece.lstrip("0123456789"), table)):
+        yield len(piece) + len(mark.strip()), piece + mark.strip(), section
+    if bare := _BARE.match(piece):
+        words = bare["closed"] or bare["open"] or bare["sure"]
+        if section := _section(words, table):
+            yield bare.end(), words, section
+
+
 def find_headings(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
-    """Yield each known heading: before a colon, before a dash, or alone on its line."""
+    """Yield each known heading: before a colon, or at the start of a line."""
     start, opens_line = 0, True
     for mark in _MARK.finditer(text):
-        piece, ends_line = text[start : mark.start()], mark[0] in "\r\n"
-        if opens_line and ends_line and (column := _COLUMN.fullmatch(piece)):
+        piece = text[start : mark.start()]
+        if opens_line and (column := _COLUMN.fullmatch(piece)):
             name = column[1].removesuffix(" text").removesuffix(" section")
             yield Heading(start, mark.start(), _section(column[1], table) or table.get(name), True)
-        elif mark[0] == ":" or opens_line:
-            found = _before_mark(piece, table, mark[0] == ":")
-            # A wrapped line may hold nothing but the last word of a sentence, such as "study."
-            if found and (mark[0] == ":" or _stands_alone(text, start, piece)):
-                yield Heading(
-                    mark.start() - found[0], mark.end() - len(mark[0]) * ends_line, found[1]
-                )
-            elif (bare := opens_line and _BARE.match(piece)) and (
-                section := _section(bare[1], table)
-            ):
-                yield Heading(start, start + bare.end(), section)
-        start, opens_line = mark.end(), ends_line
-
-
-def _stands_alone(text: str, start: int, line: str) -> bool:
-    line = line.strip(_DECORATION)
-    if not line.endswith(".") and not line.islower():
-        return True
-    before = text[max(start - _LONGEST, 0) : start].replace("\r\n", "\n").rstrip(" \t")
-    return not before.strip() or before[:-1].rstrip(" \t")[-1:] in ".\r\n"
+        elif opens_line and (found := next(_opening(piece, mark[0], table), None)):
+            if not _continues(text, start, found[1]):
+                yield Heading(start, start + found[0], found[2])
+        elif mark[0] == ":" and (inline := _before_colon(piece, table, opens_line)):
+            yield Heading(mark.start() - inline[0], mark.end(), inline[1])
+        start, opens_line = mark.end(), mark[0] in "\r\n"

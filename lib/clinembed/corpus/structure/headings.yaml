@@ -1,8 +1,9 @@
 # Each section, and the headings that open it. Case and punctuation do not matter. Two headings
-# that are joined by "/", "&" or "and" need no entry: the first one names the section.
+# that are joined by "/", "&" or "and" need no entry: the first one names the section. Nor does
+# one that starts "reason for" or "indication for".
 findings: [
   findings, finding, report, report text, result, results, description, interpretation, narrative,
-  observations, body, imaging findings, radiology report, detailed findings, other findings,
+  observations, imaging findings, radiology report, detailed findings, other findings,
   additional findings, incidental findings, operative findings, procedure findings,
   gross, gross description, macroscopic, macroscopic description, macroscopy, microscopic,
   microscopic description, microscopic examination, microscopy, synoptic report,
@@ -19,11 +20,8 @@ impression: [
 addendum: [addendum, addenda, correction]
 recommendation: [recommendation, recommendations, plan]
 indication: [
-  indication, indications, clinical indication, clinical indications, indication for exam,
-  indication for examination, indication for study, indication for procedure,
-  indications for procedure, reason, reason for exam, reason for examination, reason for study,
-  reason for this examination, reason for referral, reason for request, reason for visit,
-  reason for consultation, clinical question, question, referral, referral diagnosis,
+  indication, indications, clinical indication, clinical indications, reason,
+  clinical question, question, referral, referral diagnosis,
   referring diagnosis, clinical diagnosis, clinical impression, provisional diagnosis,
   admitting diagnosis, preoperative diagnosis, pre operative diagnosis, pre op diagnosis,
   preop diagnosis, preoperative diagnoses, order diagnosis, chief complaint, presenting complaint,
@@ -45,6 +43,9 @@ comparison: [
   prior exam, prior imaging, priors, previous study, previous studies, previous exam, correlation,
 ]
 technique: [
-  technique, techniques, technical details, protocol, exam, examination, exam type, study,
-  type of exam, type of examination, procedure, procedure performed, contrast, radiation dose,
+  technique, techniques, technical details, protocol, exam type, study,
+  type of exam, type of examination, procedure performed, contrast, radiation dose,
 ]
+# No section of its own. In a note these follow the history and hold the findings; in a report
+# that has findings elsewhere, or before any history, they name the technique.
+examination: [exam, examination, procedure]

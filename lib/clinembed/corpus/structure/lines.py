@@ -1,61 +1,106 @@
 """Telling a line that was wrapped from one that starts something new."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from clinembed.corpus.tokens import word_set
 
 _LINE = re.compile(r"([^\r\n\f\v\x85\u2028\u2029]*)(?:\r\n|.|\Z)", re.DOTALL)
-_ITEM = re.compile(r"[-*•·●▪◦–—+#>]+(?:\s|[A-Za-z])|\(?(?:\d{1,2}|[A-Za-z])[.)](?!\d)|\[.?\]")
+ITEM = re.compile(r"[-*•·●▪◦–—+#>]{1,6}(?:\s|[A-Za-z])|\(?(?:\d{1,2}|[A-Za-z])[.)](?!\d)|\[.?\]")
 FIELD = re.compile(r"[A-Za-z][\w ()/&,'-]{0,50}:(?!\d\d)")
 _ANSWERED = re.compile(r"(?:[:=?]|\s-)\s*(?:no|not|negative)$", re.IGNORECASE)
+_ANSWER = re.compile(
+    r"(?:no|none|nil|absent|negative|not (?:seen|present|identified))\.?", re.IGNORECASE
+)
+_INNER_STOP = re.compile(r"[A-Za-z]{4}\. ")
 _WORD = re.compile(r"[^\W_]+")
 # No statement ends in one of these words.
 _UNFINISHED = word_set(
     """a an the no not nor or and of for with without to in on at by from as than any is are was
     were be been has have had there may might can cannot could does do did denies denied versus
     vs but including suggest represent acute focal definite significant suspicious pleural
-    pulmonary displaced intracranial"""
+    pulmonary displaced intracranial airspace active"""
 )
 # No statement starts with one of these.
 _CONTINUING = word_set("or nor and of is are was were has have cannot seen identified")
 _OPENING = word_set("no there the")
-_NARROWEST = 40  # characters; systems wrap at 60 to 100, and de-identification shortens lines
-_SLACK = 0.8
+_LEADS_LIST = ("for:", "of:", "denies:")
+# In characters. Systems wrap at 60 or more; a narrower margin must show in several lines.
+_USUAL_MARGIN, _NARROWEST_MARGIN = 60, 25
+_SLACK = 0.75  # a full line's share of the margin, low since de-identification shortens lines
 
 
-def _is_wrapped(first: str, line: str, following: str, full: bool) -> bool:
-    """`first` is the line with which the statement began. `full` lines left no room for a word."""
-    before, after = _WORD.findall(line[-30:]), _WORD.search(following)
-    if not before or not after:
+class _Margin(NamedTuple):
+    full: float  # a line that would pass this length with one more word was wrapped
+    certain: bool  # some full line plainly breaks in mid-sentence
+
+
+def is_unfinished(line: str) -> bool:
+    """Whether no statement can end as this line does."""
+    if not line[-1].isalpha():
+        return line[-1] in ",(/"
+    last = _WORD.findall(line[-30:])[-1]
+    is_letter = last == "A" and not line.isupper()  # as in "hepatitis A"
+    return last.lower() in _UNFINISHED and not is_letter and not _ANSWERED.search(line[-30:])
+
+
+def _margin(lines: list[str]) -> _Margin:
+    width = max(map(len, lines))
+    broken = [
+        following
+        for line, following in itertools.pairwise(lines)
+        if following and len(line) >= _SLACK * width and not line.endswith(".")
+    ]
+    # A list has no full stops, and its longest item says nothing of a margin.
+    prose = any(line.endswith(".") for line in lines)
+    shown = width >= _USUAL_MARGIN or (width >= _NARROWEST_MARGIN and len(broken) > 1)
+    certain = any(following[0].islower() for following in broken)
+    return _Margin(_SLACK * width if prose and shown else math.inf, certain)
+
+
+def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
+    """Whether `following` goes on with `line`. Their statement began with the line `first`."""
+    opening = _WORD.search(following)
+    if not opening or not _WORD.search(line):
         return False
-    last, word = before[-1], after[0]
-    if line.endswith(":"):
-        return not _ITEM.match(following) and not FIELD.match(following)
+    word, is_field = opening[0], FIELD.match(following)
+    # In a list, a new statement would have a number or a bullet of its own.
+    in_item = ITEM.match(first) and len(line) > _NARROWEST_MARGIN
+    # Someone who closes one sentence with a full stop would have closed the next.
+    in_prose = _INNER_STOP.search(line) and line[-1] not in ".!?"
+    full = bool(in_item or in_prose) or len(line) + 1 + len(word) > margin.full
+    if ITEM.match(following):
+        number_wrapped = word.isdigit() and line[-1].isalpha() and is_unfinished(line)
+        return number_wrapped or first[-7:].lower().endswith(_LEADS_LIST)
+    if is_field and not word.islower():
+        return False
     if _ANSWERED.search(line[-30:]):
-        return full and word.islower() and not FIELD.match(following)
-    unfinished = line[-1] in ",(/" or (
-        line[-1].isalpha() and last.lower() in _UNFINISHED and (last != "A" or line.isupper())
-    )
-    if _ITEM.match(following) or (FIELD.match(following) and not word.islower()):
-        return unfinished and line[-1] != "," and word.isdigit()
-    if unfinished or (word.lower() in _CONTINUING and not word.istitle()):
+        return full and word.islower() and not is_field
+    if is_unfinished(line) or (word.lower() in _CONTINUING and not word.istitle()):
         return True
-    if FIELD.match(following) and not full:
+    if is_field and not full:
         return False
+    if line.endswith(":") or _ANSWER.fullmatch(following):
+        return True
     if line.isupper() and not following.isupper():
         return full and word.islower()
-    if word.islower() and not first.rpartition(":")[2].islower():
+    if word.islower() and not first[-100:].rpartition(":")[2].islower():
         return True
-    return full and not word.istitle() and word.lower() not in _OPENING
+    return full and word.lower() not in _OPENING and (margin.certain or not word.istitle())
+
+
+def _spans_blank(line: str, following: str) -> bool:
+    """Double spacing, a page break or an HTML table can put a blank line inside a statement."""
+    return bool(_ANSWER.fullmatch(following)) or (following[0].islower() and is_unfinished(line))
 
 
 def unwrapped_lines(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
     """Yield each line as it was before wrapping, and whether a blank line came before it."""
     lines = [(m.start(), m.end(1), m[1].strip()) for m in _LINE.finditer(text, start, end)]
-    width = max(len(line) for *_, line in lines)
-    # A list has no full stops, and its longest item says nothing of a margin.
-    prose = width >= _NARROWEST and any(line.endswith(".") for *_, line in lines)
+    margin = _margin([line for *_, line in lines])
     opened = closed = start
     first = previous = ""
     blank = after_blank = False
@@ -63,9 +108,9 @@ def unwrapped_lines(text: str, start: int, end: int) -> Iterator[tuple[int, int,
         if not line:
             blank = True
             continue
-        reach = len(previous) + 1 + len(line.split(None, 1)[0])
-        full = prose and reach > max(_SLACK * width, _NARROWEST)
-        if not previous or blank or not _is_wrapped(first, previous, line, full):
+        if not previous or not (
+            _spans_blank(previous, line) if blank else _is_wrapped(first, previous, line, margin)
+        ):
             if previous:
                 yield opened, closed, after_blank
             opened, first, after_blank = line_start, line, blank

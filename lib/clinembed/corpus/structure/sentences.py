@@ -9,7 +9,7 @@ from clinembed.corpus.tokens import word_set
 _STOP = re.compile(
     r"""[.!?](?:["')\]]{0,3}(?=\s)|(?<=[A-Za-z]{2}\.)(?=[A-Z][A-Za-z]|\d{1,2}[.)]\s))"""
 )
-_LAST_WORD = re.compile(r"[A-Za-z.]*")
+_NOT_IN_WORD = re.compile(r"[^A-Za-z.]")
 _NEXT = re.compile(r"\s*(\w{0,20})")
 _NUMBERING = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z])")
 _MORE = re.compile(r" +\w")
@@ -29,12 +29,12 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool
     following = _NEXT.match(text, stop.end(), end)
     assert following
     word = following[1]
-    if stop[0][0] == "?":
+    if stop[0][0] == "?" or text[at - 1 : at] == ".":
         answered = word.lower() in _ANSWERS and not _MORE.match(text, following.end(), end)
-        return text[at - 1 : at].isalnum() and not answered
+        return bool(text[at - 1 : at].strip(" (")) and not answered
     if at - start < 8 and _NUMBERING.fullmatch(text, start, at):
         return False
-    last = _LAST_WORD.match(text[max(at - 10, start) : at][::-1])[0][::-1].lower()  # type: ignore[index]
+    last = _NOT_IN_WORD.split(text[max(at - 10, start) : at])[-1].lower()
     if last in _NEVER_LAST or (last == "neg" and word.lower() == "for"):
         return word in ("No", "The", "There")
     if last in _SOMETIMES_LAST or len(last) == 1 or "." in last:

@@ -1,0 +1,420 @@
+# Invented and model-labelled. The keyword is in braces, and the key says what holds of that mention.
+affirmed:
+  - No pneumothorax, small left {effusion}.
+  - No pneumothorax, large right {effusion}.
+  - No pneumothorax and a moderate {effusion}.
+  - No free air, 4 mm {calculus} in the distal ureter.
+  - No pneumothorax, {effusion} is unchanged.
+  - No pneumothorax, bilateral {effusions} are present.
+  - There is no hydronephrosis, {calculi} are seen in both kidneys.
+  - No hemorrhage, however there is an {infarct}.
+  - The liver is not enlarged, with a {cyst} in segment 4.
+  - The appendix is not seen and {fluid} fills the pelvis.
+  - Small {effusion}, pneumothorax not seen.
+  - A {nodule} is present and effusion is not seen.
+  - Stable {cardiomegaly} and resolved edema.
+  - '{Cardiomegaly} with resolved edema.'
+  - '{Cardiomegaly} without edema.'
+  - Resolution of the edema with residual {atelectasis}.
+  - The edema has resolved leaving {scarring}.
+  - No calcification within the {nodule}.
+  - No enhancement of the {mass}.
+  - No change in the size of the {aneurysm}.
+  - No significant interval increase in {ascites}.
+  - There has been no change in appearance of the left {hematoma}.
+  - No pneumothorax after drainage of the {effusion}.
+  - The base is not assessed because of {effusion}.
+  - Not significantly changed {effusion}.
+  - The {effusion} has not significantly changed.
+  - The {effusion} has not completely resolved.
+  - The {effusion} has almost completely resolved.
+  - Near-complete resolution of the {effusion}.
+  - Partial resolution of {pneumonia}.
+  - Follow up to ensure resolution of this {pneumonia}.
+  - The {nodule} was not seen on the prior study.
+  - New {nodule}, not previously seen.
+  - The {fracture} is not displaced.
+  - Non-displaced {fracture} of the radius.
+  - A non-calcified {nodule}.
+  - Not only {edema} but also effusion.
+  - Gram-negative {sepsis}.
+  - Triple negative {carcinoma} of the breast.
+  - '{Carcinoma}, ER negative, PR negative.'
+  - 'Invasive ductal {carcinoma}, margins negative.'
+  - 'Lymph node, excision: metastatic {melanoma}.'
+  - 'Skin, excision of lesion: basal cell {carcinoma}.'
+  - Negative for dysplasia, positive for {metaplasia}.
+  - No acute disease (old rib {fracture} noted).
+  - Opacity (not calcified) and {effusion}.
+  - No findings other than {diverticulosis}.
+  - MRI brain with and without contrast shows {metastases}.
+  - 'CT abdomen w/o contrast: {appendicitis}.'
+  - Old healed rib {fracture}.
+  - Previously seen {nodule} is stable.
+  - Denies fever, reports {cough}.
+  - She denies fever and has a {cough}.
+  - He denies chest pain but endorses {dyspnea}.
+  - A 3-day history of {cough}.
+  - A two week history of {headache}.
+  - History of asthma, now with {pneumonia}.
+  - Woman with a history of diabetes who presents with {fever}.
+  - Man with no past medical history admitted with {pancreatitis}.
+  - His mother reports that he has a {rash}.
+  - Mother says the {fever} began on Monday.
+  - Seen with his wife for {dysphagia}.
+  - Since May 2019 the {mass} has grown.
+  - 'Effusion: none. {Pneumothorax}: small.'
+  - 'Effusion: no, {pneumothorax}: yes'
+  - 'Effusion: No {Pneumothorax}: Yes'
+  - '{Pneumothorax}: Yes Effusion: No'
+  - '{Pneumothorax}: present, no tension.'
+  - '{Nodule} - no change.'
+  - '{Nodule}: No change.'
+  - '{Nodule}: 0.5 cm'
+  - '{Nodule} - no calcification.'
+  - '1) no effusion 2) rib {fracture}'
+  - No effusion.Rib {fracture}.
+  - No effusion - rib {fracture} noted.
+  - "Effusion: No\n{Pneumothorax}: Yes"
+  - "Effusion: No\nRib {fracture}"
+  - "- no effusion\n- rib {fracture}"
+  - "no pneumothorax\nlarge {effusion}"
+  - "NO PNEUMOTHORAX\nLEFT {EFFUSION}"
+  - "No pneumothorax\r\n9 mm {nodule}"
+  - "Left {effusion}\nNo pneumothorax"
+  - "Left {effusion}\nResolved edema"
+  - "CT HEAD WITHOUT CONTRAST\n{Hemorrhage} in the left thalamus."
+  - "CHEST, NO PRIORS\n{nodule} at the apex."
+  - "Findings:\nLungs: {Nodule} at the apex.\nPleura: Normal."
+  - "COMPARISON: None.\n\nThe lungs show a {nodule}.\n\nIMPRESSION: As above."
+  - "COMPARISON: None. A {nodule} is seen."
+  - "TECHNIQUE: Axial images.\nThere is a {nodule}."
+  - "HISTORY: Cough.\nLUNGS: {Nodule}.\nIMPRESSION: As above."
+  - "HISTORY: Cough.\n\nPA AND LATERAL CHEST: {Nodule} at the apex."
+  - "HISTORY\nCough\n\nFINDINGS\n{Nodule}"
+  - "**History:** Cough\n**Findings:** {Nodule}"
+  - "## Indication\nCough\n## Findings\n{Nodule}"
+  - "INDICATION: cough FINDINGS: {nodule}"
+  - "indication: cough. findings: {nodule}"
+  - "indication: cough findings: {nodule}"
+  - "HISTORY: COUGH FINDINGS/IMPRESSION: {NODULE}"
+  - "History - cough\nImpression - {pneumonia}"
+  - "HISTORY: Cough.\nIMPRESSION Right {pneumonia}."
+  - "HISTORY: Cough.\nIMPRESSION RIGHT {PNEUMONIA}."
+  - "FINDINGS: THE HEART IS LARGER THAN ON THE PRIOR\nSTUDY. A {NODULE} IS NEW."
+  - "Findings: larger than on the prior\nstudy: a {nodule}."
+  - "HPI: Cough for a week.\nExam: {Crackles} at the base.\nPlan: Rest."
+  - "FAMILY HISTORY: Colon cancer.\nASSESSMENT: {Anemia}."
+  - "FINDINGS:\nContrast: reaches the colon.\nBowel: {Obstruction}.\nOther findings: None."
+  - "CLINICAL HISTORY: Mass.\nFINAL DIAGNOSIS:\nA. COLON, BIOPSY:\n  - {ADENOCARCINOMA}\n  - NO VASCULAR INVASION"
+  - "Small pleural\n{effusion}."
+  - HER2-negative breast {carcinoma}.
+  - Culture negative {endocarditis}.
+  - '{Mass}: without enhancement.'
+  - Resection of the {mass} is planned.
+  - CT if needed for the {nodule}.
+  - Resolution of edema and new {effusion}.
+  - "CT CHEST WITHOUT\nCONTRAST\n{Nodule} at the apex."
+  - "No evidence of pneumothorax or of any focal airspace consolidation\nLarge {effusion}."
+  - There is no midline shift despite the large {hematoma}.
+  - The ventricles are not dilated; {gliosis} is present.
+  - The gallbladder is not distended and contains {stones}.
+  - The kidneys enhance normally without hydronephrosis, and a {cyst} is noted on the left.
+  - Non-obstructing left renal {calculus}.
+  - Without prior studies for comparison, the age of the {fracture} is unknown.
+  - Although there is no effusion, {edema} has worsened.
+  - While no fracture is seen, {swelling} is marked.
+  - No acute fracture, although {osteopenia} limits the study.
+  - No longer intubated, {atelectasis} persists.
+  - The {tear} does not extend to the articular surface.
+  - The {mass} does not invade the chest wall.
+  - '{Diverticulosis} without diverticulitis.'
+  - '{Cholelithiasis} with no cholecystitis.'
+  - '{Cholelithiasis}, no cholecystitis.'
+  - '{Cholelithiasis} - no cholecystitis.'
+  - '{Adenoma}, negative for high-grade dysplasia.'
+  - '{Carcinoma} is present, margins are negative.'
+  - Two of twelve nodes are positive for {carcinoma}.
+  - '{Nodule} with negative PET.'
+  - The {thrombus} is not occlusive.
+  - No decrease in the {ascites}.
+  - No appreciable change in size or appearance of {nodule}.
+  - No substantial change since the last study with persistent {effusion}.
+  - No evidence of progression of {metastases}.
+  - There is no significant change in mild {cardiomegaly}.
+  - Unchanged {nodule}, no new nodules.
+  - Resolving {pneumonia}.
+  - The {pneumonia} has improved but not resolved.
+  - '{Pain} not relieved by rest.'
+  - '{Cough} that has not responded to antibiotics.'
+  - She does not smoke and has {asthma}.
+  - He cannot walk because of {pain}.
+  - No fever but + {cough}.
+  - No fever, + {cough}.
+  - No fever, has {cough}.
+  - No fever, c/o {cough}.
+  - Tube not seen, {effusion} again noted.
+  - No pneumothorax, {effusion} again noted.
+  - Image no. 45 shows a {nodule}.
+  - 'L4-L5: No herniation. L5-S1: {Protrusion}.'
+  - 'Right: no effusion Left: {consolidation}'
+  - '{Effusion}: Trace'
+  - '{Effusion}: Right greater than left, no loculation'
+  - "Kidneys:\n  No hydronephrosis\n  Left {cyst}"
+  - "IMPRESSION:\n1.No fracture\n2.{Effusion}"
+  - "A. No dysplasia\nB. Tubular {adenoma}"
+  - "• No fracture\n• {effusion}"
+  - "MRI LUMBAR SPINE WITHOUT CONTRAST\n\nCLINICAL HISTORY: Pain.\n\nDisc {herniation} at L5."
+  - "Comparison: none\nSmall {effusion}"
+  - "INDICATION: Cough.\nRight lower lobe {pneumonia}."
+  - "Clinical history: Cough.\r\n\r\nFindings\r\n{Nodule}."
+  - "Impression\n----------\n{Nodule}."
+  - "History: none. Technique: PA. Findings: {nodule}."
+  - 'ADDENDUM: There is a {fracture}.'
+negated:
+  - There is no {effusion}.
+  - There are no focal {lesions}.
+  - No focal consolidation, large {effusion}, or pneumothorax.
+  - No consolidation, effusion, {pneumothorax}.
+  - No mass, mass effect, midline shift or {hemorrhage} is identified.
+  - No acute intracranial hemorrhage, large territorial {infarct}, or mass.
+  - No fracture and {dislocation} are seen.
+  - No dilated loops of small bowel or {free air}.
+  - No mass, small bowel {obstruction}.
+  - No opacity in the lungs to suggest {pneumonia}.
+  - No fracture of the ribs or {pneumothorax}.
+  - No evidence of the previously seen {nodule}.
+  - No CT evidence for acute {appendicitis}.
+  - No findings suspicious for {malignancy}.
+  - No increased density to suggest {pneumonia}.
+  - No interval change or new {nodule}.
+  - No interval development of {effusion}.
+  - No new or enlarging {nodule}.
+  - Neither effusion nor {pneumothorax}.
+  - The lungs are clear of {consolidation}.
+  - The margins are free of {tumor}.
+  - The margins are uninvolved by {carcinoma}.
+  - The nodes are not involved by {tumor}.
+  - The margins are {tumor}-free.
+  - Patient is {pain} free.
+  - A non-{smoker}.
+  - Appearances are not consistent with dissection, {embolism}, or infection.
+  - Findings are not suggestive of {abscess}.
+  - The scan does not show a fracture, {dislocation} or effusion.
+  - The scan did not reveal any {bleeding}.
+  - He doesn’t have {fever}.
+  - Imaging failed to demonstrate a {leak}.
+  - This rules out {torsion}.
+  - Denies fever, chills, nausea and {vomiting}.
+  - 'Denies: fever, {chills}.'
+  - 'Negative for: dysplasia, {malignancy}'
+  - "Negative for:\n- dysplasia\n- {malignancy}"
+  - No history of {seizures}.
+  - w/o {effusion}
+  - No {effusion} (left or right).
+  - No complication (such as {pneumothorax}).
+  - No complication, e.g. {pneumothorax}.
+  - No mass over 1.5 cm. or {adenopathy}.
+  - No sign of C. {difficile} colitis.
+  - '{Effusion} and pneumothorax are not seen.'
+  - '{Consolidation}, effusion, and pneumothorax are absent.'
+  - The {effusion} that was seen before has resolved.
+  - The previously noted {effusion} is no longer evident.
+  - The {effusion} has since completely resolved.
+  - The {pneumothorax} resolved after drainage.
+  - '{Effusion}, resolved.'
+  - '{Effusion} (resolved).'
+  - Resolved left {effusion}.
+  - Interval resolution of the left {effusion}.
+  - Complete resolution of {edema} and effusion.
+  - Complete resolution of edema and {effusion}.
+  - A {fracture} cannot be identified.
+  - A {fracture} could not be demonstrated.
+  - '{Embolism} is excluded.'
+  - '{Malignancy} is unlikely.'
+  - '{Lymphovascular invasion}: Not identified'
+  - '{Perineural invasion} not present'
+  - '{HIV}-negative.'
+  - '{Nitrite} (-)'
+  - '{Pneumothorax}: No'
+  - '{Pneumothorax}: N'
+  - '{Pneumothorax}: Negative'
+  - '{Pneumothorax}: None seen.'
+  - '{Pneumothorax}: There is none.'
+  - '{Pneumothorax} = no'
+  - '{Pneumothorax}? No.'
+  - "{Pneumothorax}\tNone"
+  - '{Pneumothorax} ..... none'
+  - '| {Pneumothorax} | No |'
+  - '{Pneumothorax}: [None]'
+  - '**{Pneumothorax}:** None'
+  - '{Effusion}/pneumothorax: None'
+  - The {nodule} and the effusion are not seen.
+  - No 3-4 mm {nodule}.
+  - No T11-12 {fracture}.
+  - "{Foreign Body}: None"
+  - "{Pneumothorax}\n\nNone"
+  - '{Effusion} (right): none'
+  - '{Embolism}: No filling defect.'
+  - '{Effusion}: There is no pleural fluid.'
+  - '{Pneumothorax}: None Effusion: Small'
+  - '{Pneumothorax}: No Effusion: Small'
+  - "{Pneumothorax}:\n  None"
+  - "{Pneumothorax}\nNone"
+  - "{Pneumothorax}: No\nEffusion: Yes"
+  - "No focal consolidation, pleural effusion\nor {pneumothorax}."
+  - "No consolidation,\n{effusion} or edema."
+  - "There is no\n{Pneumothorax}."
+  - "No evidence of\n\n{pneumothorax}."
+  - "No evidence of deep venous\n{thrombosis}."
+  - "THE LUNGS ARE CLEAR AND THERE IS NO EVIDENCE OF AIRSPACE DISEASE OR LARGE\n{EFFUSION}. THE HEART IS NORMAL."
+  - "the lungs are clear and there is no evidence of any focal airspace\n{consolidation}. the heart is normal."
+  - "The alignment is normal and the vertebral bodies are of normal height. The spinal\ncord is normal in signal and caliber, and there is no evidence of a recurrent\n{Chiari} malformation."
+  - "NO EVIDENCE OF\r\n{FRACTURE}"
+  - No post-operative {hematoma}.
+  - No intra- or extrahepatic {dilatation}.
+  - No intra-axial or extra-axial {collection}.
+  - No acute or chronic {infarct}.
+  - No acute, subacute or chronic {infarct}.
+  - No restricted diffusion to indicate acute {infarction}.
+  - No filling defect in the main, lobar or segmental arteries to suggest {embolism}.
+  - No filling defects within the pulmonary arteries consistent with {embolism}.
+  - No areas of the lung show {consolidation}.
+  - No significant spinal canal or foraminal {stenosis}.
+  - No lymph nodes with {necrosis}.
+  - No mass with enhancement or {edema}.
+  - No evidence of a mass, an abscess, or a {hematoma}.
+  - No new and no enlarging {nodules}.
+  - No residual or recurrent {tumor}.
+  - No mass, new hemorrhage, {infarct}, or hydrocephalus.
+  - No evidence of residual {disease}.
+  - There is no evidence to support {sarcoid}.
+  - There is no longer a {pneumothorax}.
+  - There isn't any {effusion}.
+  - None of the nodes show {metastasis}.
+  - All twelve nodes are negative for {carcinoma} (0/12).
+  - I see no {fracture}.
+  - We did not find a {fracture} or dislocation.
+  - Patient has not had any nausea, {vomiting} or diarrhea.
+  - She is not having any chest pain, {dyspnea} or cough.
+  - He has never had a {seizure}.
+  - Pt. denies c/o {pain}.
+  - She reports no fever, {chills}, or sweats.
+  - Abdomen soft, no rebound/{guarding}.
+  - Without associated mass effect or {edema}.
+  - Absent {hydronephrosis}.
+  - '{Dysplasia} is not a feature.'
+  - '{Necrosis} and mitoses are absent.'
+  - Evidence of {malignancy} is lacking.
+  - Tests for {influenza} were negative.
+  - The {culture} came back negative.
+  - '{Hemorrhage} is not definitely identified.'
+  - The previously described {nodule} is not seen on the current study.
+  - The {nodule} seen on the prior study is not seen today.
+  - The {nodule}, which was small, has resolved.
+  - The {effusion} has essentially resolved.
+  - Previously seen {opacity} in the right lower lobe has now cleared.
+  - '{Fever} denied.'
+  - '{Fever}: denies'
+  - '{Fever} - no'
+  - '{Fracture}:   NONE'
+  - '{Ascites}: None present'
+  - '{Hydronephrosis}: No.  Stones: Yes.'
+  - '{Tumor deposits}: absent; nodes: 3'
+  - '{Extranodal extension}: Not identified.'
+  - "PLEURA: No pleural effusion or\n        {pneumothorax}."
+  - "1. No acute intracranial hemorrhage or mass\n   {effect}."
+  - "1. NO ACUTE INTRACRANIAL HEMORRHAGE OR TERRITORIAL\n   {INFARCT}."
+  - "No fracture, dislocation or other osseous\r\n{lesion}"
+  - "There is no evidence of right\nlower lobe {pneumonia}."
+  - "There is no mass measuring more than\n5 mm or {adenopathy}."
+uncertain:
+  - Possible {pneumonia}.
+  - The opacity may represent atelectasis or {pneumonia}.
+  - Suspicious for {malignancy}.
+  - '{Atelectasis} versus pneumonia.'
+  - Atelectasis vs. {pneumonia}.
+  - Cannot exclude {fracture}.
+  - Cannot rule out a small {effusion}.
+  - A {fracture} cannot be entirely excluded.
+  - A {fracture} has not been ruled out.
+  - It is difficult to exclude {pneumonia}.
+  - '{Pneumonia} is suspected.'
+  - '{Pneumonia} should be considered.'
+  - Opacity ?{pneumonia}.
+  - Question small {effusion}.
+  - No effusion, possible {pneumonia}.
+  - '{Effusion}: possible'
+  - The differential includes {lymphoma}.
+  - It is unclear whether this is {abscess}.
+  - Findings could be due to {infection}.
+  - This may be secondary to {edema}.
+  - '{Metastasis} remains a possibility.'
+  - '{Infection} is also possible.'
+  - '{Ischemia} can not be excluded.'
+  - Can't rule out {abscess}.
+  - This does not exclude {embolism}.
+  - '{Fracture}?'
+  - Probably a {hemangioma}.
+  - Raises the possibility of {osteomyelitis}.
+  - Appearances are equivocal for {appendicitis}.
+historical:
+  - History of {pneumothorax}.
+  - h/o {stroke}
+  - Past medical history is significant for diabetes, hypertension, and {stroke}.
+  - He had {pneumonia} three years ago.
+  - '{Asthma} in childhood.'
+  - Previous episode of {pancreatitis}.
+  - Remote history of {tuberculosis}.
+  - 'Hx: of note, prior history of {DVT}.'
+  - She previously had {shingles}.
+hypothetical:
+  - Return if {fever} develops.
+  - Call for any {bleeding}.
+  - If there is concern for {fracture}, obtain CT.
+  - Rule out {embolism}.
+  - r/o {appendicitis}
+  - CT is advised to exclude {fracture}.
+  - Please evaluate for {pneumonia}.
+  - Correlate clinically for {pneumonia}.
+  - Risks include bleeding and {infection}.
+  - At risk for {aspiration}.
+  - '{DVT} prophylaxis.'
+  - Seek care in the event of {bleeding}.
+  - Monitor for signs of {infection}.
+  - Radiographs are insensitive for {fracture}.
+  - To be assessed for {ischemia} tomorrow.
+  - Return to the clinic for any {fever}.
+other_person:
+  - Her mother had breast {cancer}.
+  - Family history of colon {cancer}.
+  - Father died of a {stroke}.
+  - '{Melanoma} in his brother.'
+  - Her sister's {diabetes} is controlled.
+  - "FAMILY HISTORY:\nMother: {cancer}"
+  - 'FHx: {diabetes}'
+  - Maternal aunt with ovarian {cancer}.
+  - Family history is positive for {diabetes}.
+  - '{Glaucoma} runs in the family.'
+  - Father has hypertension and {diabetes}.
+  - Mother, who had {lupus}, is well.
+out_of_scope:
+  - "INDICATION: {Embolism}.\nFINDINGS: Clear."
+  - "Reason for exam: fall. Rib {fracture}.\nImpression: Normal."
+  - "CLINICAL HISTORY:\nFall.\n\nKnown {fracture}.\n\nFINDINGS:\nNormal."
+  - "FINDINGS: Normal. CLINICAL INDICATION: {Pneumonia}."
+  - "COMPARISON: CT that showed a {nodule}. IMPRESSION: Clear."
+  - "EXAM: CT {embolism} study\nFINDINGS: Clear."
+  - "History/Indication: {pneumonia}\nFindings: clear"
+  - "INDICATION(S): {pneumonia}\nFINDINGS: clear"
+  - "1. CLINICAL INFORMATION: {pneumonia}\n2. FINDINGS: clear"
+  - "Reason for CT scan: {pneumonia}\nFindings: clear"
+  - "HISTORY:\nAge: 54\nProblem: {pneumonia}\nFINDINGS: clear"
+  - "PREOPERATIVE DIAGNOSIS: {Carcinoma}.\nFINAL DIAGNOSIS: Benign."
+  - "PAST MEDICAL HISTORY:\n1. Diabetes\n2. {Stroke}\nASSESSMENT: Well."
+  - "Smoking history: {cigars}\nFindings: clear"
+  - "Clinical question: {PE}?\nReport: Normal."
+  - "CLINICAL INDICATION:\n{Stroke}\nFINDINGS:\nNormal"
+  - "History of Present Illness: {Cough}.\nAssessment and Plan: Rest."
+  - "REASON FOR THIS EXAMINATION:\n  {pneumonia}\nIMPRESSION: Clear."
+  - "INDICATION: Cough.\nEvaluate {pneumonia}.\nIMPRESSION: Clear."
