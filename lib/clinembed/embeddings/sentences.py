@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import blake2b
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -21,7 +22,13 @@ from clinembed.jobs.job import Work
 _BLOCK = 8192  # sentences encoded at a time
 
 
-class SentenceEncoder(Protocol):
+class Encodes(Protocol):
+    def encode(self, texts: Sequence[str]) -> Matrix:
+        """Return a row for each text."""
+        ...
+
+
+class SentenceEncoder(Encodes, Protocol):
     @property
     def dimensions(self) -> int: ...
 
@@ -29,8 +36,6 @@ class SentenceEncoder(Protocol):
     def size(self) -> int:
         """How many numbers the embedding holds."""
         ...
-
-    def encode(self, texts: Sequence[str]) -> Matrix: ...
 
     def save(self, folder: str | Path) -> None: ...
 
@@ -75,7 +80,7 @@ class StoredSentences:
         vectors = np.empty((len(texts), self.dimensions), dtype=np.float32)
         vectors[held] = self._vectors[rows[held]]
         if not held.all():
-            vectors[~held] = self._encoder.encode([texts[at] for at in np.flatnonzero(~held)])
+            vectors[~held] = self._encoder.encode(list(compress(texts, ~held)))
         return vectors
 
     def save(self, folder: str | Path) -> None:

@@ -43,10 +43,8 @@ class Pooling:
         try:
             steps = {m["type"].split(".")[-1]: m["path"] for m in read_json(folder / _MODULES)}
             config = read_json(folder / steps["Pooling"] / "config.json")
-            reading, prompts = (
-                read_json(folder / name) if (folder / name).is_file() else {}
-                for name in (_READING, _PROMPTS)
-            )
+            reading = read_json(folder / _READING) if (folder / _READING).is_file() else {}
+            prompts = read_json(folder / _PROMPTS) if (folder / _PROMPTS).is_file() else {}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{folder}: cannot read the pooling that {_MODULES} names ({error}). "
