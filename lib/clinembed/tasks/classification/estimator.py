@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
 
+from clinembed.embeddings.sentences import pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, Unavailable
 from clinembed.files import digest, sha256
 from clinembed.params.models import Estimator
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
-from clinembed.tasks.classification.linear import report_vectors
 
 _FILE = "estimators.skops"
 
@@ -68,7 +68,7 @@ class EstimatorClassifier:
     def _inputs(self, texts: Sequence[str]) -> Any:
         if self.vectors is None:
             return list(texts)
-        return report_vectors(self.vectors, texts, average=True)
+        return pooled_words(self.vectors, texts, average=True)
 
     def _fresh_copy(self) -> Any:
         if self.estimator is None:

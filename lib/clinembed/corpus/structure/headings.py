@@ -1,0 +1,168 @@
+"""The headings that open a section, and which sections hold findings."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import yaml
+
+from clinembed.corpus.structure.lines import is_unfinished
+from clinembed.corpus.tokens import fingerprint
+from clinembed.errors import InputError
+
+Headings = Mapping[str, Sequence[str]]
+
+NO_FINDINGS = frozenset({"indication", "history", "family history", "comparison", "technique"})
+# Hospitals put the same words under either heading, so a label that names one gets both.
+HISTORY = frozenset({"indication", "history"})
+EXAMINATION = "examination"  # becomes the findings or the technique, by its place in the report
+
+_COLUMN = re.compile(r"^== ([^=\n]*) ==$", re.MULTILINE)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MARK = re.compile(r":|(?<=[ \t])[-–—]+(?=\s)|--|[\r\n]|\Z")
+_PUNCTUATION = re.compile(r"[^\w\s()/&*-]")
+_WORD = re.compile(r"[^\W_]+")
+_JOINED = re.compile(r"/|&|(?<![a-z])and(?![a-z])")
+_REASON = re.compile(r"\W*(?:reason|indication)s?[ _]for(?:[ _]+[^\W_]+){1,3}\W*")
+# A heading in capitals with no colon: before a full stop, before a sentence, or beyond doubt.
+_BARE = re.compile(
+    r"\s*+(?:(?P<closed>[A-Z][A-Z ]{2,40}\.)\s"
+    r"|(?P<open>[A-Z][A-Z ]{2,40}?)\s++(?=[A-Z][a-z]|A [a-z\d])"
+    r"|(?P<sure>IMPRESSION|CONCLUSION)\s++(?!OF\b|ON\b)(?=\w))"
+)
+_UNMISTAKABLE = (
+    *("finding", "impression", "conclusion", "indication", "history", "clinical", "family"),
+    *("comparison", "technique", "past"),
+)
+_LONGEST = 80  # characters in a heading
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    section: str | None
+    column: bool = False  # it names a column of the source, so its section cannot run on
+
+
+def in_scope(section: str | None, sections: Collection[str] | None = None) -> bool:
+    """Whether a section counts. Text under no heading is taken for the findings."""
+    if not sections:
+        return section not in NO_FINDINGS
+    named = {fingerprint(name) for name in sections}
+    return bool(named & HISTORY) if section in HISTORY else (section or "findings") in named
+
+
+def under_column_headings(columns: Sequence[tuple[str, str]]) -> str:
+    """Join named texts, each under a line that is a heading whatever the name."""
+    blocks = []
+    for name, group in itertools.groupby(columns, key=lambda column: column[0]):
+        text = "\n".join(text for _, text in group).replace("\r\n", "\n").replace("\r", "\n")
+        blocks.append(f"== {fingerprint(_CAMEL_CASE.sub(' ', name)) or 'text'} ==\n{text}")
+    return "\n\n".join(blocks)
+
+
+def without_column_headings(text: str) -> str:
+    return _COLUMN.sub("", text).strip()
+
+
+def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
+    """Map each heading, built in or given, to its section."""
+    if headings is None:
+        return _built_in()
+    if not isinstance(headings, Mapping):
+        raise InputError("headings: give a list for each section, as in {'findings': ['READ']}")
+    for section, names in headings.items():
+        if not isinstance(section, str) or not fingerprint(section):
+            raise InputError(f"headings: {section!r} is no name for a section")
+        if isinstance(names, str) or not isinstance(names, Sequence):
+            raise InputError(f"headings.{section}: give a list of headings, such as [{names!r}]")
+        for name in names:
+            if not isinstance(name, str) or not fingerprint(name) or len(name) > _LONGEST:
+                raise InputError(
+                    f"headings.{section}: {name!r} is no heading. "
+                    f"Give words, in at most {_LONGEST} characters."
+                )
+    return _extended(tuple((section, tuple(names)) for section, names in headings.items()))
+
+
+@cache
+def _built_in() -> dict[str, str]:
+    listed = yaml.safe_load((files(__package__) / "headings.yaml").read_text("utf-8"))
+    return {fingerprint(name): section for section, names in listed.items() for name in names}
+
+
+@lru_cache(64)
+def _extended(added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
+    return _built_in() | {
+        fingerprint(name): fingerprint(section) for section, names in added for name in names
+    }
+
+
+def _section(phrase: str, table: Mapping[str, str]) -> str | None:
+    phrase = phrase.lower().replace("(s)", "")
+    if section := table.get(fingerprint(phrase)):
+        return section
+    if _REASON.fullmatch(phrase):
+        return "indication"
+    parts = [table.get(fingerprint(part)) for part in _JOINED.split(phrase)]
+    if not all(parts):
+        return None
+    return next((part for part in parts if part not in NO_FINDINGS), parts[0])
+
+
+def _before_colon(piece: str, table: Mapping[str, str], opens_line: bool) -> tuple[int, str] | None:
+    """Find the heading that ends `piece`, and return its length and its section."""
+    phrase = _PUNCTUATION.split(piece[-_LONGEST:])[-1]
+    if section := _section(phrase, table):
+        return len(phrase), section
+    # No full stop sets it apart from the words before, so its capitals or its name must.
+    for count, word in enumerate(_WORD.finditer(phrase)):
+        before, rest = phrase[: word.start()], phrase[word.start() :]
+        stands_out = rest.isupper() and not before.isupper()
+        if (stands_out or fingerprint(rest).startswith(_UNMISTAKABLE)) and (
+            section := _section(rest, table)
+        ):
+            if section == "history" and opens_line and count <= 2 and not stands_out:
+                return len(phrase), section  # as in "Smoking history:"
+            if rest[0].isupper() or section not in NO_FINDINGS:
+                return len(rest), section
+    return None
+
+
+def _continues(text: str, start: int, line: str) -> bool:
+    """Whether the line at `start` is the rest of a wrapped sentence, as "study." may be."""
+    lines = text[max(start - _LONGEST, 0) : start].splitlines()
+    previous, line = lines[-1].strip() if lines else "", line.strip()
+    if not previous[-1:].isalpha():
+        return False
+    lowered = line.islower() and not previous.islower()
+    return lowered or line.endswith(".") or (":" not in line and is_unfinished(previous))
+
+
+def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
+    """Yield the ways in which a line may open with a heading: its length, words and section."""
+    if len(piece) <= _LONGEST and (section := _section(piece.lstrip("0123456789"), table)):
+        yield len(piece) + len(mark.strip()), piece + mark.strip(), section
+    if bare := _BARE.match(piece):
+        words = bare["closed"] or bare["open"] or bare["sure"]
+        if section := _section(words, table):
+            yield bare.end(), words, section
+
+
+def find_headings(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
+    """Yield each known heading: before a colon, or at the start of a line."""
+    start, opens_line = 0, True
+    for mark in _MARK.finditer(text):
+        piece = text[start : mark.start()]
+        if opens_line and (column := _COLUMN.fullmatch(piece)):
+            name = column[1].removesuffix(" text").removesuffix(" section")
+            yield Heading(start, mark.start(), _section(column[1], table) or table.get(name), True)
+        elif opens_line and (found := next(_opening(piece, mark[0], table), None)):
+            if not _continues(text, start, found[1]):
+                yield Heading(start, start + found[0], found[2])
+        elif mark[0] == ":" and (inline := _before_colon(piece, table, opens_line)):
+            yield Heading(mark.start() - inline[0], mark.end(), inline[1])
+        start, opens_line = mark.end(), mark[0] in "\r\n"
