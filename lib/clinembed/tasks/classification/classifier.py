@@ -31,6 +31,7 @@ class Recipe:
     embedding: Path | None = None
     seed: int = 0
     device: str = "auto"
+    sentences: Path | None = None  # a frozen encoder's stored vectors
     label_options: Sequence[Mapping[str, Any]] = ()  # for each label, options of `find_mentions`
 
     @property

@@ -22,7 +22,6 @@ from clinembed.tasks.classification.classifier import (
     build_classifier,
 )
 from clinembed.tasks.classification.folds import labelled_rows, recipe_of
-from clinembed.tasks.classification.linear import LinearClassifier
 from clinembed.tasks.model_folder import checked_texts, load_header, write_header
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
@@ -41,8 +40,10 @@ def refit(work: Work) -> None:
     everything = labelled_rows(dataset, np.arange(len(dataset)))
     classifier = build_classifier(settings["model"], recipe_of(work))
     notes = {"converged": True}
-    if isinstance(classifier, LinearClassifier):
-        classifier.refit(everything, [np.inf if c is None else c for c in settings["strengths"]])
+    if hasattr(classifier, "refit"):
+        strengths = [np.inf if c is None else c for c in settings["strengths"]]
+        penalties = [settings["penalties"]] if settings.get("penalties") else []
+        notes = classifier.refit(everything, strengths, *penalties) or notes
     else:
         notes = classifier.fit(everything, None)
     fitted = classifier.probabilities(everything.texts[:_CHECKED])

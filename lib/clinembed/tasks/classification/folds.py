@@ -32,6 +32,8 @@ def recipe_of(work: Work) -> Recipe:
         work.inputs.get("embedding"),
         settings["seed"],
         work.context.device,
+        sentences=work.inputs.get("sentences"),
+        label_options=settings.get("label_options", ()),
     )
 
 
@@ -43,6 +45,9 @@ def run_fold(work: Work) -> None:
     classifier = build_classifier(work.settings["model"], recipe_of(work))
     dataset = read_all_labelled(work.inputs["dataset"])
     predictions, notes = fit_fold(classifier, dataset, work.settings["fold"])
+    if "sentences" in work.inputs:  # looking a vector up hides what the encoder took to make it
+        encoding = read_summary(work.inputs["sentences"])
+        notes["seconds_per_1000"] += 1000 * encoding["seconds"] / encoding["reports"]
     predictions.to_parquet(work.out / PREDICTIONS, index=False)
     write_json(work.out / SUMMARY, notes)
 
