@@ -13,7 +13,23 @@ labels:
     keywords: ["granulom*"]
   pneumothorax:
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
-    keywords: ["*pneumothora*"]
+    keywords: &pneumothorax ["*pneumothora*"]
+  openi_atelectasis:
+    {title: atelectasis, codes: [Pulmonary Atelectasis], keywords: &atelectasis ["atelecta*"]}
+  openi_cardiomegaly:
+    {title: cardiomegaly, codes: [Cardiomegaly], keywords: &cardiomegaly [cardiomegaly]}
+  openi_effusion:
+    {title: pleural effusion, codes: [Pleural Effusion], keywords: &effusion ["effusion*"]}
+  openi_infiltrate: {title: infiltrate, codes: [Infiltrate], keywords: &infiltrate ["infiltrat*"]}
+  openi_nodule: {title: nodule, codes: [Nodule], keywords: &nodule ["nodule*"]}
+  openi_pneumonia: {title: pneumonia, codes: [Pneumonia], keywords: &pneumonia ["pneumonia*"]}
+  openi_consolidation:
+    {title: consolidation, codes: [Consolidation], keywords: &consolidation ["consolidat*"]}
+  openi_edema: {title: pulmonary edema, codes: [Pulmonary Edema], keywords: &edema [edema]}
+  openi_emphysema:
+    {title: emphysema, codes: [Emphysema, Pulmonary Emphysema], keywords: &emphysema ["emphysem*"]}
+  openi_pleural_thickening:
+    {title: pleural thickening, codes: [Thickening], keywords: &thickening [pleural thickening]}
   cardiopulmonary:
     title: cardiovascular and pulmonary
     codes: [Cardiovascular / Pulmonary]
@@ -46,8 +62,8 @@ texts:
 
 embeddings:
   # Static vectors from the study's own reports.
-  word2vec: {method: word2vec, models: [logistic, bilstm]}
-  fasttext: {method: fasttext, buckets: 200000, models: [logistic, bilstm]}
+  word2vec: {method: word2vec, models: [logistic, evidence, bilstm]}
+  fasttext: {method: fasttext, buckets: 200000, models: [logistic, evidence, bilstm]}
   jose: {method: jose, models: [logistic, bilstm]}
   glove: {method: glove, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, models: [logistic]}
@@ -63,13 +79,19 @@ embeddings:
 
   # Static vectors from general text.
   bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm]}
-  bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic]}
+  bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic, evidence]}
 
   # Encoders.
   bert_tiny:
     title: BERT-tiny
     method: encoder
     hub: google/bert_uncased_L-2_H-128_A-2
+    models: [bert, longformer, tagger]
+  minilm:
+    title: MiniLM
+    method: encoder
+    hub: sentence-transformers/all-MiniLM-L6-v2
+    models: [logistic, evidence]
   bert_base:
     title: BERT-base
     method: encoder
@@ -122,7 +144,8 @@ models:
   logistic:
     standardise: true
     overrides:
-      - {tasks: [multilabel], set: {class_weights: true}}
+      - {tasks: [multilabel, few_labels], set: {class_weights: true}}
+  evidence: {}
   bilstm:
     standardise: true
     hidden: 64
@@ -130,18 +153,42 @@ models:
     batch_size: 32
     learning_rate: 5.0e-3
     overrides:
-      - {tasks: [multilabel], set: {loss: weighted, select: average_precision}}
+      - {tasks: [multilabel, few_labels], set: {loss: weighted, select: average_precision}}
   bert: &fine_tuning
     epochs: 4
     batch_size: 32
     learning_rate: 5.0e-4
     warmup: 0.1
     overrides:
-      - {tasks: [multilabel], set: {oversample: 0.1}}
+      - {tasks: [multilabel, few_labels], set: {oversample: 0.1}}
       - {tasks: [long_documents], set: {batch_size: 8, learning_rate: 3.0e-4}}
   longformer:
     <<: *fine_tuning
     window: 64
+
+few_labels:
+  labels:
+    [granuloma, pneumothorax, openi_atelectasis, openi_cardiomegaly, openi_effusion, openi_infiltrate,
+     openi_nodule, openi_pneumonia, openi_consolidation, openi_edema, openi_emphysema,
+     openi_pleural_thickening]
+  models: [rules, tfidf, logistic, evidence, bilstm, bert]
+  embeddings: [word2vec, minilm, bert_tiny]
+  sizes: [50, 100, 200, 400, 800]
+  draws: 2
+  negbio:  # Hernia has no positive
+    Atelectasis: *atelectasis
+    Cardiomegaly: *cardiomegaly
+    Effusion: *effusion
+    Infiltration: *infiltrate
+    Mass: [mass, masses]
+    Nodule: *nodule
+    Pneumonia: *pneumonia
+    Pneumothorax: *pneumothorax
+    Consolidation: *consolidation
+    Edema: *edema
+    Emphysema: *emphysema
+    Fibrosis: [fibrosis, fibrotic]
+    Pleural_Thickening: *thickening
 
 concepts:
   corpora:

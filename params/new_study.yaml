@@ -29,7 +29,7 @@ notebooks: notebooks  # the chapters beside this file, which are yours to edit
 ## Add an embedding, and it joins every table that applies.
 # embeddings:
 #   word2vec_cbow: {method: word2vec, architecture: cbow, dimensions: 100}
-#   minilm: {method: encoder, hub: sentence-transformers/all-MiniLM-L6-v2, models: [bert]}
+#   mpnet: {method: encoder, hub: sentence-transformers/all-mpnet-base-v2, models: [evidence]}
 
 ## Change one model. Only that model is trained again.
 # models:

@@ -45,24 +45,24 @@ embeddings:
     sample: 0.001
     negatives: 5
     epochs: 10
-    models: [logistic, bilstm]
+    models: [logistic, evidence, bilstm]
   fasttext: {<<: *thesis, method: fasttext}
   jose: {<<: *thesis, method: jose}
   biowordvec:
     title: BioWordVec
-    models: [logistic, bilstm]
+    models: [logistic, evidence, bilstm]
     method: vectors
     origin: clinical
     url: https://ftp.ncbi.nlm.nih.gov/pub/lu/Suppl/BioSentVec/BioWordVec_PubMed_MIMICIII_d200.bin
   word2vec_wikipedia:
     # The skip-gram model of the English Wikipedia of February 2017. Several are offered.
     title: word2vec (Wikipedia)
-    models: [logistic, bilstm]
+    models: [logistic, evidence, bilstm]
     method: vectors
     homepage: http://vectors.nlpl.eu/repository/
   jose_wikipedia:
     title: JoSE (Wikipedia)
-    models: [logistic, bilstm]
+    models: [logistic, evidence, bilstm]
     method: vectors
     homepage: https://github.com/yumeng5/Spherical-Text-Embedding
 
@@ -157,12 +157,22 @@ embeddings:
     models: [tagger]
   bert_large_clinical: {<<: *further, base: bert_large_cased}
 
+  # In neither paper: a frozen encoder of sentences.
+  minilm:
+    title: MiniLM
+    method: encoder
+    hub: sentence-transformers/all-MiniLM-L6-v2
+    models: [logistic, evidence]
+
+few_labels: {}
+
 models:
   rules: {}
   tfidf: {}
   logistic:
     strengths: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1, 10, 100, 1000, 10000]
     unpenalised: true
+  evidence: {}
   bilstm:
     max_length: 4096
     layers: 2

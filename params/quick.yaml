@@ -15,6 +15,8 @@ labels:
   pneumothorax:
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
     keywords: ["*pneumothora*"]
+  openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}
+  openi_effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
 
 tasks:
   binary:
@@ -38,6 +40,12 @@ embeddings:
     title: BERT-tiny
     method: encoder
     hub: google/bert_uncased_L-2_H-128_A-2
+    models: [bert, longformer, tagger]
+  minilm:
+    title: MiniLM
+    method: encoder
+    hub: sentence-transformers/all-MiniLM-L6-v2
+    models: [logistic, evidence]
   bert_tiny_reports:
     method: further
     base: bert_tiny
@@ -82,7 +90,8 @@ models:
     strengths: [0.01, 0.1, 1, 10]
     unpenalised: false
     overrides:
-      - {tasks: [multilabel], set: {class_weights: true}}
+      - {tasks: [multilabel, few_labels], set: {class_weights: true}}
+  evidence: {}
   bilstm:
     standardise: true
     hidden: 32
@@ -99,6 +108,12 @@ models:
   longformer:
     <<: *fine_tuning
     window: 64
+
+few_labels:
+  labels: [granuloma, openi_cardiomegaly, openi_effusion]
+  embeddings: [minilm]
+  sizes: [25, 75, 200]
+  draws: 1
 
 concepts:
   corpora:

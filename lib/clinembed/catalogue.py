@@ -29,7 +29,8 @@ class Entry:
 class ClassifierEntry(Entry):
     """The implementation is a `Classifier`, built from a `Recipe`.
 
-    On an embedding, a model is drawn in that embedding's colour and shape.
+    One that is not `neural` reads a transformer frozen. On an embedding, a model is drawn in that
+    embedding's colour and shape.
     """
 
     reads: tuple[Representation, ...]
@@ -59,6 +60,7 @@ _CLASSIFIERS = [
         title="Keywords with negation",
         implementation=f"{_CLASSIFY}.rules:KeywordClassifier",
         settings=f"{_MODELS}:Rules",
+        version=2,
         reads=("text",),
         baseline=True,
         keywords="required",
@@ -79,11 +81,23 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="logistic",
         title="Logistic",
-        implementation=f"{_CLASSIFY}.linear:VectorClassifier",
+        implementation=f"{_CLASSIFY}.sentence_means:on_any_embedding",
         settings=f"{_MODELS}:Logistic",
         version=2,
-        reads=("vectors",),
+        reads=("vectors", "transformer"),
         line=":",
+    ),
+    ClassifierEntry(
+        name="evidence",
+        title="Evidence model",
+        implementation=f"{_CLASSIFY}.evidence_study:StudyEvidence",
+        settings=f"{_MODELS}:Evidence",
+        reads=("text", "vectors", "transformer"),
+        phrase="{model} with {embedding}",
+        keywords="optional",
+        colour="#B2182B",
+        marker="*",
+        line="--",
     ),
     ClassifierEntry(
         name="bilstm",

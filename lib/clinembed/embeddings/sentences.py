@@ -137,3 +137,10 @@ def encode_sentences(work: Work) -> None:
     vectors.flush()
     np.save(work.out / "checksums.npy", np.sort(checksums))
     write_json(work.out / SUMMARY, summary)
+
+
+def encode_terms(work: Work) -> None:
+    """Store whole terms as if each were a word, so that they are scored like static vectors."""
+    terms = work.settings["terms"]
+    encoder = open_encoder(work.inputs["embedding"], work.context.device)
+    Vectors(terms, encoder.encode(terms)).save(work.out)

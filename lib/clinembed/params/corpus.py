@@ -88,6 +88,8 @@ class Corpus(Settings):
     max_characters: Count = MAX_CHARACTERS
     filters: Filters = Filters()
     deidentify: Deidentify = Deidentify()
+    headings: dict[str, Words] = Field(default={})  # further headings, under their section
+    cues: dict[str, Words] = Field(default={})  # further cues, under their kind
     labels_file: LabelsFile | None = None
     report_type: ReportType | None = None
     sample: Count | None = None
@@ -126,6 +128,8 @@ class Label(Settings):
     column: str | None = None  # None means the label's own name, if a column has it
     values: Annotated[dict[str, bool | None], BeforeValidator(_written)] = Field(default={})
     keywords: Words = Field(default=[])
+    sections: Words | None = None  # None means those that hold findings
+    uncertain: bool = True  # whether an uncertain mention counts
 
 
 class Annotation(Settings):

@@ -141,7 +141,7 @@ def _extend(
     for name in leave_openi(base, settings):
         _forget(base, "tasks", name)
         del base["tasks"][name]
-    for section in ("tasks", "embeddings"):
+    for section in ("tasks", "embeddings", "labels"):
         changes = settings.get(section)
         for name, change in changes.items() if isinstance(changes, dict) else ():
             if change is None:
@@ -159,7 +159,11 @@ def _find_own_modules(models: Any, folder: Path) -> None:
 
 
 def _forget(base: dict[str, Any], section: str, name: str) -> None:
-    """Removing a task or an embedding also removes the inherited settings that name it."""
+    """Removing a declaration also removes the inherited settings that name it."""
+    if section == "labels":
+        if name in (named := (base.get("few_labels") or {}).get("labels") or []):
+            named.remove(name)
+        return
     for model in filter(None, base.get("models", {}).values()):
         overrides = [dict(o) for o in model.get("overrides", []) if o.get(section) != [name]]
         for override in overrides:
@@ -170,6 +174,7 @@ def _forget(base: dict[str, Any], section: str, name: str) -> None:
         *base.get("tasks", {}).values(),
         *concepts.get("corpora", {}).values(),
         concepts.get("checkpoints") or {},
+        base.get("few_labels") or {},
     ]
     for user in users if section == "embeddings" else base.get("embeddings", {}).values():
         if user.get(section):

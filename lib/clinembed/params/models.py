@@ -62,6 +62,11 @@ class Logistic(Linear):
     standardise: bool = False
 
 
+class Evidence(Rules):
+    # Those that the validation fold may prefer to the default. A larger one is a weaker penalty.
+    strengths: list[Positive] = Field(default=[0.3, 1.0, 3.0])
+
+
 class Neural(Learned, Training):
     loss: Literal["cross_entropy", "weighted", "dice"] = "cross_entropy"
     oversample: Share = 0.0  # a rarer label's positives are repeated up to about this share

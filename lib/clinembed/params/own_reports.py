@@ -23,6 +23,8 @@ def leave_openi(base: Tree, study: Tree) -> list[str]:
     if _is_own(base) or not _is_own(study):
         return []
     _section(base, "corpus").pop("sample", None)
+    for key in ("labels", "negbio"):
+        _section(base, "few_labels").pop(key, None)
     labels, tasks = _section(study, "labels"), _section(study, "tasks")
     inherited = _section(base, "tasks")
     on_reports = [n for n, task in inherited.items() if task.get("source", "reports") == "reports"]

@@ -1,7 +1,7 @@
 """The settings of a whole study, and the checks that span its sections."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,7 +9,7 @@ from clinembed.catalogue import CLASSIFIERS, EMBEDDINGS, NO_EMBEDDING, Represent
 from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.params.concepts import Concepts
-from clinembed.params.corpus import Annotation, Corpus, Label
+from clinembed.params.corpus import Annotation, Corpus, Label, Words
 from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
     FurtherPretrained,
@@ -81,6 +81,17 @@ class Survey(Settings):
     unfinished: Literal["keep", "drop"] = "drop"
 
 
+class FewLabels(Settings):
+    """F1 against the number of labels. None means all that apply."""
+
+    labels: list[Name] | None = None
+    models: list[Name] | None = None  # None leaves out the neural ones
+    embeddings: list[Name] | None = None
+    sizes: list[Count] = Field(default=[25, 50, 100, 200, 400, 800])
+    draws: Count = 3
+    negbio: dict[str, Words] = Field(default={})  # NegBio's findings, with their keywords
+
+
 class Statistics(Settings):
     folds: Annotated[int, Field(ge=3)] = 5
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
@@ -110,6 +121,7 @@ class Params(Settings):
     texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
     embeddings: dict[Name, Embedding]
     models: Models
+    few_labels: FewLabels | None = None
     concepts: Concepts = Concepts()
     similarity: Similarity = Similarity()
     cloze: Cloze = Cloze()
@@ -149,6 +161,35 @@ class Params(Settings):
         voting = ("word2vec", "fasttext", "jose")
         entries = self.embeddings.items()
         return [n for n, entry in entries if entry.method in voting and self.origin(n) == "reports"]
+
+    @property
+    def frozen(self) -> list[str]:
+        """The transformers that some model reads without training them."""
+        readers = [m for m in (*CLASSIFIERS, *self.models.declared()) if self.reads_frozen(m)]
+        wishes = {name: self.embeddings[name].models for name in self.transformers}
+        return [n for n, models in wishes.items() if models is None or set(models) & set(readers)]
+
+    @property
+    def word_encoders(self) -> list[str]:
+        """The contextual embeddings, but for those that are only there to encode sentences."""
+        wishes = {name: self.embeddings[name].models for name in self.contextual}
+        return [
+            n
+            for n, models in wishes.items()
+            if not models or not all(map(self.reads_frozen, models))
+        ]
+
+    def reads_frozen(self, model: str) -> bool:
+        entry = self.models.entry(model)
+        return "transformer" in entry.reads and not entry.neural
+
+    def mention_options(self, label: str) -> dict[str, Any]:
+        """The arguments of `find_mentions` for a label, where they are not the defaults."""
+        shared = self.corpus.model_dump(include={"headings", "cues"}, exclude_defaults=True)
+        own = self.labels[label].model_dump(
+            include={"sections", "uncertain"}, exclude_defaults=True
+        )
+        return shared | own
 
     def read_by(self, model: str) -> list[str]:
         """Name the embeddings that a classifier is run on."""
@@ -225,13 +266,27 @@ class Params(Settings):
             for wish in entry.models or []:
                 if name not in self.read_by(wish):
                     raise ValueError(f"{place}.models: {wish} cannot read a {entry.method} entry")
+        if few := self.few_labels:
+            _require("few_labels.labels", few.labels or [], self.labels, "label")
+            _require("few_labels.embeddings", few.embeddings or [], self.embeddings, "embedding")
+            _require(
+                "few_labels.models",
+                few.models or [],
+                {*CLASSIFIERS, *self.models.declared()},
+                "model",
+            )
+            for name in few.labels or []:
+                if name not in self.report_labels and (
+                    self.corpus.own or not self.labels[name].codes
+                ):
+                    raise ValueError(f"few_labels.labels: put '{name}' in a task too")
         for name in self.embeddings:
             self._refuse_cycle([name])
         for name, model in self.models.declared().items():
             for override in model.overrides:
                 place = f"models.{name}.overrides"
                 _require(place, override.embeddings, self.embeddings, "embedding")
-                _require(place, override.tasks, self.tasks, "task")
+                _require(place, override.tasks, [*self.tasks, "few_labels"], "task")
         return self
 
     @model_validator(mode="after")

@@ -82,7 +82,11 @@ class Names:
         entry = self.params.models.entry(model)
         if embedding == NO_EMBEDDING:
             return entry.title
-        return entry.phrase.format(model=entry.title, embedding=self.embedding(embedding))
+        title = self.embedding(embedding)
+        frozen = self.params.reads_frozen(model) and embedding in self.params.transformers
+        return entry.phrase.format(
+            model=entry.title, embedding=f"frozen {title}" if frozen else title
+        )
 
     def result(self, result: Result) -> str:
         return self.model(result.model, result.embedding)
@@ -136,7 +140,7 @@ class Names:
         text = ""
         if frame["saw_test_text"].any():
             text += " † Pre-trained on text that includes the test documents."
-        failed = frame[~frame["converged"].astype(bool)]
+        failed = frame[~frame["converged"].astype(bool)] if "converged" in frame else frame.head(0)
         if len(failed) and "fold" in failed:
             places = (
                 f"{self.model(*map(str, model))}, fold {listing(map(str, sorted(set(folds + 1))))}"

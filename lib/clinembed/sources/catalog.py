@@ -39,6 +39,7 @@ _CLINSPACY = f"{_GITHUB}/kdpsingh/clinspacy/dbbb3efe9e60992d0fae024262101c4c4e5e
 _NCBI = f"{_GITHUB}/spyysalo/ncbi-disease/95a4ae5cca3a34f7715fdc792fc69f851c7b32df/original-data"
 _BRAN = f"{_GITHUB}/patverga/bran/32378da8ac339393d9faa2ff2d50ccb3b379e9a2/data/cdr"
 _CHIA = f"{_GITHUB}/Vidhate/CHIA-NER-RE/ed84384ba70275eac69d273eb5325b321cda1c72"
+_NEGBIO = f"{_GITHUB}/ncbi-nlp/NegBio/073199e2792824740e89844a59c13d3d40ce4d23/examples"
 _MACCROBAT = Path(__file__).with_name("maccrobat_ids.txt").read_text().split()
 
 SOURCES = {
@@ -50,6 +51,22 @@ SOURCES = {
         "Demner-Fushman et al. 2016",
         wheel="torchxrayvision==1.5.7",
         member="torchxrayvision/data/NLMCXR_reports.tgz",
+    ),
+    "negbio_labels": Source(
+        "NegBio's labels for Open-i",
+        "openi_negbio/openi_gld_std14.csv",
+        "21120d3dc3e11093ec1a4c6943738644ca8410bd73c429d08b131a4adc45e439",
+        "Public domain",
+        "Open-i's coders; Peng et al. 2018",
+        url=f"{_NEGBIO}/openi_gld_std14.csv",
+    ),
+    "negbio_test": Source(
+        "NegBio's test split of Open-i",
+        "openi_negbio/openi-testset.txt",
+        "496bdfb43707b65a1efff791c175b5cd0e6c4c90fd8eabcea9a309496e3ecec1",
+        "Public domain",
+        "Peng et al. 2018",
+        url=f"{_NEGBIO}/openi-testset.txt",
     ),
     "mtsamples": Source(
         "MTSamples",

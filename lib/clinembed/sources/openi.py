@@ -34,7 +34,8 @@ def read_openi(path: Path, sections: Sequence[str] | None = None) -> pd.DataFram
 
 
 def _report(root: ElementTree.Element, sections: Sequence[str] | None) -> dict[str, Any]:
-    parts = {part.get("Label"): (part.text or "").strip() for part in root.iter("AbstractText")}
+    # A line end within a section is only the XML's wrapping.
+    parts = {p.get("Label"): " ".join((p.text or "").split()) for p in root.iter("AbstractText")}
     if sections is None:
         text = " ".join(_closed(parts[name]) for name in _FINDINGS if parts.get(name))
     else:

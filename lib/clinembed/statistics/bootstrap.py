@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clinembed.params.schema import Params
 from clinembed.results.scores import Floats, f1, outcomes
 from clinembed.statistics.intervals import Interval, percentile_interval
 
@@ -89,3 +90,13 @@ class GroupBootstrap:
             gaps = (f1(totals[0] + moved) - f1(totals[1] - moved)).mean(axis=(1, 2))
             extreme += int((np.abs(gaps) >= observed - 1e-12).sum())
         return (extreme + 1) / (self.resamples + 1)
+
+
+def micro_f1(
+    truth: ArrayLike, probabilities: ArrayLike, groups: ArrayLike, params: Params
+) -> Interval:
+    """F1 at 0.5 over all labels together. That is one label's, with a row for each decision."""
+    known, predicted = np.asarray(truth, dtype=bool), np.asarray(probabilities) >= 0.5
+    groups, settings = np.repeat(groups, known.shape[1]), params.statistics
+    flat = known.reshape(-1, 1), [predicted.reshape(1, -1, 1)]
+    return GroupBootstrap(*flat, groups, settings.resamples, params.seed).score(0, settings.alpha)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from clinembed.corpus.build import read_documents, read_rows, stream_texts
 from clinembed.corpus.labels import GIVEN, locate
+from clinembed.corpus.structure.headings import without_column_headings
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, nearest
 from clinembed.files import write_atomically
@@ -143,7 +144,7 @@ def import_answers(
     wanted = {text_digest(answer.text) for answer in foreign}
     reports: dict[str, dict[str, str]] = {}
     for report, raw, text in zip(corpus["id"], corpus["digest"], stream_texts(folder), strict=True):
-        for digest in {raw, text_digest(text)} & wanted:
+        for digest in {raw, text_digest(text), text_digest(without_column_headings(text))} & wanted:
             reports.setdefault(digest, {})[report] = raw
 
     known = {entry[:5] for entry in study.answers.standing()}

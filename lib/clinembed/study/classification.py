@@ -108,7 +108,7 @@ class Classification(Materials):
             _require("task", task, self.params.tasks)
             jobs |= self.plan.classifiers(task, *models)
             for model in wanted:
-                if lacking := self.plan.lacking_keywords(task, model):
+                if lacking := self.plan.lacking_keywords(self.params.tasks[task].labels, model):
                     keys = ", ".join(f"labels.{label}.keywords" for label in lacking)
                     title = self.params.models.entry(model).title
                     self.jobs.listener.not_run(f"“{title}” needs {keys} in the params.")

@@ -112,8 +112,8 @@ class ConceptPlan:
                 settings,
                 {"encoder": self.plan.embedding(name)},
             )
-            for name in self.params.embeddings
-            if self.concepts.corpora and name not in self.params.static
+            for name in self.params.word_encoders
+            if self.concepts.corpora
         }
 
     def export(self, run: Tagging) -> Job:

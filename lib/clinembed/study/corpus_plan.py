@@ -6,7 +6,7 @@ from typing import Any
 
 from clinembed.files import digest, sha256
 from clinembed.jobs.job import Job
-from clinembed.params.schema import Params
+from clinembed.params.schema import Params, Task
 from clinembed.sources.answers import Answers, Entry
 from clinembed.sources.catalog import SOURCES
 from clinembed.sources.sql import database_identity
@@ -114,7 +114,10 @@ class CorpusPlan:
         return Job(kinds.LABELLED, "choose labelled reports", settings, needs)
 
     def dataset(self, name: str) -> Job:
-        params, task = self.params, self.params.tasks[name]
+        return self.dataset_of(self.params.tasks[name], name)
+
+    def dataset_of(self, task: Task, name: str) -> Job:
+        params = self.params
         labels = [(label, params.labels[label].codes) for label in task.labels]
         settings = {"labels": labels, "folds": params.statistics.folds, "seed": params.seed}
         corpus, labelled = self.source(task.source), self.labelled
@@ -129,7 +132,7 @@ class CorpusPlan:
             labelled = Job(
                 kinds.LABELLED, f"choose documents for {name}", choice, {"corpus": corpus}
             )
-        elif self.gathers_labels:
+        elif self.gathers_labels and set(task.labels) <= set(params.report_labels):
             settings["test_on"] = params.annotation.test_on
         needs = {"corpus": corpus, "labelled": labelled}
         return Job(kinds.DATASET, f"labels and folds of {name}", settings, needs)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from clinembed.embeddings.static.vectors import Vectors
 from clinembed.results.cloze import ClozeResult, cloze_predictions, read_cloze
 from clinembed.results.similarity import SimilarityResult, pair_cosines
 from clinembed.sources.catalog import SOURCES
@@ -49,6 +50,10 @@ class Intrinsic(Materials):
         benchmarks = self.benchmarks()
         terms = {t for b in benchmarks for column in ("term1", "term2") for t in b.pairs[column]}
         vectors = self.vectors(words_of(terms))
+        frozen = {name: self.plan.terms(name, terms) for name in self.params.frozen if terms}
+        vectors |= {
+            n: Vectors.load(s.folder) for n, s in self.jobs.results(frozen, "Terms").items()
+        }
         return [SimilarityResult(benchmark, vectors) for benchmark in benchmarks if vectors]
 
     def cloze(self) -> ClozeResult | None:

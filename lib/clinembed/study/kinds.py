@@ -12,8 +12,8 @@ _INTRINSIC = "clinembed.tasks.intrinsic"
 FOLD = "clinembed.tasks.classification.folds:run_fold"
 
 CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
-IMPORT = Kind("import", 1, "clinembed.corpus.importing:import_corpus", local=True)
-EXAMPLES = Kind("examples", 1, f"{_CORPUS}:prepare_examples", local=True)
+IMPORT = Kind("import", 2, "clinembed.corpus.importing:import_corpus", local=True)
+EXAMPLES = Kind("examples", 2, f"{_CORPUS}:prepare_examples", local=True)
 LABEL = Kind("label", 1, "clinembed.corpus.labels:gather_label", local=True)
 LABELLED = Kind("labelled", 1, "clinembed.corpus.datasets:choose_labelled")
 DATASET = Kind("dataset", 1, "clinembed.corpus.datasets:make_dataset")
@@ -22,9 +22,13 @@ TEXT = Kind("text", 1, f"{_CORPUS}:gather_text")
 _ANNOTATION = "clinembed.tasks.annotation"
 REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")
 POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
-REPLAY = Kind("replay", 1, f"{_ANNOTATION}.replay:replay")
+REPLAY = Kind("replay", 2, f"{_ANNOTATION}.replay:replay")
 
-EXPORT = Kind("export", 1, "clinembed.tasks.classification.export:refit", neural=True)
+EXPORT = Kind("export", 2, "clinembed.tasks.classification.export:refit", neural=True)
+SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
+TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
+NEGBIO = Kind("negbio", 1, "clinembed.corpus.negbio:make_split")
+_FEW = "clinembed.tasks.classification.few_labels"
 
 PAIRS = Kind("pairs", 1, f"{_INTRINSIC}.benchmarks:store_pairs")
 PROMPTS = Kind("prompts", 1, f"{_INTRINSIC}.cloze_prompts:make_prompts")
@@ -44,6 +48,10 @@ TAGGER_EXPORT = Kind("tagger_export", 1, f"{_CONCEPTS}.export:pack")
 
 def of_classifier(entry: ClassifierEntry) -> Kind:
     return Kind(entry.name, entry.version, FOLD, entry.neural)
+
+
+def of_few_labels(entry: ClassifierEntry, function: str) -> Kind:
+    return Kind(function, 1, f"{_FEW}:{function}", entry.neural)
 
 
 def of_embedding(declared: Declared) -> Kind:

@@ -1,9 +1,11 @@
 """From settings to jobs. Planning reads no data set and trains nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from math import inf
 from pathlib import Path
+from statistics import median_high, mode
 from typing import Any, NamedTuple
 
 from clinembed.catalogue import NO_EMBEDDING
@@ -46,7 +48,13 @@ class Plan:
     def labelled(self) -> Job:
         return self.corpus_plan.labelled
 
-    def embedding(self, name: str, source: str | Job = "reports", words: Sequence[str] = ()) -> Job:
+    def embedding(
+        self,
+        name: str,
+        source: str | Job = "reports",
+        words: Sequence[str] = (),
+        frozen: bool = False,
+    ) -> Job:
         """Vectors that are read, not trained, hold the words of `source` and the `words`."""
         entry, title = self.params.embeddings[name], f"embedding {name}"
         kind, needs = kinds.of_embedding(entry), {}
@@ -70,6 +78,8 @@ class Plan:
         content: dict[str, Any] = {"content": sha256(Path(path))} if path else {}
         if isinstance(entry, declared.PublicEncoder):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
+            # 0.1.0 stored no pooling. Asking for it apart keeps what was trained on its copy.
+            hub |= {"pooling": True} if frozen or name not in self.params.word_encoders else {}
             return Job(kind, title, hub, locations=locations)
         needs["corpus"] = source if isinstance(source, Job) else self.source(source)
         wanted: dict[str, Any] = {"words": sorted(words)}
@@ -87,10 +97,14 @@ class Plan:
     def embeddings(self, names: Sequence[str]) -> dict[str, Job]:
         return {name: self.embedding(name) for name in names}
 
-    def lacking_keywords(self, task: str, model: str) -> list[str]:
+    def terms(self, name: str, terms: Iterable[str]) -> Job:
+        needs = {"embedding": self.embedding(name, frozen=True)}
+        settings = {"terms": sorted({term.strip() for term in terms})}
+        return Job(kinds.TERMS, f"terms under {name}", settings, needs)
+
+    def lacking_keywords(self, labels: Sequence[str], model: str) -> list[str]:
         """Name the labels for want of whose keywords a model cannot run."""
         required = self.params.models.entry(model).keywords == "required"
-        labels = self.params.tasks[task].labels
         return [label for label in labels if required and not self.params.labels[label].keywords]
 
     def classifiers(self, task: str, *models: str) -> dict[Run, Job]:
@@ -99,7 +113,8 @@ class Plan:
         runs = (
             Run(task, model, embedding, fold, repeat)
             for model in params.models.declared()
-            if (model in models or not models) and not self.lacking_keywords(task, model)
+            if (model in models or not models)
+            and not self.lacking_keywords(params.tasks[task].labels, model)
             for embedding in params.used_for(task, model)
             for repeat in range(
                 params.statistics.repeats if params.models.entry(model).neural else 1
@@ -110,39 +125,69 @@ class Plan:
 
     def _classifier(self, run: Run) -> Job:
         params, task = self.params, self.params.tasks[run.task]
-        entry, model = params.models.entry(run.model), params.models.declared()[run.model]
-        needs, title = {"dataset": self.dataset(run.task)}, f"{run.task}: {run.model}"
-        if run.embedding != NO_EMBEDDING or "text" not in entry.reads:
-            needs["embedding"] = self.embedding(run.embedding, task.source)
-            title += f" on {run.embedding}"
+        keywords = {label: params.labels[label].keywords for label in task.labels}
+        job = self.fit(self.dataset(run.task), keywords, *run[:3], task.source)
+        title = f"{job.title}, fold {run.fold + 1}"
+        title += f", repeat {run.repeat + 1}" if run.repeat else ""
+        settings = {**job.settings, "fold": run.fold, "seed": params.seed + run.repeat}
+        return replace(job, title=title, settings=settings)
+
+    def fit(
+        self,
+        dataset: Job,
+        keywords: Mapping[str, list[str]],
+        task: str,
+        model: str,
+        embedding: str,
+        source: str = "reports",
+    ) -> Job:
+        """What every job that trains this model on these labels has, whichever rows it takes."""
+        params = self.params
+        entry, declaration = params.models.entry(model), params.models.declared()[model]
+        needs, title = {"dataset": dataset}, f"{task}: {model}"
+        frozen = params.reads_frozen(model) and embedding in params.transformers
+        if embedding != NO_EMBEDDING or "text" not in entry.reads:
+            needs["embedding"] = self.embedding(embedding, source, frozen=frozen)
+            title += f" on {embedding}"
+        if frozen:
+            encoded = {"embedding": needs["embedding"], "labelled": dataset.needs["labelled"]}
+            headings = {"headings": params.corpus.headings}
+            needs["sentences"] = Job(
+                kinds.SENTENCES, f"sentences under {embedding}", headings, encoded
+            )
+        reads_keywords = entry.keywords != "unused"
         settings: dict[str, Any] = {
             "model": entry.name,
-            "settings": model.settings_for(run.task, run.embedding),
-            "keywords": [
-                [] if entry.keywords == "unused" else params.labels[label].keywords
-                for label in task.labels
-            ],
-            "fold": run.fold,
-            "seed": params.seed + run.repeat,
+            "settings": declaration.settings_for(task, embedding),
+            "keywords": [words if reads_keywords else [] for words in keywords.values()],
+            "seed": params.seed,
         }
+        options = [params.mention_options(n) if n in params.labels else {} for n in keywords]
+        if (reads_keywords or frozen) and any(options):
+            settings["label_options"] = options
         locations = {}
-        if isinstance(model, Estimator):
+        if isinstance(declaration, Estimator):
             del settings["settings"]["title"], settings["settings"]["folder"]
-            settings["code"] = code_checksum(model)
-            locations = {"folder": model.folder} if model.folder else {}
-        title += f", fold {run.fold + 1}" + (f", repeat {run.repeat + 1}" if run.repeat else "")
+            settings["code"] = code_checksum(declaration)
+            locations = {"folder": declaration.folder} if declaration.folder else {}
         return Job(kinds.of_classifier(entry), title, settings, needs, locations)
 
     def export(self, result: Result) -> Job:
-        """The median fold supplies each label's threshold and penalty."""
+        """The folds supply each label's threshold and penalty: the median, and the commonest."""
         fold = self._classifier(Run(result.task, result.model, result.embedding, 0))
         settings = {key: value for key, value in fold.settings.items() if key != "fold"}
         if self.params.tasks[result.task].source == "reports":
             settings["deidentify"] = self.params.corpus.deidentification
-        for note in ("thresholds", "strengths"):
-            by_label = zip(*(fit.get(note, []) for fit in result.fits), strict=True)
-            ordered = (sorted(values, key=lambda v: inf if v is None else v) for values in by_label)
-            settings[note] = [values[len(values) // 2] for values in ordered]
+        settings |= {"thresholds": [], "strengths": [], "penalties": []}
+        for j in range(len(result.labels)):
+            fits = result.fits
+            settings["thresholds"].append(median_high(fit["thresholds"][j] for fit in fits))
+            if "penalties" in fits[0]:
+                settings["penalties"].append(penalty := mode(fit["penalties"][j] for fit in fits))
+                fits = [fit for fit in fits if fit["penalties"][j] == penalty]
+            if "strengths" in fits[0]:
+                strength = median_high(fit["strengths"][j] or inf for fit in fits)
+                settings["strengths"].append(None if strength == inf else strength)
         title = f"{result.task}: {result.model} on all labels"
         return Job(kinds.EXPORT, title, settings, fold.needs, fold.locations)
 
@@ -189,6 +234,7 @@ class Plan:
                 kinds.CLOZE, f"cloze with {name}", {}, {"encoder": job, "prompts": self.prompts}
             )
             for name, job in self.embeddings(self.params.transformers).items()
+            if name in self.params.word_encoders
         }
 
     def everything(self) -> list[Job]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from clinembed.corpus.mentions import MentionFinder
 from clinembed.errors import InputError
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.runner import JobRunner
@@ -15,6 +16,7 @@ from clinembed.params.schema import Params
 from clinembed.sources.answers import Answers
 from clinembed.study.classification import Classification
 from clinembed.study.concepts import Concepts
+from clinembed.study.few_labels import FewLabels
 from clinembed.study.intrinsic import Intrinsic
 from clinembed.study.pairs_and_prompts import local_pairs
 from clinembed.study.plan import Plan
@@ -22,7 +24,7 @@ from clinembed.study.plan import Plan
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
 
-class Study(Classification, Intrinsic, Concepts):
+class Study(Classification, FewLabels, Intrinsic, Concepts):
     """The plan says which jobs make a result, and the runner where and how they run."""
 
     def __init__(self, plan: Plan, jobs: JobRunner, answers: Answers) -> None:
@@ -38,10 +40,20 @@ class Study(Classification, Intrinsic, Concepts):
         )
 
     def everything(self) -> list[Job]:
-        return [*self.plan.everything(), *self.concept_plan.everything()]
+        return [
+            *self.plan.everything(),
+            *self.concept_plan.everything(),
+            *self.curve_jobs().values(),
+            *self.negbio_jobs().values(),
+        ]
 
     def check_data(self, with_folds: bool = True) -> None:
         """Read the user's files and build the folds, so that bad input shows before training."""
+        for name, label in self.params.labels.items():
+            try:
+                MentionFinder(label.keywords, **self.params.mention_options(name))
+            except InputError as error:
+                raise InputError(f"the params of the label '{name}': {error}") from None
         local_pairs(self.params)
         self.jobs.result(self.plan.corpus)
         self.labels()

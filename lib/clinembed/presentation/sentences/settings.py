@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from clinembed.params.models import BiLstm, Estimator, Logistic, Longformer, Neural
+from clinembed.params.models import BiLstm, Estimator, Evidence, Logistic, Longformer, Neural
 from clinembed.params.schema import Params
 from clinembed.presentation.words import capital, counted
 
@@ -19,9 +19,14 @@ def model_settings(params: Params, task: str, model: str) -> str:
         mean = s["pooling"] == "mean" or (s["pooling"] == "auto" and several)
         parts += [
             "mean vectors" if mean else "summed vectors",
+            "a frozen encoder's sentences averaged"
+            if set(params.used_for(task, model)) & set(params.frozen) and s["pooling"] != "sum"
+            else None,
             "standardised" if s["standardise"] else None,
             "class weights" if s["class_weights"] else None,
         ]
+    elif isinstance(declared, Evidence):
+        parts += ["the keyword rule, with corrections learned sentence by sentence"]
     elif isinstance(declared, Neural):
         parts += [
             f"{counted(s['layers'], 'layer')} of {s['hidden']}"

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
 
 from clinembed.corpus.structure import split_report
-from clinembed.embeddings.sentences import SentenceEncoder, open_encoder, wordings
+from clinembed.embeddings.sentences import SentenceEncoder, is_static, open_encoder, wordings
 from clinembed.tasks.classification.classifier import Recipe
-from clinembed.tasks.classification.linear import PooledClassifier
+from clinembed.tasks.classification.linear import PooledClassifier, VectorClassifier
 
 
 class SentenceMeanClassifier(PooledClassifier):
@@ -35,3 +35,8 @@ class SentenceMeanClassifier(PooledClassifier):
         if self.settings.pooling == "sum":
             return sums
         return sums / np.maximum(np.asarray(counts.sum(axis=1)), 1)
+
+
+def on_any_embedding(recipe: Recipe) -> PooledClassifier:
+    assert recipe.embedding
+    return (VectorClassifier if is_static(recipe.embedding) else SentenceMeanClassifier)(recipe)

@@ -1,0 +1,119 @@
+"""A study's results on learning from few labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from clinembed.catalogue import NO_EMBEDDING
+from clinembed.corpus.build import label_matrix, read_documents
+from clinembed.jobs.job import Job
+from clinembed.params.schema import Task
+from clinembed.results.few_labels import CURVE, SENTENCES, evidence_sentences, learning_curve
+from clinembed.results.frames import records, stack
+from clinembed.sources.catalog import SOURCES
+from clinembed.statistics.bootstrap import micro_f1
+from clinembed.study import kinds
+from clinembed.study.materials import Materials
+from clinembed.tasks.classification.folds import PREDICTIONS
+
+_TASK = "few_labels"  # by which a model's overrides name these fits
+Fit = tuple[str, str, Job]  # a model, an embedding and a dataset
+
+
+class FewLabels(Materials):
+    def learning_curves(self) -> pd.DataFrame:
+        """A row for each model, label, number of `labels` and draw, pooled over the test folds."""
+        parts = (
+            learning_curve(dataset, folds).assign(**about)
+            for about, dataset, folds in self._stored(self.curve_jobs())
+        )
+        return stack(parts, f"model embedding saw_test_text {CURVE}")
+
+    def evidence(self, embedding: str = NO_EMBEDDING) -> pd.DataFrame:
+        """A row for each held-out report and label, with the evidence model's `sentence`."""
+        jobs = {
+            k: job for k, job in self.curve_jobs().items() if k[0][:2] == ("evidence", embedding)
+        }
+        return stack((evidence_sentences(*paths) for _, *paths in self._stored(jobs)), SENTENCES)
+
+    def negbio_scores(self) -> pd.DataFrame:
+        """A row a model: micro F1 on NegBio's test split, after training on the other reports."""
+        rows = []
+        for about, dataset, (folder,) in self._stored(self.negbio_jobs()):
+            reports, stored = read_documents(dataset), pd.read_parquet(folder / PREDICTIONS)
+            test, predicted = reports.iloc[stored["row"]], list(stored["probabilities"])
+            score = micro_f1(label_matrix(test), predicted, test["group"], self.params)
+            sizes = {"trained_on": len(reports) - len(test), "tested_on": len(test)}
+            rows.append(about | sizes | score.columns("micro_f1"))
+        scores = "micro_f1 micro_f1_low micro_f1_high"
+        return records(rows, f"model embedding saw_test_text trained_on tested_on {scores}")
+
+    def curve_jobs(self) -> dict[tuple[Fit, int], Job]:
+        """Open-i's coded labels share their reports. Any other may have reports of its own."""
+        params, jobs = self.params, {}
+        if not (few := params.few_labels):
+            return {}
+        labels = params.report_labels if few.labels is None else few.labels
+        coded = [] if params.corpus.own else [name for name in labels if params.labels[name].codes]
+        for group in filter(None, [coded, *([name] for name in labels if name not in coded)]):
+            dataset = self.plan.corpus_plan.dataset_of(Task(labels=group), ", ".join(group))
+            keywords = {name: params.labels[name].keywords for name in group}
+            for fit, job in self._fits(dataset, keywords, "fit_on_few"):
+                for fold in range(params.statistics.folds):
+                    settings = {
+                        **job.settings,
+                        "sizes": few.sizes,
+                        "draws": few.draws,
+                        "fold": fold,
+                    }
+                    title = f"{job.title} for {group[0]}, fold {fold + 1}"
+                    jobs[fit, fold] = replace(job, title=title, settings=settings)
+        return jobs
+
+    def negbio_jobs(self) -> dict[tuple[Fit, int], Job]:
+        """Only the models that start from keywords, as NegBio does, are set beside it."""
+        if not (few := self.params.few_labels) or not few.negbio or self.params.corpus.own:
+            return {}
+        sources = {"labels": "negbio_labels", "test": "negbio_test"}
+        checksums = [SOURCES[name].sha256 for name in sources.values()]
+        settings = {"sources": sources, "checksums": checksums, "labels": list(few.negbio)}
+        dataset = Job(kinds.NEGBIO, "read NegBio's split", settings, {"labelled": self.plan.corpus})
+        return {
+            (fit, 0): replace(job, title=f"{job.title} on NegBio's split")
+            for fit, job in self._fits(dataset, few.negbio, "fit_on_split")
+            if self.params.models.entry(fit[0]).keywords != "unused"
+        }
+
+    def _fits(
+        self, dataset: Job, keywords: Mapping[str, list[str]], function: str
+    ) -> Iterator[tuple[Fit, Job]]:
+        params, few = self.params, self.params.few_labels
+        assert few
+        for model in params.models.declared():
+            entry = params.models.entry(model)
+            wanted = not entry.neural if few.models is None else model in few.models
+            if not wanted or (entry.keywords == "required" and not all(keywords.values())):
+                continue
+            read = [
+                n for n in params.read_by(model) if few.embeddings is None or n in few.embeddings
+            ]
+            for embedding in [NO_EMBEDDING, *read] if "text" in entry.reads else read:
+                job = self.plan.fit(dataset, keywords, _TASK, model, embedding)
+                settings = {**job.settings, "version": entry.version}
+                kind = kinds.of_few_labels(entry, function)
+                yield (model, embedding, dataset), replace(job, kind=kind, settings=settings)
+
+    def _stored(
+        self, jobs: Mapping[tuple[Fit, int], Job]
+    ) -> Iterator[tuple[dict, Path, list[Path]]]:
+        folders: dict[Fit, list[Path]] = defaultdict(list)
+        for (fit, _), stored in self.jobs.results(jobs, "Few labels").items():
+            folders[fit].append(stored.folder)
+        for (model, embedding, dataset), folds in folders.items():
+            excluded = self.params.corpus.pretrain_on == "unlabelled"
+            seen = not excluded and self.params.was_trained_on(embedding, "reports")
+            about = {"model": model, "embedding": embedding, "saw_test_text": seen}
+            yield about, self.jobs.store.path(dataset), folds
