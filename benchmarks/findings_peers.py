@@ -8,6 +8,7 @@ Run it with the Python of the peer's own environment: it does not import clinemb
 
 import argparse
 import json
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -45,7 +46,10 @@ def run_medspacy(task: dict[str, Any]) -> dict[str, Any]:
     start = time.process_time()
     plain = label(task["texts"])
     rate = len(plain) / (time.process_time() - start)
-    return {"peer": "medspacy", "plain": plain, "whole": label(task["whole"]), "rate": rate}
+    # ConText reads "FINDINGS: No ..." as a field's answer, and the "No" then negates nothing more.
+    heading = re.compile(rf"^({'|'.join(_HEADINGS)}): ", re.MULTILINE)
+    whole = label([heading.sub("\\1:\n", text) for text in task["whole"]])
+    return {"peer": "medspacy", "plain": plain, "whole": whole, "rate": rate}
 
 
 def run_setfit(task: dict[str, Any], steps: int, learning_rate: float) -> dict[str, Any]:
