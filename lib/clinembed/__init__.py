@@ -12,6 +12,8 @@ _HOMES = {
     "EvidenceClassifier": "tasks.classification.evidence",
     "classification_scores": "results.scores",
     "deidentify": "corpus.identifiers.engine",
+    "diagnostic_scores": "statistics.diagnostics",
+    "estimate_prevalence": "statistics.prevalence",
     "find_mentions": "corpus.mentions",
     "load_model": "tasks.predict",
     "load_vectors": "embeddings.static.files",

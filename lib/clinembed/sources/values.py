@@ -26,21 +26,27 @@ def is_blank(cell: str) -> bool:
     return cell.strip().lower() in _BLANK
 
 
-def _plain(cell: str) -> str:
+def plain_word(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.strip().lower().replace("−", "-"))
 
 
 def read_flag(cell: str, values: Mapping[str, bool | None], setting: str) -> bool | None:
     """Read yes or no. A blank is None, never no."""
-    word = _plain(cell)
-    given = {_plain(key): meaning for key, meaning in values.items()}
+    word = plain_word(cell)
+    given = {plain_word(key): meaning for key, meaning in values.items()}
     if word in given:
         return given[word]
     if word in _YES | _NO | _BLANK:
         return None if word in _BLANK else word in _YES
+    raise Unreadable(refusal(cell, "is neither yes nor no", setting))
+
+
+def refusal(cell: str, problem: str, remedy: str) -> str:
+    """Word a label's fault. The cell is quoted only if it cannot be a patient's data."""
+    word = plain_word(cell)
     shown = word if _SAFE_TO_QUOTE.fullmatch(word) else "VALUE"
     subject = "the value" if shown == "VALUE" else f"the value {shown}"
-    raise Unreadable(f"{subject} is neither yes nor no. {setting.replace('VALUE', shown)}")
+    return f"{subject} {problem}. {remedy.replace('VALUE', shown)}"
 
 
 def read_age(cell: str) -> float | None:

@@ -1,0 +1,157 @@
+"""The scores of a diagnostic test, overall and by subgroup.
+
+Intervals are Clopper and Pearson's: with ten positives, Wilson's misses a sensitivity of 0.98 one
+time in six. With groups they are taken at the effective sample size.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from clinembed.errors import InputError
+from clinembed.statistics.flags import check_lengths, checked_flags
+from clinembed.statistics.intervals import Interval, check_alpha, clopper_pearson
+
+SCORES = ("sensitivity", "specificity", "ppv", "npv", "f1")
+SMALLEST = 11  # the lowest count, other than 0, that a table of subgroups shows
+
+
+def _design_effect(hits: NDArray[np.bool_], groups: NDArray[np.intp]) -> float:
+    """How many times the grouping multiplies the variance of a share. Never below 1.
+
+    Few errors say little about how errors cluster, so the estimate is averaged with the worst
+    case, in which a group's reports all agree. That case weighs as much as one group with an error.
+    """
+    sizes, scored = np.bincount(groups), np.bincount(groups, weights=hits)
+    worst, share = (sizes @ sizes) / len(hits), hits.mean()
+    telling = min(np.count_nonzero(scored), np.count_nonzero(sizes - scored))
+    if not telling:
+        return float(worst)
+    observed = np.sum((scored - share * sizes) ** 2) / (len(hits) * share * (1 - share))
+    return max(1.0, float((telling * observed + worst) / (telling + 1)))
+
+
+def _share(hits: NDArray[np.bool_], groups: NDArray[np.intp], alpha: float) -> Interval:
+    if not len(hits):
+        return Interval(np.nan, np.nan, np.nan)
+    return clopper_pearson(float(hits.mean()), len(hits) / _design_effect(hits, groups), alpha)
+
+
+def _group_numbers(groups: ArrayLike | None, reports: int) -> NDArray[np.intp]:
+    if groups is None:
+        return np.arange(reports)
+    numbers = pd.factorize(np.asarray(groups, dtype=object))[0]
+    if len(blank := np.flatnonzero(numbers < 0)):
+        raise InputError(f"groups: position {blank[0]} is blank; give every report a group")
+    return numbers
+
+
+def share_of(flags: ArrayLike, groups: ArrayLike | None = None, alpha: float = 0.05) -> Interval:
+    """The share of 1s, such as the prevalence among labelled reports, or an accuracy."""
+    hits = checked_flags(flags, "flags")
+    check_lengths(flags=hits, groups=groups)
+    return _share(hits, _group_numbers(groups, len(hits)), alpha)
+
+
+def diagnostic_scores(
+    y_true: ArrayLike, y_pred: ArrayLike, groups: ArrayLike | None = None, alpha: float = 0.05
+) -> pd.DataFrame:
+    """Return `value`, `low` and `high` of sensitivity, specificity, ppv, npv and f1.
+
+    Each value is its `numerator` over its `denominator`, and NaN where that is 0. `groups` names
+    each report's patient, whose reports are then not taken as independent.
+    """
+    truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
+    check_lengths(y_true=truth, y_pred=predicted, groups=groups)
+    check_alpha(alpha)
+    numbers, right = _group_numbers(groups, len(truth)), truth == predicted
+    counted = (truth, ~truth, predicted, ~predicted, truth | predicted)
+    rows = []
+    for score, among in zip(SCORES, counted, strict=True):
+        estimate = _share(right[among], numbers[among], alpha)
+        hits, trials = int(right[among].sum()), int(among.sum())
+        if score == "f1":
+            # F1 is no share of reports, but it rises with one: the Jaccard index.
+            estimate = Interval(*(2 * jaccard / (1 + jaccard) for jaccard in estimate))
+            hits, trials = 2 * hits, trials + hits
+        rows.append((*estimate, hits, trials))
+    columns = [*Interval._fields, "numerator", "denominator"]
+    return pd.DataFrame(rows, index=pd.Index(SCORES, name="score"), columns=columns)
+
+
+def score_columns(scores: pd.DataFrame) -> dict[str, float]:
+    """Lay out the frame of `diagnostic_scores` as one row: X, X_low and X_high for each score."""
+    row: dict[str, float] = {}
+    for score, *estimate in scores[list(Interval._fields)].itertuples():
+        row |= Interval(*estimate).columns(score)
+    return row
+
+
+def suppressed_rows(counts: ArrayLike, smallest: int = SMALLEST) -> NDArray[np.bool_]:
+    """Mark the rows that hold a small count, and enough others that subtraction gives none away."""
+    table = np.asarray(counts)
+
+    def small(values: NDArray[Any]) -> NDArray[np.bool_]:
+        return (values > 0) & (values < smallest)
+
+    hidden = np.asarray(small(table).any(axis=1))
+    while (exposed := small(table[hidden].sum(axis=0))).any():
+        covering = np.flatnonzero(~hidden & table[:, exposed].any(axis=1))
+        if not len(covering):  # the total is itself small, and any 0 shown would help to place it
+            return np.ones_like(hidden)
+        hidden[covering[np.argmin(table[covering].sum(axis=1))]] = True
+    return hidden
+
+
+def scores_by(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    by: ArrayLike,
+    groups: ArrayLike | None = None,
+    smallest: int = SMALLEST,
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """Return a row for each value of `by`, a missing one included.
+
+    A `suppressed` row has NaN for its counts and scores: see `suppressed_rows`.
+    """
+    truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
+    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups)
+    numbers = _group_numbers(groups, len(truth))
+    places, names = pd.factorize(pd.Series(by), sort=True, use_na_sentinel=False)
+    reports = np.bincount(places, minlength=len(names))
+    positives = np.bincount(places[truth], minlength=len(names))
+    hidden = suppressed_rows(np.column_stack([positives, reports - positives]), smallest)
+    rows = {}
+    for place in np.flatnonzero(~hidden):
+        inside = places == place
+        scores = diagnostic_scores(truth[inside], predicted[inside], numbers[inside], alpha)
+        rows[place] = [reports[place], positives[place], *score_columns(scores).values()]
+    columns = ["reports", "positives", *(s + end for s in SCORES for end in ("", "_low", "_high"))]
+    frame = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)
+    frame = frame.reindex(range(len(names)))
+    frame.insert(0, "subgroup", names)
+    return frame.assign(suppressed=hidden)
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: Sequence[Any]) -> pd.DataFrame:
+    """Count the reports of each true class (a row) by their predicted class (a column)."""
+    check_lengths(truth=truth, predicted=predicted)
+    known, places = pd.Index(list(classes), dtype=object), []
+    if not known.is_unique:
+        raise InputError("classes: a class is listed twice; list each once")
+    numbers = {name: number for number, name in enumerate(known)}
+    for name, values in (("truth", truth), ("predicted", predicted)):
+        found = [numbers.get(value, -1) for value in np.asarray(values, dtype=object)]
+        if -1 in found:
+            raise InputError(
+                f"{name}: the value at position {found.index(-1)} is not among the classes. "
+                "List it, or leave that report out."
+            )
+        places.append(np.array(found, dtype=np.intp))
+    counts = np.zeros((len(known), len(known)), dtype=np.int64)
+    np.add.at(counts, (places[0], places[1]), 1)
+    return pd.DataFrame(counts, known.rename("truth"), known.rename("predicted"))
