@@ -117,7 +117,7 @@ def _add_study_arguments(parser: argparse.ArgumentParser, output: Path) -> None:
         "params",
         nargs="?",
         metavar="PROFILE_OR_YAML",
-        help="quick, full, paper or a params file (default: ./study.yaml if it exists, else quick)",
+        help="findings, quick, full, paper or a params file (default: ./study.yaml, else quick)",
     )
     parser.add_argument(
         "--output", type=Path, default=output, metavar="DIR", help="where results are written"
@@ -178,7 +178,7 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 
     export = commands.add_parser("export", help="refit one of a study's models on all labels")
     _add_study_arguments(export, output)
-    export.add_argument("--task", help="a task or a concept corpus (default: the first task)")
+    export.add_argument("--task", help="a task, a concept corpus, or all (default: the first task)")
     export.add_argument("--model", help="such as bilstm (default: the recommended one)")
     export.add_argument("--embedding", help="such as word2vec (default: the model's best)")
     export.add_argument("--to", type=Path, metavar="DIR", help="default: models/STUDY/TASK")

@@ -111,14 +111,19 @@ def label_matrix(dataset: pd.DataFrame) -> np.ndarray:
     return np.stack(list(dataset["labels"]))
 
 
+def _texts(folder: Path) -> pd.DataFrame:
+    """A concept corpus keeps its text as it was annotated, and gives its training split alone."""
+    if "split" not in pq.read_schema(folder / DOCUMENTS).names:
+        return pd.read_parquet(folder / DOCUMENTS, columns=["id", "text"])
+    train = pd.read_parquet(
+        folder / DOCUMENTS, columns=["id", "text"], filters=[("split", "=", "train")]
+    )
+    return train.assign(text=prepare_block(train["text"], None)[0])
+
+
 def gather_text(work: Work) -> None:
     """Join sources into one shuffled body of text, and hold some out with all its repeats."""
-    parts = [
-        pd.read_parquet(work.inputs[source] / DOCUMENTS, columns=["id", "text"]).assign(
-            source=source
-        )
-        for source in work.settings["sources"]
-    ]
+    parts = [_texts(work.inputs[name]).assign(source=name) for name in work.settings["sources"]]
     documents = pd.concat(parts, ignore_index=True)
     if "exclude" in work.inputs:
         excluded = list(stream_texts(work.inputs["exclude"]))

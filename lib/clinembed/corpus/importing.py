@@ -30,9 +30,10 @@ from clinembed.sources.reports import (
     text_digest,
 )
 from clinembed.sources.sql import query_rows
-from clinembed.sources.values import is_blank
+from clinembed.sources.values import is_blank, year_of
 
 LABEL_PREFIX = "label:"
+SUBGROUP_PREFIX, YEAR = "subgroup:", "year"
 SET_ASIDE = "set_aside.txt"  # checksums of ids, by which a label on a filtered row is known
 _BLOCK_REPORTS, _BLOCK_CHARACTERS = 2000, 500_000
 _PLAIN_FILES = (".csv", ".tsv", ".txt", ".jsonl")  # whose size shows how far the import has come
@@ -52,17 +53,21 @@ def import_corpus(work: Work) -> None:
     """Filter, de-identify and prepare a block at a time. Label columns are kept as written."""
     corpus = Corpus.model_validate({**work.settings["corpus"], **_place(work)})
     wanted: Mapping[str, str | None] = work.settings["label_columns"]
-    table = open_table(corpus, list(wanted))
+    table = open_table(corpus, [*wanted, *corpus.subgroups])
     found = {
         name: table.require(name, setting) if setting else table.find(name)
         for name, setting in wanted.items()
     }
     labels = {name: at for name, at in found.items() if at is not None}
+    kept_columns = {LABEL_PREFIX + name: at for name, at in labels.items()}
+    kept_columns |= {
+        SUBGROUP_PREFIX + n: table.require(n, "corpus.subgroups") for n in corpus.subgroups
+    }
     row_filter, set_aside = RowFilter(table, corpus.filters, corpus.date_order), Counter[str]()
     reports = distinct_reports(
         table, corpus.repeated_ids, "corpus.repeated_ids", set_aside, list(labels.values())
     )
-    strings = ["id", "text", "digest", "patient", *(LABEL_PREFIX + name for name in labels)]
+    strings = ["id", "text", "digest", "patient", YEAR, *kept_columns]
     schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
 
     kept, replaced = 0, Counter[str]()
@@ -75,7 +80,7 @@ def import_corpus(work: Work) -> None:
             set_aside[step] += 1
             log.write(text_digest(report) + "\n")
 
-        blocks = _blocks(_kept(reports, table, row_filter, corpus, put_aside), table, labels)
+        blocks = _blocks(_kept(reports, table, row_filter, corpus, put_aside), table, kept_columns)
         for (texts, counts), rows in prepare_blocks(
             blocks, corpus.deidentification, work.context.processes
         ):
@@ -100,6 +105,7 @@ def import_corpus(work: Work) -> None:
         "read": kept + sum(steps.values()),
         "set_aside": steps,
         "layout": table.layout,
+        "text_columns": [table.names[at] for at in table.text_at],
         "columns": {"text": " + ".join(table.names[at] for at in table.text_at)}
         | {role: None if at is None else table.names[at] for role, at in roles.items()},
         "replaced": dict(replaced.most_common()),
@@ -145,7 +151,7 @@ def _kept(
 
 
 def _blocks(
-    reports: Iterator[Report], table: ReportTable, labels: Mapping[str, int]
+    reports: Iterator[Report], table: ReportTable, columns: Mapping[str, int]
 ) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
     texts: list[str] = []
     rows: list[dict[str, Any]] = []
@@ -158,9 +164,10 @@ def _blocks(
                 "id": report.id,
                 "digest": text_digest(report.text),
                 "patient": None if table.at["patient"] is None else text_digest(patient),
+                YEAR: year_of(report.row.cell(table.at["date"])),
                 "line": report.row.line,
             }
-            | {LABEL_PREFIX + name: report.row.cell(at) for name, at in labels.items()}
+            | {name: report.row.cell(at) for name, at in columns.items()}
         )
         size += len(report.text)
         if len(rows) >= _BLOCK_REPORTS or size >= _BLOCK_CHARACTERS:

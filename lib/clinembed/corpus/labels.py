@@ -14,11 +14,12 @@ from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.sources.answers import ACCEPT, RANDOM, REJECT, Answers, Entry, verdicts
+from clinembed.sources.label_cells import read_label
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import USUAL_NAMES
 from clinembed.sources.reports import text_digest
 from clinembed.sources.tables import table_from
-from clinembed.sources.values import Unreadable, read_flag
+from clinembed.sources.values import Unreadable
 
 GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
 
@@ -27,7 +28,7 @@ def gather_label(work: Work) -> None:
     """Store each labelled report's `row`, `value` and `origin`. A given label outranks answers."""
     settings, notes = work.settings, Counter[str]()
     corpus = read_documents(work.inputs["corpus"], without_text=True)
-    if settings["codes"]:
+    if settings["codes"] and not settings["column"]:
         coded = has_any_code(corpus, settings["codes"])
         given = {row: bool(coded[row]) for row in np.flatnonzero(corpus["labelled"]).tolist()}
     elif settings["file"]:
@@ -51,8 +52,10 @@ def _flag(settings: Mapping[str, Any], cell: str, where: str, line: int) -> bool
         f"Give its meaning as labels.{settings['name']}.values: {{VALUE: true}}, or false, or "
         "null to leave such reports unlabelled."
     )
+    if parent := settings.get("classes"):
+        remedy = f"Correct it, or add VALUE to labels.{parent}.classes."
     try:
-        return read_flag(cell, settings["values"], remedy)
+        return read_label(cell, settings, remedy)
     except Unreadable as error:
         column = settings["column"] or settings["name"]
         raise InputError(f"{where}, line {line}, column '{column}': {error}") from None

@@ -4,7 +4,7 @@ import datetime
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from clinembed.params.base import Count, Name, Settings, Share
 
@@ -90,6 +90,7 @@ class Corpus(Settings):
     deidentify: Deidentify = Deidentify()
     headings: dict[str, Words] = Field(default={})  # further headings, under their section
     cues: dict[str, Words] = Field(default={})  # further cues, under their kind
+    subgroups: Words = Field(default=[])  # columns by which scores and prevalence are given
     labels_file: LabelsFile | None = None
     report_type: ReportType | None = None
     sample: Count | None = None
@@ -112,6 +113,8 @@ class Corpus(Settings):
             raise ValueError("give either 'path' or 'sql', not both")
         if not self.own and (self.filters != Filters() or self.columns != Columns()):
             raise ValueError("'columns' and 'filters' need your own reports; give 'path' or 'sql'")
+        if not self.own and self.subgroups:
+            raise ValueError("'subgroups' needs your own reports; give 'path' or 'sql'")
         return self
 
 
@@ -120,16 +123,69 @@ def _written(values: Any) -> Any:
     return {str(k): v for k, v in values.items()} if isinstance(values, dict) else values
 
 
+def _as_words(codes: Any) -> Any:
+    return [str(c) for c in (codes if isinstance(codes, list) else [codes])]
+
+
+class Target(Settings):
+    """The operating point: the threshold is chosen on validation data to reach one of these."""
+
+    sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
+    ppv: Annotated[float, Field(gt=0, le=1)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.sensitivity is None) == (self.ppv is None):
+            raise ValueError("give either 'sensitivity' or 'ppv'")
+        return self
+
+    def __str__(self) -> str:
+        return (
+            f"a sensitivity of {self.sensitivity:g}"
+            if self.sensitivity
+            else f"a PPV of {self.ppv:g}"
+        )
+
+
+Threshold = Annotated[
+    Annotated[Target, Tag("target")]
+    | Annotated[Literal["validation"], Tag("word")]
+    | Annotated[Share, Tag("cut")],
+    Discriminator(
+        lambda v: (
+            "target"
+            if isinstance(v, dict | Target)
+            else "word"
+            if isinstance(v, str) and v.isalpha()
+            else "cut"
+        )
+    ),
+]
+
+
 class Label(Settings):
-    """It comes from Open-i's `codes`, from a `column`, or from annotation."""
+    """It comes from Open-i's `codes`, from a `column` of answers or codes, or from annotation."""
 
     title: str | None = None
-    codes: list[str] = Field(default=[])
+    codes: Annotated[list[str], BeforeValidator(_as_words)] = Field(default=[])
     column: str | None = None  # None means the label's own name, if a column has it
     values: Annotated[dict[str, bool | None], BeforeValidator(_written)] = Field(default={})
     keywords: Words = Field(default=[])
     sections: Words | None = None  # None means those that hold findings
     uncertain: bool = True  # whether an uncertain mention counts
+    threshold: Threshold | None = None  # None means the task's
+    classes: list[str] = Field(default=[])  # shorthand for a label each, of which one is true
+    class_of: Name | None = None
+
+    @property
+    def from_source(self) -> bool:
+        """Whether its codes are those that a public corpus comes with."""
+        return bool(self.codes) and not self.column
+
+    def cells(self, name: str) -> dict[str, Any]:
+        """How to read it from a column."""
+        reading = self.model_dump(include={"values", "codes"})
+        return reading | {"column": self.column or name, "classes": bool(self.class_of)}
 
 
 class Annotation(Settings):

@@ -38,6 +38,7 @@ _DECLARATIONS = (
     ("similarity", "benchmarks"),
     ("concepts", "corpora"),
 )
+_PROFILES = ("findings", "quick", "full", "paper")
 _WHAT_IT_IS = ("method", "estimator")  # an entry that changes one of these inherits no key
 
 
@@ -48,7 +49,7 @@ def template_dir() -> Path:
 
 
 def profiles() -> dict[str, Path]:
-    return {name: template_dir() / "params" / f"{name}.yaml" for name in ("quick", "full", "paper")}
+    return {name: template_dir() / "params" / f"{name}.yaml" for name in _PROFILES}
 
 
 def is_address(location: str) -> bool:
@@ -81,11 +82,14 @@ def load_params(source: str | Path | Mapping[str, Any]) -> Params:
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML lets the last of two equal keys win in silence."""
+    """YAML lets the last of two equal keys win in silence, and would read the code 042 as 34."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            if key.value in ("codes", "classes") and isinstance(value, yaml.CollectionNode):
+                for item in value.value:
+                    (item[0] if isinstance(item, tuple) else item).tag = "tag:yaml.org,2002:str"
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
                     problem = f"'{key.value}' is given twice; keep one"
@@ -241,8 +245,7 @@ def describe_problem(problem: ErrorDetails, settings: Any) -> str:
             node = node[key]
     context: dict[str, Any] = problem.get("ctx", {})
     if problem["type"] == "missing":
-        hint = "" if keys else "; add it, or start the file with 'extends: quick'"
-        message = f"the key '{problem['loc'][-1]}' is missing{hint}"
+        message = f"the key '{problem['loc'][-1]}' is missing"
     elif problem["type"] == "value_error":
         message = str(context["error"])
     elif problem["type"] in ("literal_error", "union_tag_invalid"):

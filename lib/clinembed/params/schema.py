@@ -9,7 +9,7 @@ from clinembed.catalogue import CLASSIFIERS, EMBEDDINGS, NO_EMBEDDING, Represent
 from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.params.concepts import Concepts
-from clinembed.params.corpus import Annotation, Corpus, Label, Words
+from clinembed.params.corpus import Annotation, Corpus, Label, Threshold, Words
 from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
     FurtherPretrained,
@@ -20,8 +20,9 @@ from clinembed.params.embeddings import (
     Trained,
     WordPieceTable,
 )
+from clinembed.params.shorthand import written_out
 
-TextSource = Literal["reports", "mtsamples", "ncbi_disease_train", "bc5cdr_train"]
+TEXT_SOURCES = ("reports", "mtsamples", "ncbi_disease_train", "bc5cdr_train")
 PairSource = Literal[
     "radiology",
     "umnsrs_similarity",
@@ -36,7 +37,7 @@ PairSource = Literal[
 
 class Task(Settings):
     labels: Annotated[list[Name], Field(min_length=1)]
-    threshold: Literal["validation"] | Share = 0.5
+    threshold: Threshold = 0.5
     # A task on MTSamples takes the documents that have one of its labels, or a sample of them.
     source: Literal["reports", "mtsamples"] = "reports"
     sample: Count | None = None
@@ -46,7 +47,7 @@ class Task(Settings):
 class Text(Settings):
     """A body of text to pre-train on."""
 
-    sources: Annotated[list[TextSource], Field(min_length=1)]
+    sources: Annotated[list[Name], Field(min_length=1)]  # a concept corpus gives its training split
     held_out: Annotated[float, Field(gt=0, le=0.5)] = 0.1
 
 
@@ -113,14 +114,16 @@ class Params(Settings):
     title: str = "Which text representation suits these reports?"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 42
     notebooks: str | None = None  # a folder of edited chapters, in place of the shipped ones
+    chapters: list[str] | None = None  # the starts of their names; None means all that apply
     examples: bool | None = None  # whether the report may quote text; None means public text only
     corpus: Corpus = Corpus()
     annotation: Annotation = Annotation()
-    labels: dict[Name, Label]
-    tasks: dict[Name, Task]
+    labels: dict[Name, Label] = Field(default={})
+    tasks: dict[Name, Task] = Field(default={})
+    task_for_each_label: bool = False  # of those that no task names
     texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
-    embeddings: dict[Name, Embedding]
-    models: Models
+    embeddings: dict[Name, Embedding] = Field(default={})
+    models: Models = Models()
     few_labels: FewLabels | None = None
     concepts: Concepts = Concepts()
     similarity: Similarity = Similarity()
@@ -128,6 +131,29 @@ class Params(Settings):
     survey: Survey | None = None
     statistics: Statistics = Statistics()
     compute: Compute = Compute()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _write_out_shorthand(cls, given: Any) -> Any:
+        return written_out(given) if isinstance(given, dict) else given
+
+    @property
+    def uses_reports(self) -> bool:
+        """A study of concepts alone has no corpus of reports."""
+        on_reports = self.corpus.own or self.labels or self.similarity.benchmarks or self.survey
+        trained = any("reports" in text.sources for text in self.texts.values())
+        return bool(on_reports or not self.concepts.corpora or (trained and self.embeddings))
+
+    def classes(self, task: str) -> list[str]:
+        """The values of a task in which each report has one class of several, or else none."""
+        labels = [self.labels[name] for name in self.tasks[task].labels]
+        return [
+            v for label in labels if label.class_of for v, is_own in label.values.items() if is_own
+        ]
+
+    def thresholds(self, task: str) -> list[Threshold]:
+        wishes = (self.labels[name].threshold for name in self.tasks[task].labels)
+        return [self.tasks[task].threshold if wish is None else wish for wish in wishes]
 
     @property
     def shows_text(self) -> bool:
@@ -242,12 +268,18 @@ class Params(Settings):
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
-        _require("texts", ["reports"], self.texts, "text")
+        for name, text in self.texts.items():
+            known = [*TEXT_SOURCES, *self.concepts.corpora]
+            _require(f"texts.{name}.sources", text.sources, known, "source")
+        if self.uses_reports:
+            _require("texts", ["reports"], self.texts, "text")
         for name, task in self.tasks.items():
             _require(f"tasks.{name}.labels", task.labels, self.labels, "label")
             _require(
                 f"tasks.{name}.embeddings", task.embeddings or [], self.embeddings, "embedding"
             )
+            if self.classes(name) and task.threshold != 0.5:
+                raise ValueError(f"tasks.{name}.threshold: the likeliest class wins, so give none")
             if task.sample and task.source == "reports":
                 raise ValueError(f"tasks.{name}.sample: reports are sampled by corpus.sample")
             if len(set(task.labels)) < len(task.labels) or "all" in task.labels:
@@ -277,7 +309,7 @@ class Params(Settings):
             )
             for name in few.labels or []:
                 if name not in self.report_labels and (
-                    self.corpus.own or not self.labels[name].codes
+                    self.corpus.own or not self.labels[name].from_source
                 ):
                     raise ValueError(f"few_labels.labels: put '{name}' in a task too")
         for name in self.embeddings:
@@ -297,15 +329,13 @@ class Params(Settings):
         for task in self.tasks.values():
             for name in task.labels:
                 label, own = self.labels[name], corpus.own and task.source == "reports"
-                if own and label.codes:
+                if own and label.from_source:
                     raise ValueError(f"labels.{name}: your reports have no codes; give a 'column'")
-                if not label.codes and task.source != "reports":
+                if not label.from_source and task.source != "reports":
                     raise ValueError(f"labels.{name}: give the specialties as its 'codes'")
-                if label.column and (label.codes or not (own or corpus.labels_file)):
+                if label.column and not (own or corpus.labels_file):
                     raise ValueError(
-                        f"labels.{name}.column needs corpus.path, corpus.sql or "
-                        "corpus.labels_file, "
-                        "and a label without 'codes'"
+                        f"labels.{name}.column needs corpus.path, corpus.sql or corpus.labels_file"
                     )
         return self
 

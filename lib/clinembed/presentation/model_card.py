@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from clinembed.params.schema import Params
@@ -10,8 +11,11 @@ from clinembed.presentation.names import Names
 from clinembed.results.classification import Result
 from clinembed.results.concepts import TaggerResult
 from clinembed.sources.catalog import SOURCES
+from clinembed.statistics.bootstrap import Flags
+from clinembed.statistics.clinical import Choice
 from clinembed.statistics.comparison import Comparison, cost
 from clinembed.statistics.concepts import f1_interval
+from clinembed.statistics.diagnostics import diagnostic_scores, score_columns
 
 _RESEARCH_ONLY = (
     "It is a research tool, not a medical device. Measure it on labelled reports from any new "
@@ -30,42 +34,76 @@ def _text(text: str) -> str:
 def model_card(
     params: Params, comparison: Comparison, result: Result, header: dict[str, Any]
 ) -> str:
-    names, task = Names(params), params.tasks[result.task]
+    """The card of a model that was asked for by name."""
+    scores = [(result, label, result.predicted[0, :, j]) for j, label in enumerate(result.labels)]
+    origin = "Where it was picked as the best of many, the scores flatter it."
+    return _card(params, scores, header, origin)
+
+
+def choices_card(params: Params, choices: Sequence[Choice], header: dict[str, Any]) -> str:
+    """The card of each label's recommended model."""
+    scores = [
+        (choice.result, label, choice.comparison.after_choosing[:, j])
+        for choice in choices
+        for j, label in enumerate(choice.labels)
+    ]
+    origin = "They allow for the choice of the model, by making it again without each fold."
+    if few := [c.name for c in choices if c.comparison.recommendation.too_few_labels]:
+        origin += f" There were too few labels to decide for {_text(words.listing(few))}."
+    return _card(params, scores, header, origin)
+
+
+def _card(
+    params: Params, scores: Sequence[tuple[Result, str, Flags]], header: dict[str, Any], origin: str
+) -> str:
+    names, results = Names(params), list(dict.fromkeys(result for result, _, _ in scores))
+    first, task = results[0], params.tasks[results[0].task]
     source = SOURCES[params.corpus.source if task.source == "reports" else task.source]
     own = params.corpus.own and task.source == "reports"
     credit = "" if own else f" ({source.citation}; licence: {source.licence})"
-    rows = [
-        f"| {_text(label)} | {result.truth[:, j].sum():,} | {header['thresholds'][j]:.3g} "
-        f"| {words.interval(comparison.score(result, j))} |"
-        for j, label in enumerate(result.labels)
-    ]
+    rows = []
+    for result, label, predicted in scores:
+        truth = result.truth[:, result.labels.index(label)]
+        row = score_columns(
+            diagnostic_scores(truth, predicted, result.dataset["group"], params.statistics.alpha)
+        )
+        cells = [_text(label), _text(names.result(result)), f"{truth.sum():,} of {len(truth):,}"]
+        cells += [
+            words.estimate(row, score) for score in ("sensitivity", "specificity", "ppv", "f1")
+        ]
+        rows.append(f"| {' | '.join(cells)} |")
+    settings = (
+        params.models.declared()[r.model].settings_for(r.task, r.embedding) for r in results
+    )
+    reach = min((s["max_length"] for s in settings if "max_length" in s), default=None)
     limits = [
         _RESEARCH_ONLY,
         "The scores are those of the fold models. This refit saw every label, so it has no score "
-        "of its own. Where it was picked as the best of many, the scores flatter it.",
+        f"of its own. {origin}",
         "Its probabilities rank reports, and need not be calibrated.",
         _SENSITIVE,
+        any(result.saw_test_text for result in results)
+        and "Its embedding was pre-trained on the text, not the labels, of the test folds.",
+        reach and f"It reads at most {reach:,} tokens; `clinembed predict` counts any others.",
+        any(result.embedding in params.static for result in results)
+        and "A word that its embedding neither holds nor can compose counts as zeros.",
+        (any(result.unconverged for result in results) or not header["converged"])
+        and "Training did not converge in every fit.",
     ]
-    if result.saw_test_text:
-        limits.append(
-            "Its embedding was pre-trained on the text, not the labels, of the test folds."
-        )
-    if limit := header["settings"].get("max_length"):
-        limits.append(f"It reads at most {limit:,} tokens; `clinembed predict` counts any others.")
-    if result.embedding in params.static:
-        limits.append("A word that its embedding neither holds nor can compose counts as zeros.")
-    if result.unconverged or not header["converged"]:
-        limits.append("Training did not converge in every fit.")
+    title = names.result(first) if len(results) == 1 else f"{len(results)} models"
+    subject = words.listing(names.label(label) for _, label, _ in scores)
+    if [label for _, label, _ in scores] == first.labels:
+        subject = names.task(first.task)
     lines = [
-        f"# {_text(names.result(result))}, for {_text(names.task(result.task))}",
+        f"# {_text(title)}, for {_text(subject)}",
         "",
         f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}, and "
-        f"fitted on all {header['n_fitted']:,} labelled documents of "
-        f"{_text(names.source(task.source))}{credit}.",
+        f"fitted on all the labelled documents of {_text(names.source(task.source))}{credit}.",
         "",
         "## Use",
         "",
         "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",
+        "    clinembed validate THIS_FOLDER other_labelled_reports.csv",
         "",
         "Or `clinembed.load_model(folder).predict(texts)`. Give it raw text: it removes HTML, "
         f"{'replaces identifiers, ' if header['deidentify'] is not None else ''}"
@@ -74,18 +112,18 @@ def model_card(
         "## Held-out scores",
         "",
         f"Pooled over {params.statistics.folds} folds, with {words.level(params.statistics.alpha)} "
-        "bootstrap intervals. A threshold is the median of those that the folds used.",
+        "intervals. Each threshold is the median of those that the folds used.",
         "",
-        "| Label | Positives | Threshold | F1 |",
-        "|---|---:|---:|---:|",
+        "| Label | Model | Positives | Sensitivity | Specificity | PPV | F1 |",
+        "|---|---|---:|---:|---:|---:|---:|",
         *rows,
         "",
-        f"Predicting 1,000 reports took {words.seconds(cost(result))} of processor time. "
-        "`model.json` holds every setting.",
+        f"Predicting 1,000 reports took {words.seconds(sum(map(cost, results)))} of processor "
+        "time. `model.json` holds every setting.",
         "",
         "## Limits",
         "",
-        *(f"- {limit}" for limit in limits),
+        *(f"- {limit}" for limit in limits if limit),
     ]
     return "\n".join(lines) + "\n"
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from clinembed.catalogue import EMBEDDINGS, NO_EMBEDDING
 from clinembed.params import embeddings as declared
-from clinembed.params.schema import Params
+from clinembed.params.schema import TEXT_SOURCES, Params
 from clinembed.presentation.words import listing
 from clinembed.results.classification import Result
 from clinembed.results.concepts import Tagging
@@ -34,6 +34,8 @@ METRICS = {
     "micro_f1": "Micro F1",
     "macro_f1": "Macro F1",
     "rowwise_f1": "Row-wise F1",
+    "ppv": "PPV",
+    "npv": "NPV",
     "auroc": "AUROC",
     "average_precision": "Average precision",
 }
@@ -51,14 +53,17 @@ class Names:
         if entry.title:
             return entry.title
         if isinstance(entry, declared.FurtherPretrained):
-            return f"{self._title(entry.base)} + {entry.text}"
+            return f"{self._title(entry.base)} + {self._text(entry.text)}"
         if isinstance(entry, declared.Trained):
-            return f"{EMBEDDINGS[entry.method].title} ({entry.text})"
+            return f"{EMBEDDINGS[entry.method].title} ({self._text(entry.text)})"
         if isinstance(entry, declared.WordPieceTable):
             return f"{self._title(entry.base)} word pieces"
         if isinstance(entry, declared.Joined):
             return " + ".join(map(self._title, entry.parts))
         return name
+
+    def _text(self, name: str) -> str:
+        return "training split" if name == "reports" and not self.params.uses_reports else name
 
     def embedding(self, name: str) -> str:
         return self._titles.get(name, name)
@@ -67,12 +72,18 @@ class Names:
         corpus = self.params.corpus
         if name == "reports" and corpus.own:
             return corpus.title or "the study's own reports"
+        if name not in TEXT_SOURCES:
+            return f"the training split of {self.concept_corpus(name)}"
         return SOURCES[corpus.source if name == "reports" else name].title
 
     def label(self, name: str) -> str:
         return getattr(self.params.labels.get(name), "title", None) or name.replace("_", " ")
 
     def task(self, name: str) -> str:
+        if self.params.classes(name):
+            return self.label(self.params.tasks[name].labels[0]).removesuffix(
+                f": {self.params.classes(name)[0]}"
+            )
         labels = [self.label(label) for label in self.params.tasks[name].labels]
         if self.params.tasks[name].source == "mtsamples":
             return "the specialty of long documents"

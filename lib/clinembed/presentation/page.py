@@ -2,8 +2,10 @@
 
 import base64
 import io
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -21,7 +23,7 @@ from clinembed.errors import InputError, nearest
 from clinembed.files import make_private, write_atomically
 from clinembed.params.schema import Params
 from clinembed.presentation.names import Names
-from clinembed.presentation.readable import readable
+from clinembed.presentation.readable import readable, with_bounds
 from clinembed.presentation.style import Look, embedding_looks, plain_log_ticks, use_style
 from clinembed.presentation.tables import to_html, to_latex
 from clinembed.sources.tables import as_text
@@ -57,6 +59,7 @@ class Page:
         self._numbers: dict[str, dict[str, int]] = {"Table": {}, "Figure": {}}
         self._files: dict[str, dict[str, Callable[[], str | bytes]]] = defaultdict(dict)
         self._told: set[str] = set()
+        self._heading: str | None = None
         use_style(literal_dollars=bool(folders))
         np.random.seed(params.seed)  # seaborn's jitter draws from it
         if folders:
@@ -85,6 +88,23 @@ class Page:
     def _all_looks(self) -> dict[str, Look]:
         models = {name: self.look(name) for name in self.params.models.declared()}
         return {NO_EMBEDDING: self.look("tfidf")} | models | self.looks | self._named
+
+    @contextmanager
+    def first_page(self, heading: str) -> Iterator[None]:
+        """What is shown in this block also opens the report, under the heading."""
+        self._heading = heading
+        try:
+            yield
+        finally:
+            self._heading = None
+
+    def steps(self, lines: Iterable[str]) -> None:
+        """Show a numbered list. What stands between backticks is code."""
+        lines = list(lines)
+        items = (
+            re.sub("`(.*?)`", r"<code>\1</code>", f"<li>{escape(line)}</li>") for line in lines
+        )
+        self._show(f'<ol class="{_PLAIN}">{"".join(items)}</ol>', "\n".join(lines), "steps")
 
     def say(self, text: str) -> None:
         """Show a computed sentence, unless it is empty."""
@@ -123,19 +143,23 @@ class Page:
         caption: str,
         private: bool = False,
         worded: bool = False,
+        data: pd.DataFrame | None = None,
         **layout: Any,
     ) -> None:
         """Show a frame in words, or as it is if it is `worded` already.
 
-        `layout` takes the options of `readable`, such as `columns` and `headings`.
+        `layout` takes the options of `readable`, such as `columns` and `headings`. The CSV file
+        holds the numbers themselves: the frame's, or else those of the `data` behind its words.
         """
         if private and not self.params.shows_text:
             self.note(_WITHHELD)
             return
         stem = f"{self.chapter}_{name}"
         shown = frame if worded else readable(self.names, frame, **layout)
+        if data is None:
+            data = frame[with_bounds(frame, layout.get("columns"))]
         files = {
-            f"{stem}.csv": partial(_csv, shown),
+            f"{stem}.csv": partial(_csv, data),
             f"{stem}.tex": partial(to_latex, shown, caption, stem),
         }
         self._keep(name, files, None if private else "tables")
@@ -152,7 +176,9 @@ class Page:
         files: Files = {f"{stem}.png": lambda: png, f"{stem}.pdf": pdf}
         self._keep(name, files, "")
         source = "data:image/png;base64," + base64.b64encode(png).decode()
-        image = f'<img src="{source}" alt="{escape(caption)}" width="800">'
+        image = (
+            f'<div class="scroll"><img src="{source}" alt="{escape(caption)}" width="800"></div>'
+        )
         body = image + self._caption("Figure", name, caption)
         self._show_captioned(body, caption, "headline" if headline else "figure", stem, list(files))
 
@@ -202,7 +228,7 @@ class Page:
         self._show(f'<figure id="{stem}" class="{_PLAIN}">{body}</figure>', text, kind, files)
 
     def _show(self, html: str, text: str, kind: str, files: list[str] | None = None) -> None:
-        metadata = {"clinembed": {"kind": kind, "files": files or []}}
+        metadata = {"clinembed": {"kind": kind, "files": files or [], "first_page": self._heading}}
         display({"text/html": html, "text/plain": text}, raw=True, metadata=metadata)
 
 
@@ -212,7 +238,9 @@ def _image(figure: Figure, kind: str, **options: Any) -> bytes:
 
 
 def _csv(frame: pd.DataFrame) -> str:
-    """A spreadsheet must not run a cell such as `=1+1`."""
-    safe = frame.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+    """A spreadsheet must not run a cell such as `=1+1`, and Excel sees UTF-8 only by its mark."""
+    safe = frame.map(lambda cell: "; ".join(map(str, cell)) if isinstance(cell, list) else cell)
+    safe = safe.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
     safe.columns = [as_text(str(column)) for column in frame.columns]
-    return safe.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+    text = safe.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+    return text if text.isascii() else "\ufeff" + text

@@ -55,6 +55,12 @@ def _word(names: Names, column: str, value: Any) -> Any:
     return next(formats, lambda number: number)(value) if isinstance(value, Real) else value
 
 
+def with_bounds(frame: pd.DataFrame, columns: Sequence[str] | None) -> list[str]:
+    """The columns, or all, each followed by those of its interval."""
+    wanted = (f"{column}{end}" for column in columns or () for end in ("", "_low", "_high"))
+    return [column for column in wanted if column in frame] if columns else list(frame.columns)
+
+
 def readable(
     names: Names,
     frame: pd.DataFrame,

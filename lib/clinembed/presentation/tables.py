@@ -62,6 +62,10 @@ def to_html(frame: pd.DataFrame) -> str:
 
     head, body = line("th", list(map(str, frame.columns))), "\n".join(line("td", r) for r in rows)
     body = re.sub(" (?=[†‡])", "&nbsp;", body)  # a footnote's mark never starts a line
+    if sum(bool(re.search(r" \(\S+ to \S+\)$", cell)) for cell in (rows[0] if rows else [])) > 3:
+        body = re.sub(
+            r" (\(\S+ to \S+\))</td>", r" <small>\1</small></td>", body
+        )  # on a second line
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 

@@ -38,6 +38,8 @@ def estimate(row: Any, name: str, digits: int = 3) -> str:
     if math.isnan(row[name]):
         return BLANK
     bounds = Interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+    if name == "prevalence":
+        return f"{percent(bounds.value)} ({percent(bounds.low)} to {percent(bounds.high)})"
     return interval(bounds, digits, signed=name == "difference")
 
 

@@ -1,6 +1,7 @@
 """One executed notebook, turned into the pieces of a page."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -29,6 +30,7 @@ class Chapter:
     sections: list[tuple[str, str]] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
+    first_page: dict[str, list[str]] = field(default_factory=dict)  # blocks under headings
     headline: str = ""
     failure: str = ""
 
@@ -48,8 +50,17 @@ def _title(notebook: dict[str, Any], fallback: str) -> str:
     return fallback
 
 
-def read_chapter(source: Path, executed: Path, settings_digest: str) -> Chapter:
-    """A chapter that ran with other settings is left out, so that no stale claim is shown."""
+def read_chapter(
+    source: Path,
+    executed: Path,
+    settings_digest: str,
+    unmet: Collection[str] = (),
+    absent: Collection[str] = (),
+) -> Chapter:
+    """A chapter that ran with other settings is left out, so that no stale claim is shown.
+
+    So is a cell that has one of the `unmet` tags, and a link to an `absent` chapter.
+    """
     title = _title(read_json(source), source.stem)
     if not executed.is_file():
         return Chapter(source.stem, title, "pending")
@@ -63,16 +74,19 @@ def read_chapter(source: Path, executed: Path, settings_digest: str) -> Chapter:
 
     status: Status = "failed" if run["failure"] else "finished"
     chapter = Chapter(source.stem, title, status, run["seconds"], failure=run["failure"] or "")
-    prose = Prose()
+    prose = Prose(absent)
     for cell in notebook["cells"]:
         tags = cell["metadata"].get("tags", [])
+        failed = any(output["output_type"] == "error" for output in cell.get("outputs", []))
+        if set(tags) & set(unmet) and not failed:
+            continue
         if cell["cell_type"] == "markdown" and "papermill-error-cell-tag" not in tags:
             chapter.blocks.append(prose.render(_text(cell["source"])))
         elif cell["cell_type"] == "code" and not {"parameters", "injected-parameters"} & set(tags):
             code = highlight(_text(cell["source"]), PythonLexer(), HtmlFormatter())
             chapter.blocks.append(f'<details class="code"><summary>Code</summary>{code}</details>')
             chapter.blocks += [_output(output, chapter) for output in cell["outputs"]]
-            if any(output["output_type"] == "error" for output in cell["outputs"]):
+            if failed:
                 break
     chapter.sections = [(anchor, text) for level, anchor, text in prose.headings if level == 2]
     return chapter
@@ -103,7 +117,9 @@ def _our_output(html: str, text: str, about: dict[str, Any], chapter: Chapter) -
         for name in about["files"]
     )
     html = html.replace("</figcaption>", f'<span class="files">{links}</span></figcaption>')
-    if about["kind"] == "finding":
+    if (heading := about.get("first_page")) and about["kind"] != "not_run":
+        chapter.first_page.setdefault(heading, []).append(html)
+    elif about["kind"] == "finding":
         chapter.findings.append(text)
     elif about["kind"] == "not_run":
         chapter.not_run.append(text)

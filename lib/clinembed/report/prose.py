@@ -1,6 +1,7 @@
 """A notebook's Markdown as HTML. Equations become MathML, which needs no script or font."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from latex2mathml.converter import convert
@@ -35,9 +36,14 @@ class _Renderer(IPythonRenderer):
 class Prose:
     """Renders the cells of one chapter, and collects its headings as (level, anchor, HTML)."""
 
-    def __init__(self) -> None:
+    def __init__(self, absent: Collection[str] = ()) -> None:
+        """`absent` names the chapters that this report does not have."""
+        link = rf"\[([^\]]*)\]\((?:{'|'.join(map(re.escape, absent)) or '(?!)'})\.ipynb\)"
+        self._about_absent = re.compile(rf"^(?:\| )?{link}.*\n?", re.MULTILINE)
+        self._to_absent = re.compile(link)
         self.headings: list[tuple[int, str, str]] = []
         self._markdown = MarkdownWithMath(renderer=_Renderer(self.headings))
 
     def render(self, source: str) -> str:
-        return self._markdown.render(source)
+        """A line or a table's row that opens with an absent chapter is left out."""
+        return self._markdown.render(self._to_absent.sub(r"\1", self._about_absent.sub("", source)))

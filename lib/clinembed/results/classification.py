@@ -1,6 +1,6 @@
 """A classifier's held-out predictions on every fold, and the frames that follow from them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,17 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from clinembed.corpus.build import label_matrix, read_documents, read_summary
+from clinembed.params.corpus import Target, Threshold
 from clinembed.results.frames import PrintsAsTable, stack
-from clinembed.results.scores import Floats, best_threshold, classification_scores, f1, outcomes
+from clinembed.results.scores import (
+    Floats,
+    best_threshold,
+    classification_scores,
+    f1,
+    outcomes,
+    reaches,
+    target_threshold,
+)
 from clinembed.tasks.classification.folds import Fold, read_fold
 
 _SCORES = "task model embedding fold label metric value repeat converged saw_test_text"
@@ -35,6 +44,7 @@ class Result(PrintsAsTable):
     predicted: NDArray[np.bool_]  # the same shape
     unread: NDArray[np.int64]  # tokens past the model's limit, for each report
     fits: list[dict[str, Any]]  # one for each fold and repeat
+    missed: frozenset[str] = frozenset()  # labels whose operating point validation did not reach
 
     @property
     def headline(self) -> str:
@@ -64,7 +74,12 @@ class Result(PrintsAsTable):
     def only(self, label: str) -> "Result":
         j = [self.labels.index(label)]
         arrays = {n: getattr(self, n)[..., j] for n in ("truth", "probabilities", "predicted")}
-        return replace(self, labels=[label], **arrays)
+        return replace(self, labels=[label], missed=self.missed & {label}, **arrays)
+
+    def on(self, rows: NDArray[np.bool_]) -> "Result":
+        arrays = {name: getattr(self, name)[rows] for name in ("dataset", "truth", "unread")}
+        arrays |= {name: getattr(self, name)[:, rows] for name in ("probabilities", "predicted")}
+        return replace(self, **arrays)
 
     def scores(
         self, repeat: int, rows: Any = slice(None)
@@ -112,36 +127,57 @@ class Results(PrintsAsTable, list[Result]):
         return pd.DataFrame(rows, columns=["task", "model", "embedding", "f1"])
 
 
+def _cut(threshold: Threshold, truth: NDArray[np.bool_], probabilities: Floats) -> float:
+    if isinstance(threshold, Target):
+        return target_threshold(truth, probabilities, threshold)
+    return best_threshold(truth, probabilities) if threshold == "validation" else threshold
+
+
 def read_result(
     name: tuple[str, str, str],
     dataset_folder: Path,
     folds: Mapping[tuple[int, int], Path | Fold],
-    threshold: float | str,
+    threshold: Threshold | Sequence[Threshold],
     saw_test_text: bool,
+    fixed: float | None = None,
+    one_class: bool = False,
 ) -> Result:
-    """Gather folds, stored or at hand, by (fold, repeat). `name` is (task, model, embedding)."""
-    dataset = read_documents(dataset_folder)
+    """Gather folds, stored or at hand, by (fold, repeat). `name` is (task, model, embedding).
+
+    A `fixed` cut replaces every threshold. With `one_class` the likeliest label wins instead.
+    """
+    dataset, labels = read_documents(dataset_folder), read_summary(dataset_folder)["labels"]
+    wanted = threshold if isinstance(threshold, list) else [threshold] * len(labels)
     truth = label_matrix(dataset).astype(bool)
     probabilities = np.full((1 + max(repeat for _, repeat in folds), *truth.shape), np.nan)
     predicted = np.zeros(probabilities.shape, dtype=bool)
-    unread, fits = np.zeros(len(truth), dtype=np.int64), []
+    unread, validated, fits = np.zeros(len(truth), dtype=np.int64), np.zeros((len(labels), 3)), []
     for (fold, repeat), source in folds.items():
         stored, notes = source if isinstance(source, Fold) else read_fold(source)
         validation, test = (stored[stored["part"] == part] for part in ("validation", "test"))
-        if threshold == "validation":
-            columns = truth[validation["row"]].T, np.stack(list(validation["probabilities"])).T
-            cuts = [best_threshold(*pair) for pair in zip(*columns, strict=True)]
-        else:
-            cuts = [float(threshold)] * truth.shape[1]
+        known, scores = truth[validation["row"]], np.stack(list(validation["probabilities"]))
+        cuts = (
+            list(map(_cut, wanted, known.T, scores.T)) if fixed is None else [fixed] * len(labels)
+        )
+        validated += outcomes(known, scores >= cuts).sum(axis=0)
         rows = test["row"].to_numpy()
         probabilities[repeat, rows] = np.stack(list(test["probabilities"]))
         predicted[repeat, rows] = probabilities[repeat, rows] >= cuts
         unread[rows] = test["unread"]
         fits.append(notes | {"fold": fold, "repeat": repeat, "thresholds": cuts})
     assert not np.isnan(probabilities).any(), "a fold is missing"
-    labels = read_summary(dataset_folder)["labels"]
+    if one_class:
+        predicted = np.eye(len(labels), dtype=bool)[probabilities.argmax(axis=2)]
+        probabilities = (probabilities + 1e-300) / (probabilities + 1e-300).sum(
+            axis=2, keepdims=True
+        )
+    missed = frozenset(
+        label
+        for label, counts, wish in zip(labels, validated, wanted, strict=True)
+        if isinstance(wish, Target) and not reaches(counts, wish)
+    )
     return Result(
-        *name, saw_test_text, labels, dataset, truth, probabilities, predicted, unread, fits
+        *name, saw_test_text, labels, dataset, truth, probabilities, predicted, unread, fits, missed
     )
 
 

@@ -2,8 +2,11 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, logit
+from sklearn.metrics import precision_recall_curve
 
 from clinembed.errors import InputError
+from clinembed.params.corpus import Target
 
 Floats = NDArray[np.float64]
 
@@ -79,3 +82,31 @@ def best_threshold(truth: NDArray[np.bool_], probabilities: Floats) -> float:
     return float(
         np.clip(1 / (1 + np.exp(-middles[cut])), np.nextafter(levels[cut], 1), levels[cut + 1])
     )
+
+
+def target_threshold(truth: NDArray[np.bool_], probabilities: Floats, target: Target) -> float:
+    """Return the highest cut that has the sensitivity, or the lowest that has the PPV.
+
+    If no cut has that PPV, the one with the highest is taken.
+    """
+    if not truth.any():
+        return 0.5
+    ppv, sensitivity, cuts = precision_recall_curve(truth, probabilities)
+    if target.sensitivity:
+        at = np.flatnonzero(sensitivity[:-1] >= target.sensitivity - 1e-12)[-1]
+    else:
+        at = np.flatnonzero(ppv[:-1] >= min(target.ppv or 1, ppv[:-1].max()) - 1e-12)[0]
+    # Halfway down to the next score, which changes nothing here and leaves new reports some room.
+    return _between(cuts[at - 1], cuts[at]) if at else float(cuts[0])
+
+
+def _between(lower: float, upper: float) -> float:
+    middle = expit(logit(np.clip([lower, upper], 1e-300, 1 - 1e-16)).mean())
+    return float(np.clip(middle, np.nextafter(lower, 1), upper))
+
+
+def reaches(counts: Floats, target: Target) -> bool:
+    """Whether true positives, false positives and false negatives meet an operating point."""
+    hits, false_alarms, misses = counts
+    share = ratio(hits, hits + (misses if target.sensitivity else false_alarms))
+    return bool(share >= (target.sensitivity or target.ppv or 0) - 1e-12)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 
@@ -103,6 +104,17 @@ class DateReader:
                 )
             self._order = orders.pop()
         return self._order == "day_first"
+
+
+_EITHER_ORDER = [DateReader(order, list) for order in ("month_first", "day_first")]
+
+
+def year_of(cell: str) -> str | None:
+    """The order of day and month does not matter to it. What is no date has none."""
+    for reader in _EITHER_ORDER:
+        with suppress(Unreadable):
+            return str(day.year) if (day := reader.read(cell)) else None
+    return None
 
 
 def _past(day: date, short_year: bool) -> date:

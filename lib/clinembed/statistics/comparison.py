@@ -19,11 +19,22 @@ RANKING = (
     f"model embedding {_ESTIMATES} standing seconds_per_1000 recommended "
     "precision recall auroc average_precision parameters saw_test_text converged"
 )
+# Timings of one model differ by up to half between runs, so a smaller ratio than this is no reason.
+_TIMING_NOISE = 2.0
 
 
 def cost(result: Result) -> float:
     """Processor seconds to predict 1,000 reports: the median over folds."""
     return result.typical("seconds_per_1000")
+
+
+def is_cheaper(result: Result, other: Result) -> bool:
+    return _TIMING_NOISE * cost(result) < cost(other)
+
+
+def _first_of_the_cheapest(results: Sequence[Result]) -> Result:
+    cheapest = min(results, key=cost)
+    return next(result for result in results if not is_cheaper(cheapest, result))
 
 
 @dataclass(frozen=True)
@@ -44,8 +55,11 @@ class Comparison(PrintsAsTable):
         predictions = [result.predicted for result in self.results]
         groups = first.dataset["group"]
         self.bootstrap = GroupBootstrap(first.truth, predictions, groups, settings.resamples, seed)
-        self.ranked = Results(sorted(results, key=lambda r: (-round(r.pooled_f1(), 12), cost(r))))
-        self.best = self.ranked[0]
+        # A model that misses an operating point comes after those that reach it.
+        merit = {r: (len(r.missed), -round(r.pooled_f1(), 12)) for r in results}
+        self.best = _first_of_the_cheapest([r for r in results if merit[r] == min(merit.values())])
+        self.ranked = Results(sorted(results, key=lambda r: (merit[r], r is not self.best)))
+        self._narrowed: dict[str, Comparison] = {}
 
     def score(self, result: Result, label: int | None = None) -> Interval:
         return self.bootstrap.score(self.results.index(result), self.settings.alpha, label)
@@ -60,7 +74,20 @@ class Comparison(PrintsAsTable):
         )
 
     def only(self, label: str) -> "Comparison":
-        return Comparison([result.only(label) for result in self.results], self.settings, self.seed)
+        if self.labels == [label]:
+            return self
+        if label not in self._narrowed:
+            narrowed = [result.only(label) for result in self.results]
+            self._narrowed[label] = Comparison(narrowed, self.settings, self.seed)
+        return self._narrowed[label]
+
+    def ties(self, result: Result) -> Results:
+        """The other models whose predictions are identical."""
+        same = (r for r in self.ranked if (r.predicted == result.predicted).all())
+        return Results(r for r in same if r is not result)
+
+    def _misses_target(self, result: Result) -> bool:
+        return len(result.missed) > len(self.best.missed)
 
     @cached_property
     def against_best(self) -> dict[Result, Difference]:
@@ -92,16 +119,34 @@ class Comparison(PrintsAsTable):
         scarce = {name: n for name, n in positives.items() if n < self.settings.min_positives}
         # A bootstrap cannot resample an error that it never saw, so with few positives a narrow
         # interval is no evidence that two models are alike.
-        choice = self.best if scarce else min(filter(self.within_margin, self.ranked), key=cost)
-        undecided = Results(
-            r for r in self.ranked if cost(r) < cost(choice) and not self.is_worse(r)
-        )
+        eligible = [r for r in self.ranked if not self._misses_target(r)]
+        good = [r for r in eligible if self.within_margin(r)]
+        choice = self.best if scarce else _first_of_the_cheapest(good)
+        undecided = Results(r for r in eligible if is_cheaper(r, choice) and not self.is_worse(r))
         too_few = bool(scarce) or (choice is self.best and bool(undecided))
         return Recommendation(choice, undecided, scarce, too_few)
+
+    @cached_property
+    def after_choosing(self) -> Flags:
+        """Predictions that allow for the choice: each fold's come from the model that the other
+        folds alone would recommend. The recommended model's own score is the luckiest of several.
+        """
+        folds, predicted = self.best.dataset["fold"].to_numpy(), self.best.predicted[0].copy()
+        for fold in np.unique(folds) if len(self.results) > 1 else ():
+            others = Comparison(
+                [r.on(folds != fold) for r in self.results], self.settings, self.seed
+            )
+            choice = self.results[others.results.index(others.recommendation.model)]
+            predicted[folds == fold] = choice.predicted[0, folds == fold]
+        return predicted
 
     def standing(self, result: Result) -> str:
         if result is self.best:
             return "best"
+        if self._misses_target(result):
+            return "misses the target"
+        if result in self.ties(self.best):
+            return "tie"
         if self.within_margin(result):
             return "within margin"
         return "worse" if self.is_worse(result) else "undecided"

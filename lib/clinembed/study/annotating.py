@@ -49,7 +49,7 @@ def open_queue(study: Study, label: str | None = None, annotator: str | None = N
     corpus = study.jobs.result(plan.reports).folder
     pool = read_documents(study.jobs.result(plan.pool(label)).folder)["row"].tolist()
     given = {}
-    if not study.params.labels[label].codes:  # on Open-i's coded labels, one can practise
+    if not study.params.labels[label].from_source:  # on Open-i's coded labels, one can practise
         known = read_documents(study.jobs.result(plan.label(label, with_answers=False)).folder)
         given = dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
     answered = locate(study.answers.standing(label), read_documents(corpus, without_text=True))

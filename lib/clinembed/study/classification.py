@@ -152,11 +152,13 @@ class Classification(Materials):
 
     def _result(self, name: Name, folds: Mapping[tuple[int, int], Path | Fold]) -> Result:
         task, model, embedding = name
-        fixed = self.params.models.entry(model).fixed_threshold
-        threshold = self.params.tasks[task].threshold if fixed is None else fixed
-        dataset = self.jobs.result(self.plan.dataset(task)).folder
+        params, dataset = self.params, self.jobs.result(self.plan.dataset(task)).folder
+        seen, fixed = (
+            params.saw_test_text(embedding, task),
+            params.models.entry(model).fixed_threshold,
+        )
         return read_result(
-            name, dataset, folds, threshold, self.params.saw_test_text(embedding, task)
+            name, dataset, folds, params.thresholds(task), seen, fixed, bool(params.classes(task))
         )
 
 

@@ -1,17 +1,12 @@
 """From settings to the jobs of concept extraction."""
 
-from pathlib import Path
-
 from clinembed.catalogue import NO_EMBEDDING
-from clinembed.files import sha256
 from clinembed.jobs.job import Job
 from clinembed.params.embeddings import FurtherPretrained
 from clinembed.params.schema import Params
 from clinembed.results.concepts import Tagging
-from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
 from clinembed.study import kinds
 from clinembed.study.plan import Plan
-from clinembed.tasks.concepts.corpora import SPLITS
 from clinembed.tasks.concepts.senses import COLD
 
 
@@ -23,23 +18,8 @@ def sense_sentences(params: Params) -> tuple[str, dict[str, list[str]]]:
 class ConceptPlan:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.params, self.concepts = plan, plan.params, plan.params.concepts
+        self.corpus = plan.corpus_plan.concepts
         self.obtainable = [name for name, c in self.concepts.corpora.items() if c.source or c.train]
-
-    def corpus(self, name: str) -> Job:
-        entry = self.concepts.corpora[name]
-        paths = {split: path for split in SPLITS if (path := getattr(entry, split))}
-        sources = CONCEPT_SOURCES.get(entry.source or "", {})
-        settings = {
-            "sources": sources,
-            "checksums": {split: SOURCES[source].sha256 for split, source in sources.items()}
-            | {split: _checksum(Path(path)) for split, path in paths.items()},
-            "types": entry.types,
-            "sample": entry.sample,
-            "by_trial": entry.source == "chia",
-            "seed": self.params.seed,
-        }
-        needs = {"reports": self.plan.source("openi")} if entry.source == "openi" else {}
-        return Job(kinds.CONCEPTS, f"read the concept corpus {name}", settings, needs, paths)
 
     def tagger(self, run: Tagging) -> Job:
         needs = {"corpus": self.corpus(run.corpus)}
@@ -133,10 +113,3 @@ class ConceptPlan:
             *map(self.tagger, runs),
             *self.senses().values(),
         ]
-
-
-def _checksum(path: Path) -> str:
-    """A lone file of annotations is read with a text beside it, which must count too."""
-    beside = path.is_file() and path.suffix.lower() in (".ann", ".con", ".pipe")
-    texts = [*path.parent.glob("*.t*xt"), *path.parent.parent.glob("txt/*.txt")] if beside else []
-    return "".join(sha256(file) for file in [path, *sorted(texts)])

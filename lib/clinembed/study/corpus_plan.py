@@ -6,13 +6,22 @@ from typing import Any
 
 from clinembed.files import digest, sha256
 from clinembed.jobs.job import Job
-from clinembed.params.schema import Params, Task
+from clinembed.params.schema import TEXT_SOURCES, Params, Task
 from clinembed.sources.answers import Answers, Entry
-from clinembed.sources.catalog import SOURCES
+from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
 from clinembed.sources.sql import database_identity
 from clinembed.study import kinds
+from clinembed.tasks.concepts.corpora import SPLITS
 
-_READING = {"sheet", "columns", "date_order", "repeated_ids", "max_characters", "filters"}
+_READING = {
+    "sheet",
+    "columns",
+    "date_order",
+    "repeated_ids",
+    "max_characters",
+    "filters",
+    "subgroups",
+}
 
 
 class CorpusPlan:
@@ -23,7 +32,7 @@ class CorpusPlan:
         self.gathers_labels = bool(
             corpus.own
             or corpus.report_type
-            or any(not params.labels[name].codes for name in params.report_labels)
+            or any(not params.labels[name].from_source for name in params.report_labels)
         )
 
     def source(self, name: str) -> Job:
@@ -46,7 +55,7 @@ class CorpusPlan:
             content = digest([corpus.sql.query, str(corpus.sql.snapshot), database])
         else:
             locations, content = {"path": str(corpus.path)}, sha256(Path(str(corpus.path)))
-        labels = {n: entry for n, entry in self.params.labels.items() if not entry.codes}
+        labels = {n: entry for n, entry in self.params.labels.items() if not entry.from_source}
         settings = {
             "content": content,
             "corpus": corpus.model_dump(mode="json", include=_READING | {"deidentify"}),
@@ -68,13 +77,14 @@ class CorpusPlan:
 
     def label(self, name: str, with_answers: bool = True) -> Job:
         corpus, entry = self.params.corpus, self.params.labels[name]
-        file, usable = corpus.labels_file, with_answers and not entry.codes
+        file, usable = corpus.labels_file, with_answers and not entry.from_source
         answers = [e[2:6] for e in self._entries if usable and e.label == name]
         settings = entry.model_dump(include={"codes", "column", "values"}) | {
             "name": name,
             "file": file and file.model_dump() | {"path": sha256(Path(file.path))},
             "answers": digest(answers) if answers else None,
         }
+        settings |= {"classes": entry.class_of} if entry.class_of else {}
         locations = {"source": corpus.path or "the query", "file": file.path if file else ""}
         if answers and self.answers:
             locations |= {"database": str(self.answers.path), "up_to": str(self.last_entry)}
@@ -139,8 +149,34 @@ class CorpusPlan:
 
     def text(self, name: str) -> Job:
         text = self.params.texts[name]
-        needs: dict[str, Job] = {source: self.source(source) for source in text.sources}
+        needs: dict[str, Job] = {
+            source: self.source(source) if source in TEXT_SOURCES else self.concepts(source)
+            for source in text.sources
+        }
         if "reports" in text.sources and self.params.corpus.pretrain_on == "unlabelled":
             needs["exclude"] = self.labelled
         settings = text.model_dump() | {"seed": self.params.seed}
         return Job(kinds.TEXT, f"gather the text '{name}'", settings, needs)
+
+    def concepts(self, name: str) -> Job:
+        entry = self.params.concepts.corpora[name]
+        paths = {split: path for split in SPLITS if (path := getattr(entry, split))}
+        sources = CONCEPT_SOURCES.get(entry.source or "", {})
+        settings = {
+            "sources": sources,
+            "checksums": {split: SOURCES[source].sha256 for split, source in sources.items()}
+            | {split: _checksum(Path(path)) for split, path in paths.items()},
+            "types": entry.types,
+            "sample": entry.sample,
+            "by_trial": entry.source == "chia",
+            "seed": self.params.seed,
+        }
+        needs = {"reports": self.source("openi")} if entry.source == "openi" else {}
+        return Job(kinds.CONCEPTS, f"read the concept corpus {name}", settings, needs, paths)
+
+
+def _checksum(path: Path) -> str:
+    """A lone file of annotations is read with a text beside it, which must count too."""
+    beside = path.is_file() and path.suffix.lower() in (".ann", ".con", ".pipe")
+    texts = [*path.parent.glob("*.t*xt"), *path.parent.parent.glob("txt/*.txt")] if beside else []
+    return "".join(sha256(file) for file in [path, *sorted(texts)])

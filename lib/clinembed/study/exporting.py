@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import close_to_others, read_json
 from clinembed.jobs.job import Job
-from clinembed.presentation.model_card import model_card, tagger_card
+from clinembed.presentation.model_card import choices_card, model_card, tagger_card
 from clinembed.results.classification import Result
 from clinembed.results.concepts import TaggerResult, Tagging, chosen_on_development
 from clinembed.statistics.comparison import Comparison
+from clinembed.study import kinds
+from clinembed.study.clinical import ALL
 from clinembed.study.plan import Run
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
@@ -28,10 +30,24 @@ def export(
 
     Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
     """
-    if result.model not in study.params.models.declared():
-        raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
     card = partial(model_card, study.params, comparison, result)
-    return _write(study, study.plan.export(result), card, target, result.task)
+    return _write(study, study.export_job(result), card, target, result.task)
+
+
+def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
+    """Export as one model the recommended one for each label of a task, or of `ALL` tasks."""
+    wanted = study.report_labels_of(task)
+    choices = [choice for choice in study.choices() if set(choice.labels) & set(wanted)]
+    if not choices:
+        raise InputError(f"no model of '{task}' could be run")
+    parts = list(dict.fromkeys(choice.result for choice in choices))
+    answers = {label: parts.index(c.result) for c in choices for label in c.labels}
+    job = study.export_job(parts[0])
+    if len(parts) > 1 or parts[0].labels != wanted:
+        needs = {str(place): study.export_job(part) for place, part in enumerate(parts)}
+        settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
+        job = Job(kinds.COMBINED, f"combine the models of {task}", settings, needs)
+    return _write(study, job, partial(choices_card, study.params, choices), target, task)
 
 
 def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:
@@ -91,10 +107,14 @@ def export_by_name(
     """Export the recommended model of a task, or the best one that matches the names given."""
     tasks = [*study.params.tasks, *study.concept_plan.obtainable]
     task = task or tasks[0]
-    if task not in tasks:
+    if task not in (*tasks, ALL):
         raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
-    name = task if task in study.params.tasks else _tagger_folder(task)
+    name = task if task in (*study.params.tasks, ALL) else _tagger_folder(task)
     target = to.model(name) if isinstance(to, Folders) else to
+    if task not in study.params.tasks and task == ALL and (model or embedding):
+        raise InputError("--task all takes each label's recommended model; name a task instead")
+    if task in (*study.tasks(), ALL) and not (model or embedding):
+        return export_choices(study, task, target)
     if task in study.params.tasks:
         runs = _matching(list(study.plan.classifiers(task)), task, model, embedding)
         wanted = {(run.model, run.embedding) for run in runs}

@@ -56,8 +56,14 @@ class FewLabels(Materials):
         params, jobs = self.params, {}
         if not (few := params.few_labels):
             return {}
-        labels = params.report_labels if few.labels is None else few.labels
-        coded = [] if params.corpus.own else [name for name in labels if params.labels[name].codes]
+        labels = few.labels
+        if labels is None:
+            labels = [name for name in params.report_labels if not params.labels[name].class_of]
+        coded = (
+            []
+            if params.corpus.own
+            else [name for name in labels if params.labels[name].from_source]
+        )
         for group in filter(None, [coded, *([name] for name in labels if name not in coded)]):
             dataset = self.plan.corpus_plan.dataset_of(Task(labels=group), ", ".join(group))
             keywords = {name: params.labels[name].keywords for name in group}

@@ -48,9 +48,11 @@ class Intrinsic(Materials):
 
     def similarity(self) -> list[SimilarityResult]:
         benchmarks = self.benchmarks()
+        if not benchmarks:
+            return []
         terms = {t for b in benchmarks for column in ("term1", "term2") for t in b.pairs[column]}
         vectors = self.vectors(words_of(terms))
-        frozen = {name: self.plan.terms(name, terms) for name in self.params.frozen if terms}
+        frozen = {name: self.plan.terms(name, terms) for name in self.params.frozen}
         vectors |= {
             n: Vectors.load(s.folder) for n, s in self.jobs.results(frozen, "Terms").items()
         }

@@ -25,6 +25,10 @@ POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
 REPLAY = Kind("replay", 2, f"{_ANNOTATION}.replay:replay")
 
 EXPORT = Kind("export", 2, "clinembed.tasks.classification.export:refit", neural=True)
+COMBINED = Kind("combined", 1, "clinembed.tasks.classification.combined:combine")
+LABEL_CORPUS = Kind(
+    "label_corpus", 1, "clinembed.tasks.classification.census:label_corpus", neural=True
+)
 SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
 TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
 NEGBIO = Kind("negbio", 1, "clinembed.corpus.negbio:make_split")

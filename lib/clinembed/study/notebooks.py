@@ -40,19 +40,17 @@ def find_notebooks(params: Params) -> list[Path]:
     return found
 
 
-def needs_labels(notebook: Path) -> bool:
-    """Whether a cell is tagged so, in which case bad labels stop the run before any training."""
-    cells = read_json(notebook)["cells"]
-    return any("needs-labels" in cell.get("metadata", {}).get("tags", []) for cell in cells)
-
-
-def choose_notebooks(notebooks: list[Path], wishes: list[str]) -> list[Path]:
+def choose_notebooks(
+    notebooks: list[Path], wishes: list[str], setting: str = "--only"
+) -> list[Path]:
     """A wish is a notebook's file, or the start of its name."""
     starts = [Path(wish).name.removesuffix(".ipynb") for wish in wishes]
     for start in starts:
         if not any(path.stem.startswith(start) for path in notebooks):
             stems = [path.stem for path in notebooks]
-            raise InputError(f"--only: no notebook starts with '{start}'. {nearest(start, stems)}")
+            raise InputError(
+                f"{setting}: no notebook starts with '{start}'. {nearest(start, stems)}"
+            )
     return [path for path in notebooks if not starts or path.stem.startswith(tuple(starts))]
 
 

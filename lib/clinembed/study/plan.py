@@ -105,7 +105,9 @@ class Plan:
     def lacking_keywords(self, labels: Sequence[str], model: str) -> list[str]:
         """Name the labels for want of whose keywords a model cannot run."""
         required = self.params.models.entry(model).keywords == "required"
-        return [label for label in labels if required and not self.params.labels[label].keywords]
+        # Of one class in several, the first is the answer where no keyword is found.
+        needing = labels[1:] if self.params.labels[labels[0]].class_of else labels
+        return [label for label in needing if required and not self.params.labels[label].keywords]
 
     def classifiers(self, task: str, *models: str) -> dict[Run, Job]:
         """Return every fold of these models, or of all, on each embedding that they apply to."""
@@ -172,13 +174,13 @@ class Plan:
             locations = {"folder": declaration.folder} if declaration.folder else {}
         return Job(kinds.of_classifier(entry), title, settings, needs, locations)
 
-    def export(self, result: Result) -> Job:
+    def export(self, result: Result, reading: Mapping[str, Any]) -> Job:
         """The folds supply each label's threshold and penalty: the median, and the commonest."""
         fold = self._classifier(Run(result.task, result.model, result.embedding, 0))
         settings = {key: value for key, value in fold.settings.items() if key != "fold"}
         if self.params.tasks[result.task].source == "reports":
             settings["deidentify"] = self.params.corpus.deidentification
-        settings |= {"thresholds": [], "strengths": [], "penalties": []}
+        settings |= {"reading": reading, "thresholds": [], "strengths": [], "penalties": []}
         for j in range(len(result.labels)):
             fits = result.fits
             settings["thresholds"].append(median_high(fit["thresholds"][j] for fit in fits))
@@ -195,6 +197,7 @@ class Plan:
         """Learning curves for each task with one label, or else for the first task's first."""
         params, jobs = self.params, {}
         tasks = [name for name, task in params.tasks.items() if task.source == "reports"]
+        tasks = [name for name in tasks if not params.classes(name)]
         for name in [n for n in tasks if len(params.tasks[n].labels) == 1] or tasks[:1]:
             keywords = params.labels[params.tasks[name].labels[0]].keywords
             settings = {"keywords": keywords, "seed": params.seed}
@@ -234,10 +237,12 @@ class Plan:
                 kinds.CLOZE, f"cloze with {name}", {}, {"encoder": job, "prompts": self.prompts}
             )
             for name, job in self.embeddings(self.params.transformers).items()
-            if name in self.params.word_encoders
+            if name in self.params.word_encoders and self.params.uses_reports
         }
 
     def everything(self) -> list[Job]:
+        if not self.params.uses_reports:
+            return []
         jobs = [self.corpus, *map(self.dataset, self.params.tasks)]
         jobs += self.embeddings(list(self.params.embeddings)).values()
         jobs += [*self.published_pairs().values(), *self.guesses().values()]

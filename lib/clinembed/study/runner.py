@@ -14,9 +14,10 @@ from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
+from clinembed.study.chapters import applies, needs_labels, unmet_tags
 from clinembed.study.kernels import Kernels
 from clinembed.study.manifest import manifest
-from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks, needs_labels
+from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
 from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
 
@@ -24,7 +25,12 @@ from clinembed.study.study import Study
 def run_study(study: Study, folders: Folders, only: list[str]) -> int:
     """Return the exit status: 0, 1 for a failure, or 2 for bad input."""
     notebooks = find_notebooks(study.params)
-    chosen = choose_notebooks(notebooks, only)
+    wanted = choose_notebooks(notebooks, study.params.chapters or [], "chapters")
+    unmet = unmet_tags(study.params)
+    usual = [path for path in wanted if applies(path, unmet)]
+    chosen = choose_notebooks(notebooks, only) if only else usual
+    if not chosen:
+        raise InputError("chapters: none of them applies to this study; name others")
     os.environ.update(
         QUIET_LIBRARIES | ({"HF_HUB_OFFLINE": "1"} if study.jobs.context.offline else {})
     )
@@ -37,10 +43,12 @@ def run_study(study: Study, folders: Folders, only: list[str]) -> int:
             "another --output."
         ) from None
     with lock:
-        return _run(study, folders, notebooks, chosen)
+        return _run(study, folders, notebooks, usual, chosen)
 
 
-def _run(study: Study, folders: Folders, notebooks: list[Path], chosen: list[Path]) -> int:
+def _run(
+    study: Study, folders: Folders, notebooks: list[Path], usual: list[Path], chosen: list[Path]
+) -> int:
     start = time.perf_counter()
     print(f"Study '{study.params.name}'", flush=True)
     study.check_data(with_folds=any(map(needs_labels, chosen)))
@@ -60,10 +68,19 @@ def _run(study: Study, folders: Folders, notebooks: list[Path], chosen: list[Pat
     executed = folders.report / "notebooks"
     executed.mkdir(exist_ok=True)
     chapters = {path: read_chapter(path, executed / path.name, settings) for path in notebooks}
-    for chapter in chapters.values():
+    for path, chapter in list(chapters.items()):
         if chapter.status == "outdated":
             folders.withdraw(chapter.name.split("_")[0])
-            (executed / f"{chapter.name}.ipynb").unlink()
+            (executed / path.name).unlink()
+        if path not in usual + chosen and not (executed / path.name).exists():
+            del chapters[path]
+            (folders.report / f"{path.stem}.html").unlink(missing_ok=True)
+    absent, unmet = [p.stem for p in notebooks if p not in chapters], unmet_tags(study.params)
+
+    def read(path: Path) -> Chapter:
+        return read_chapter(path, executed / path.name, settings, unmet, absent)
+
+    chapters |= {path: read(path) for path, c in chapters.items() if c.status != "outdated"}
     _publish(study, folders, list(chapters.values()))
 
     failure, kernels = None, Kernels(chosen[0].parent, len(chosen), folders.environment())
@@ -71,7 +88,7 @@ def _run(study: Study, folders: Folders, notebooks: list[Path], chosen: list[Pat
         for place, path in enumerate(chosen, start=1):
             print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
             failure = execute(path, executed / path.name, kernels, parameters, settings)
-            chapters[path] = read_chapter(path, executed / path.name, settings)
+            chapters[path] = read(path)
             _publish(study, folders, list(chapters.values()))
             if failure:
                 break

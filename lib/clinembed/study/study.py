@@ -14,7 +14,7 @@ from clinembed.jobs.workers import count_workers
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
 from clinembed.sources.answers import Answers
-from clinembed.study.classification import Classification
+from clinembed.study.clinical import Clinical
 from clinembed.study.concepts import Concepts
 from clinembed.study.few_labels import FewLabels
 from clinembed.study.intrinsic import Intrinsic
@@ -24,7 +24,7 @@ from clinembed.study.plan import Plan
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
 
-class Study(Classification, FewLabels, Intrinsic, Concepts):
+class Study(Clinical, FewLabels, Intrinsic, Concepts):
     """The plan says which jobs make a result, and the runner where and how they run."""
 
     def __init__(self, plan: Plan, jobs: JobRunner, answers: Answers) -> None:
@@ -55,13 +55,14 @@ class Study(Classification, FewLabels, Intrinsic, Concepts):
             except InputError as error:
                 raise InputError(f"the params of the label '{name}': {error}") from None
         local_pairs(self.params)
-        self.jobs.result(self.plan.corpus)
-        self.labels()
+        if self.params.uses_reports:
+            self.jobs.result(self.plan.corpus)
+            self.labels()
+            self.glossary()
         folds = map(self.plan.dataset, self.params.tasks if with_folds else ())
         self.jobs.run(
             [*folds, *map(self.concept_plan.corpus, self.concept_plan.obtainable)], "Data"
         )
-        self.glossary()
 
     def close(self) -> None:
         """Free the workers' memory. They start again when a call needs them."""

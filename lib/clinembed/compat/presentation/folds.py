@@ -56,7 +56,7 @@ def show_family(
         wanted = {1: {}, 2: _TWO}.get(len(family), {"Kruskal-Wallis p": stats.kruskal})
         tests = {title: compare_folds(_scores(family), test) for title, test in wanted.items()}
         table = fold_table(page.names, model, scores := _scores(shown), tests, sizes)
-        page.table(table, f"{task}_{model}", fold_caption(page.names, family, scores))
+        page.table(table, f"{task}_{model}", fold_caption(page.names, family, scores), data=scores)
         show_across(page, shown, model, f"{page.names.model(model)} and the baselines")
         page.say(family_summary(page.names, family, tests))
 

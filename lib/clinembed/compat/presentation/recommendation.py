@@ -21,4 +21,9 @@ def score_and_cost(page: Page, comparison: Comparison) -> Figure:
 def show_ranking(page: Page, comparison: Comparison, sizes: Mapping[str, str]) -> None:
     ranking, task = comparison.ranking(), comparison.task
     table = ranking_table(page.names, ranking, sizes, headline_name(comparison))
-    page.table(table, f"{task}_ranking", ranking_caption(page.names, task, ranking))
+    page.table(
+        table,
+        f"{task}_ranking",
+        ranking_caption(page.names, page.names.task(task), ranking),
+        data=ranking,
+    )

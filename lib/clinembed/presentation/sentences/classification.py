@@ -25,7 +25,7 @@ def fold_caption(names: Names, family: Sequence[Result], scores: pd.DataFrame) -
     )
     if len(family) > 1:
         text += " The tests compare the embeddings; Holm's correction is for the scores in a row."
-    if params.tasks[first.task].threshold == "validation":
+    if not all(isinstance(wish, float) for wish in params.thresholds(first.task)):
         text += " Thresholds are chosen on the validation fold."
     if len(first.labels) > 1:
         ceiling = first.truth.any(axis=1).mean()
@@ -85,10 +85,10 @@ def label_summary(names: Names, comparison: Comparison, label: str) -> str:
     return text
 
 
-def ranking_caption(names: Names, task: str, ranking: pd.DataFrame) -> str:
+def ranking_caption(names: Names, subject: str, ranking: pd.DataFrame) -> str:
     settings = names.params.statistics
     return (
-        f"Every model for {names.task(task)}, on pooled held-out predictions, with "
+        f"Every model for {subject}, on pooled held-out predictions, with "
         f"{words.level(settings.alpha)} intervals. p is from swapping predictions, after Holm's "
         f"correction. The margin is {settings.margin:g}. Time is processor time for 1,000 "
         f"documents.{names.footnotes(ranking)}"

@@ -4,7 +4,7 @@ from clinembed.presentation import words
 from clinembed.presentation.names import Names
 from clinembed.presentation.sentences.classification import headline_name
 from clinembed.results.classification import Result
-from clinembed.statistics.comparison import Comparison, cost
+from clinembed.statistics.comparison import Comparison, cost, is_cheaper
 
 
 def recommendation(names: Names, comparison: Comparison) -> str:
@@ -18,7 +18,8 @@ def recommendation(names: Names, comparison: Comparison) -> str:
         score = words.interval(comparison.score(result))
         return f"{metric} {score}, at {words.seconds(cost(result))} for 1,000 documents"
 
-    text = f"For {names.task(comparison.task)}, "
+    one = len(comparison.labels) == 1
+    text = f"For {names.label(comparison.labels[0]) if one else names.task(comparison.task)}, "
     if advice.too_few_labels:
         text += (
             f"there are too few labels to decide. For now use {name(best)}, which scored highest: "
@@ -38,8 +39,8 @@ def recommendation(names: Names, comparison: Comparison) -> str:
                 f"than {settings.margin:g}: the difference is {gap}."
             )
     elif choice is best:
-        cheaper = any(cost(result) < cost(best) for result in comparison.results)
-        reason = "every cheaper model is worse" if cheaper else "no model is cheaper"
+        cheaper = any(is_cheaper(result, best) for result in comparison.results)
+        reason = "no clearly cheaper model will do" if cheaper else "no model is clearly cheaper"
         text += f"use {name(best)}: {figures(best)}. It scored highest, and {reason}."
     else:
         gap = words.interval(comparison.against_best[choice].interval, signed=True)
@@ -48,9 +49,13 @@ def recommendation(names: Names, comparison: Comparison) -> str:
             f"{figures(best)}. The paired difference, {gap}, rules out a loss larger than "
             f"{settings.margin:g}."
         )
-    if choice.model == "rules":
+    if tied := comparison.ties(choice):
+        text += f" It ties with {words.listing(map(name, tied))}: their predictions are identical."
+    if choice.model == "rules" and len(comparison.results) > 1:
         outcome = "beats keywords here" if choice is best else "is shown to be worth its cost here"
-        text += f" No embedding {outcome}."
+        text += f" No learned model {outcome}."
+    if choice.missed:
+        text += " No model reached the operating point on validation data."
     if choice.saw_test_text or best.saw_test_text:
         seen = choice if choice.saw_test_text else best
         text += (

@@ -12,12 +12,13 @@ from scipy.special import expit
 
 from clinembed.embeddings.sentences import Encodes
 from clinembed.errors import InputError
+from clinembed.params.models import Evidence
 from clinembed.tasks.classification.classifier import Labelled
 from clinembed.tasks.classification.evidence_features import Features, Reading, Vocabulary
 from clinembed.tasks.classification.evidence_finding import Finding, Fit
 from clinembed.tasks.classification.evidence_odds import Design, Floats, log_losses
 
-STRENGTHS = (0.3, 1.0, 3.0)  # those that validation may prefer to the default
+_STRENGTHS = Evidence().strengths
 
 
 def _choose(fits: list[Fit], design: Design, whole: csr_array, labels: NDArray[np.int8]) -> Fit:
@@ -58,7 +59,7 @@ class EvidenceModel:
         train: Labelled,
         strengths: Sequence[float | None],
         validation: Labelled | None = None,
-        others: Sequence[float] = STRENGTHS,
+        others: Sequence[float] = _STRENGTHS,
     ) -> dict[str, Any]:
         """Fit each label at its strength, or the default. Validation may prefer one of `others`."""
         features = self._features(train.texts, learn=True)

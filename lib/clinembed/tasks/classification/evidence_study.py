@@ -6,23 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from clinembed.corpus.mentions.finder import WINDOW
 from clinembed.embeddings.sentences import SentenceEncoder, open_encoder
 from clinembed.files import read_json, write_json
-from clinembed.params.base import Count, Positive
-from clinembed.params.models import Model
+from clinembed.params.models import Evidence
 from clinembed.tasks.classification.classifier import Labelled, Recipe
 from clinembed.tasks.classification.evidence_features import Vocabulary
 from clinembed.tasks.classification.evidence_finding import Weights
-from clinembed.tasks.classification.evidence_model import STRENGTHS, EvidenceModel
-
-
-class Evidence(Model):
-    # Those that the validation fold may prefer to the default. A larger one is a weaker penalty.
-    strengths: list[Positive] = Field(default=list(STRENGTHS))
-    negation_window: Count = WINDOW
+from clinembed.tasks.classification.evidence_model import EvidenceModel
 
 
 class StudyEvidence(EvidenceModel):
@@ -37,8 +28,7 @@ class StudyEvidence(EvidenceModel):
         encoder = None
         # An exported model is always given `embedding/`, which a model of words alone lacks.
         if recipe.embedding and recipe.embedding.is_dir():
-            store: Path | None = getattr(recipe, "sentences", None)
-            encoder = open_encoder(recipe.embedding, recipe.device, store)
+            encoder = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
         super().__init__(recipe.keywords, options, encoder)
 
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:

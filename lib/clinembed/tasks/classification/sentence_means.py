@@ -1,7 +1,6 @@
 """Logistic regression on a frozen encoder: a report is the mean of its sentences' vectors."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,7 @@ class SentenceMeanClassifier(PooledClassifier):
     def __init__(self, recipe: Recipe) -> None:
         assert recipe.embedding
         super().__init__(recipe)
-        store: Path | None = getattr(recipe, "sentences", None)
-        self.embedding = open_encoder(recipe.embedding, recipe.device, store)
+        self.embedding = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
         self.headings = next(iter(recipe.label_options), {}).get("headings")
 
     def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]:

@@ -1,0 +1,81 @@
+"""Keys that stand for others: a label's `classes`, a task for each label, a study of concepts."""
+
+import re
+from typing import Any
+
+Tree = dict[str, Any]
+
+
+def written_out(given: Tree) -> Tree:
+    """Return the settings without shorthand. Doing so twice changes nothing more."""
+    if "labels" not in given and not (
+        isinstance(given.get("concepts"), dict) and given["concepts"]
+    ):
+        raise ValueError(
+            "the key 'labels' is missing; add it, or start the file with 'extends: quick'"
+        )
+    if "labels" not in given:
+        given = _trained_on_concepts(given)
+    labels, tasks = given.get("labels", {}), given.get("tasks", {})
+    entries = [*labels.values(), *tasks.values()] if _are_mappings(labels, tasks) else [None]
+    if not _are_mappings(*entries) or not all(
+        isinstance(t.get("labels", []), list) for t in tasks.values()
+    ):
+        return given  # validation names the fault
+
+    tasks = {n: {"labels": [n]} | task if n in labels else task for n, task in tasks.items()}
+    if given.get("task_for_each_label"):
+        report_type = (given.get("corpus") or {}).get("report_type") or {}
+        taken = {
+            report_type.get("label"),
+            *(n for t in tasks.values() for n in t.get("labels", [])),
+        }
+        tasks |= {n: {"labels": [n]} for n in labels if n not in taken and n not in tasks}
+    for name in [name for name, label in labels.items() if label.get("classes")]:
+        classes = _one_label_a_class(name, labels[name])
+        labels = {n: label for n, label in labels.items() if n != name} | classes
+        for task, entry in tasks.items():
+            if name in entry.get("labels", []):
+                if len(entry["labels"]) > 1:
+                    raise ValueError(
+                        f"tasks.{task}: '{name}' has classes, and needs a task to itself"
+                    )
+                tasks[task] = entry | {"labels": list(classes)}
+    return given | {"labels": labels, "tasks": tasks}
+
+
+def _are_mappings(*values: Any) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+def _one_label_a_class(name: str, label: Tree) -> Tree:
+    """`classes` is a list, or gives each class its keywords."""
+    listed = label["classes"]
+    if not isinstance(listed, list | dict) or len(listed) < 2:
+        raise ValueError(f"labels.{name}.classes: list two or more")
+    if unused := {"keywords", "codes", "values", "threshold"} & {k for k, v in label.items() if v}:
+        raise ValueError(f"labels.{name}: '{min(unused)}' does not go with 'classes'")
+    labels = {}
+    for value in listed:
+        labels[f"{name}.{re.sub(r'[^A-Za-z0-9_.+-]+', '_', str(value))}"] = label | {
+            "title": f"{label.get('title') or name.replace('_', ' ')}: {value}",
+            "column": label.get("column") or name,
+            "values": {str(other): other == value for other in listed},
+            "keywords": (listed[value] or []) if isinstance(listed, dict) else [],
+            "classes": [],
+            "class_of": name,
+        }
+    if len({key.lower() for key in labels}) < len(listed):
+        raise ValueError(f"labels.{name}.classes: two of them differ in no letter or digit")
+    return labels
+
+
+def _trained_on_concepts(given: Tree) -> Tree:
+    """Without reports, an embedding that names no text learns from the training splits."""
+    corpora = given["concepts"].get("corpora")
+    if "corpus" in given or "texts" in given or not isinstance(corpora, dict) or not corpora:
+        return given
+    obtainable = [
+        n for n, c in corpora.items() if isinstance(c, dict) and {"source", "train"} & set(c)
+    ]
+    return given | {"texts": {"reports": {"sources": obtainable}}} if obtainable else given

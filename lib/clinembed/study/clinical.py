@@ -1,0 +1,186 @@
+"""A study's answer for each label: which model, how accurate, and how common the finding is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinembed.corpus.build import read_documents
+from clinembed.corpus.datasets import KEPT
+from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
+from clinembed.corpus.labels import CHOSEN
+from clinembed.errors import InputError, Unavailable, nearest
+from clinembed.jobs.job import Job
+from clinembed.results.classification import Result
+from clinembed.results.frames import records, stack
+from clinembed.statistics import clinical
+from clinembed.statistics.clinical import ESTIMATES, PREVALENCE, Choice
+from clinembed.statistics.diagnostics import (
+    SMALLEST,
+    confusion,
+    diagnostic_scores,
+    score_columns,
+    scores_by,
+)
+from clinembed.study import kinds
+from clinembed.study.classification import Classification
+from clinembed.tasks.classification.census import DECISIONS
+
+ALL = "all"  # stands for every task on the reports
+
+
+class Clinical(Classification):
+    def choices(self) -> list[Choice]:
+        """A label that several tasks have is judged in the one with the fewest labels."""
+        choices: dict[str, Choice] = {}
+        for task in sorted(self.tasks(), key=lambda task: len(self.params.tasks[task].labels)):
+            for whole in self.compare(self.classify([task])):
+                parent = self.params.labels[whole.labels[0]].class_of
+                for name in {parent} - set(choices) if parent else set(whole.labels) - set(choices):
+                    narrowed = whole if parent else whole.only(name)
+                    place = narrowed.results.index(narrowed.recommendation.model)
+                    choices[name] = Choice(name, narrowed, whole.results[place])
+        order = list(self.params.labels)
+        return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
+
+    def label_scores(self) -> pd.DataFrame:
+        """A row a label: its model, its accuracy on held-out reports, and its prevalence."""
+        rows, alpha = [], self.params.statistics.alpha
+        for choice, label in self._labels():
+            held, (reports, basis) = choice.held_out(label), self._census(choice, label)
+            scores = diagnostic_scores(held["truth"], held["predicted"], held["group"], alpha)
+            rows.append(
+                choice.result.about()
+                | {"label": label, "tested": len(held), "positives": held["truth"].sum()}
+                | score_columns(scores)
+                | clinical.prevalence(reports, alpha).columns("prevalence")
+                | {
+                    "basis": basis,
+                    "too_few_labels": choice.comparison.recommendation.too_few_labels,
+                }
+            )
+        about = "basis too_few_labels saw_test_text converged"
+        return records(
+            rows, f"label model embedding tested positives {ESTIMATES} {PREVALENCE} {about}"
+        )
+
+    def subgroup_scores(self) -> pd.DataFrame:
+        """A row for each label and subgroup, `by` a column or the year. Small ones are blank."""
+        parts, subgroups = [], self._subgroups()
+        for choice, label in self._labels():
+            held = choice.held_out(label)
+            for by, values in subgroups.loc[held["id"]].items():
+                answers = held["truth"], held["predicted"], values.to_numpy(), held["group"]
+                scores = scores_by(*answers, alpha=self.params.statistics.alpha)
+                parts.append(scores.assign(label=label, by=by))
+        scores = stack(parts, f"label by subgroup reports positives {ESTIMATES} suppressed")
+        return scores.astype({"reports": "Int64", "positives": "Int64"})
+
+    def subgroup_prevalence(self) -> pd.DataFrame:
+        """The same for the prevalence, over all the reports of each subgroup."""
+        rows, subgroups = [], self._subgroups()
+        for choice, label in self._labels():
+            reports, _ = self._census(choice, label)
+            for by, values in subgroups.items():
+                found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
+                rows += [{"label": label, "by": by} | row for row in found]
+        table = records(rows, f"label by subgroup reports {PREVALENCE} suppressed")
+        return table.astype({"reports": "Int64"})
+
+    def confusion(self, label: str) -> pd.DataFrame:
+        """Held-out reports by their true class (a row) and their predicted class (a column)."""
+        choices = {choice.name: choice.comparison for choice in self.choices()}
+        if label not in choices:
+            raise InputError(
+                f"no label with a model is called '{label}'. {nearest(label, choices)}"
+            )
+        answers = choices[label].truth, choices[label].after_choosing
+        if classes := self.params.classes(choices[label].task):
+            return confusion(*(np.array(classes)[a.argmax(axis=1)] for a in answers), classes)
+        return confusion(*(np.where(a[:, 0], "yes", "no") for a in answers), ["yes", "no"])
+
+    def counts(self) -> dict[str, int | None]:
+        """How many `reports` and `patients` there are, and how many reports are `labelled`."""
+        reports = self._kept_reports()
+        rows = [read_documents(stored.folder)["row"] for stored in self.labels().values()]
+        patients = reports["patient"].nunique() if "patient" in reports else 0
+        labelled = reports["row"].isin(pd.concat(rows) if rows else []).sum()
+        return {
+            "reports": len(reports),
+            "patients": int(patients) or None,
+            "labelled": int(labelled),
+        }
+
+    def report_labels_of(self, task: str) -> list[str]:
+        tasks = self.params.tasks
+        return tasks[task].labels if task in tasks else self.params.report_labels
+
+    def export_job(self, result: Result) -> Job:
+        """A model is told how the study read its file, so that it can read another alike."""
+        params, corpus = self.params, self.params.corpus
+        if result.model not in params.models.declared():
+            raise Unavailable(
+                f"To export '{result.model}', declare it under 'models' in the params."
+            )
+        reading: dict[str, Any] = dict.fromkeys(("text", "id", "patient", "classes"))
+        if corpus.own and params.tasks[result.task].source == "reports":
+            summary = self.jobs.result(self.plan.corpus).summary
+            reading |= {role: summary["columns"][role] for role in ("id", "patient")}
+            reading["text"] = summary["text_columns"]
+        entries = {name: params.labels[name] for name in result.labels}
+        reading["labels"] = {
+            name: entry.cells(name) | ({"codes": []} if entry.from_source else {})
+            for name, entry in entries.items()
+        }
+        if classes := params.classes(result.task):
+            reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
+        return self.plan.export(
+            result, reading | corpus.model_dump(include={"sheet", "repeated_ids"})
+        )
+
+    def _labels(self) -> list[tuple[Choice, str]]:
+        return [(choice, label) for choice in self.choices() for label in choice.labels]
+
+    def _kept_reports(self) -> pd.DataFrame:
+        """The corpus without its text, by id, after any filter on the type of report."""
+        reports = read_documents(self.jobs.result(self.plan.corpus).folder, without_text=True)
+        reports = reports.assign(row=np.arange(len(reports))).set_index("id")
+        if report_type := self.plan.corpus_plan.report_type:
+            return reports[np.load(self.jobs.result(report_type).folder / KEPT)]
+        return reports
+
+    def _subgroups(self) -> pd.DataFrame:
+        """A value that few reports have could name a patient, so those are put together."""
+        reports = self._kept_reports()
+        columns = {name: reports[SUBGROUP_PREFIX + name] for name in self.params.corpus.subgroups}
+        if YEAR in reports and reports[YEAR].nunique() > 1:
+            columns.setdefault(YEAR, reports[YEAR])
+        table = pd.DataFrame(columns, index=reports.index).fillna("").replace("", "(blank)")
+        return table.apply(lambda c: c.where(c.map(c.value_counts()) >= SMALLEST, "(others)"))
+
+    def _census(self, choice: Choice, label: str) -> tuple[pd.DataFrame, str]:
+        """Return what `prevalence` takes, and what its estimate rests on."""
+        reports, result = self._kept_reports(), choice.result
+        by_patient = "patient" in reports and reports["patient"].notna().any()
+        table = pd.DataFrame({"group": reports["patient" if by_patient else "row"]})
+        known = read_documents(self.labels()[label].folder).set_index("row")
+        table["truth"] = reports["row"].map(known["value"])
+        if table["truth"].notna().mean() >= clinical.NEARLY_ALL:
+            return table, clinical.COUNTED
+
+        held = choice.held_out(label).set_index("id")
+        table["truth"] = held["truth"]
+        try:
+            needs = {"model": self.export_job(result), "corpus": self.plan.corpus}
+        except Unavailable:
+            needs = {}
+        job = Job(kinds.LABEL_CORPUS, f"{result.task}: label the corpus", {}, needs)
+        if not needs or not (stored := self.jobs.results({label: job}, "Prevalence")):
+            return table, clinical.SAMPLE_ALONE
+        decisions = np.load(stored[label].folder / DECISIONS)[:, result.labels.index(label)]
+        table["predicted"] = decisions[reports["row"]]
+        table.loc[held.index, "predicted"] = held["predicted"]  # the refit has seen these labels
+        enriched = self.jobs.result(self.plan.labelled).summary["kept_every_positive"]
+        chosen = reports.loc[held.index, "row"].map(known["origin"]).eq(CHOSEN).any()
+        is_random = not (enriched or chosen or clinical.differs_from_the_rest(table))
+        return table, clinical.CORRECTED if is_random else clinical.NOT_RANDOM

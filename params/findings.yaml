@@ -1,0 +1,30 @@
+# For labelling reports: keywords, TF-IDF and the evidence model, with a verdict for each label.
+# It trains no embedding and downloads no model. docs/params.md describes every key.
+name: findings
+title: Findings in these reports
+seed: 42
+chapters: ["01", "05"]
+
+corpus:
+  source: openi
+
+# These go when the study is pointed at your own reports.
+labels:
+  granuloma:
+    title: granulomatous disease
+    codes: [Calcified Granuloma, Granuloma, Granulomatous Disease]
+    keywords: ["granulom*"]
+  pneumothorax:
+    codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
+    keywords: ["*pneumothora*"]
+  cardiomegaly: {codes: [Cardiomegaly], keywords: [cardiomegaly]}
+  effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
+task_for_each_label: true
+
+models:
+  rules: {}
+  tfidf:
+    strengths: [1, 100]
+    l1_strengths: [1, 10]
+    class_weights: true
+  evidence: {}
