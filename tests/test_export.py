@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import invented
 from clinembed import InputError, load_model
 from clinembed.cli import main
-from clinembed.sources.reports import stream_reports
 from clinembed.tasks.predict import predict_file
+from clinembed.tasks.reading import Options, open_reports
 
 DATA = invented.reports(60)
 
@@ -137,7 +137,7 @@ def test_any_text_comes_back_from_a_delimited_file(tmp_path_factory, texts, sepa
     pd.DataFrame({"id": range(len(texts)), "text": texts}).to_csv(
         path, index=False, sep=separator, lineterminator="\r\n"
     )
-    assert [report.text for report in stream_reports(path)] == texts
+    assert [report.text for report in open_reports(path, {}, Options()).reports()] == texts
 
 
 def test_memory_does_not_grow_with_the_file(keywords, tmp_path):

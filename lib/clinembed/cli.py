@@ -89,7 +89,22 @@ def _export(args: argparse.Namespace) -> None:
 def _predict(args: argparse.Namespace) -> None:
     from clinembed.tasks.predict import predict_file
 
-    print(predict_file(args.model, args.file, args.output, args.text_column, args.id_column))
+    _reclaim_paths(args)
+    options = (args.text_column, args.id_column, args.sheet, args.repeated_ids)
+    print(predict_file(args.model, args.file, args.output, *options, args.evidence, args.workers))
+
+
+def _validate(args: argparse.Namespace) -> None:
+    from clinembed.study.validation import validate
+    from clinembed.study.validation_output import publish
+    from clinembed.tasks.reading import Options
+
+    _reclaim_paths(args)
+    options = Options(
+        args.text_column, args.id_column, args.sheet, args.repeated_ids, args.patient_column
+    )
+    validation = validate(args.model, args.file, options, args.label_column, args.by, args.workers)
+    print(publish(validation, args.output))
 
 
 def _survey_write(args: argparse.Namespace) -> None:
@@ -124,6 +139,33 @@ def _add_study_arguments(parser: argparse.ArgumentParser, output: Path) -> None:
     )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="look here before downloading")
     parser.add_argument("--offline", action="store_true", help="open no connection")
+
+
+def _add_list(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=help)
+
+
+def _add_applying_arguments(parser: argparse.ArgumentParser) -> None:
+    # Optional to argparse only: see `_reclaim_paths`.
+    parser.add_argument("model", type=Path, metavar="MODEL").required = False
+    parser.add_argument("file", type=Path, metavar="FILE").required = False
+    _add_list(parser, "--text-column", "NAME", "default: the columns that the study read")
+    parser.add_argument("--id-column", metavar="NAME")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    parser.add_argument(
+        "--repeated-ids", choices=["refuse", "first", "join"], help="for rows that share an id"
+    )
+    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+
+
+def _reclaim_paths(args: argparse.Namespace) -> None:
+    """In `--text-column NAME MODEL FILE`, argparse takes the two paths for names of columns."""
+    paths = [path for path in (args.model, args.file) if path]
+    if len(args.text_column) + len(paths) < 3 and len(paths) < 2:
+        raise InputError("give the model's folder and the file of reports, before any option")
+    taken = [Path(args.text_column.pop()) for _ in range(2 - len(paths))][::-1]
+    model_first = not paths or not (taken and (taken[0] / "model.json").is_file())
+    args.model, args.file = paths + taken if model_first else taken + paths
 
 
 def _parser(output: Path) -> argparse.ArgumentParser:
@@ -185,12 +227,24 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     export.set_defaults(command=_export)
 
     predict = commands.add_parser("predict", help="apply an exported model to a file of reports")
-    predict.add_argument("model", type=Path, metavar="MODEL")
-    predict.add_argument("file", type=Path, metavar="FILE")
+    _add_applying_arguments(predict)
     predict.add_argument("--output", type=Path, required=True, metavar="FILE")
-    predict.add_argument("--text-column", metavar="NAME")
-    predict.add_argument("--id-column", metavar="NAME")
+    predict.add_argument(
+        "--evidence", action="store_true", help="add the sentence behind each positive"
+    )
     predict.set_defaults(command=_predict)
+
+    validate = commands.add_parser("validate", help="score an exported model on a labelled file")
+    _add_applying_arguments(validate)
+    validate.add_argument(
+        "--output", type=Path, default=Path("validation"), metavar="DIR", help="default: validation"
+    )
+    _add_list(validate, "--by", "COLUMN", "also score each subgroup of these columns")
+    _add_list(validate, "--label-column", "LABEL=COLUMN", "where this file holds a label")
+    validate.add_argument(
+        "--patient-column", metavar="NAME", help="widens the intervals for repeated patients"
+    )
+    validate.set_defaults(command=_validate)
 
     survey = commands.add_parser("survey", help="ask clinicians to rate pairs and fill in prompts")
     steps = survey.add_subparsers(required=True, metavar="STEP")

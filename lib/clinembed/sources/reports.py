@@ -36,22 +36,12 @@ def text_digest(text: str) -> str:
     return hashlib.blake2b(content, digest_size=10).hexdigest()
 
 
-def _numbered(table: ReportTable) -> Iterator[Report]:
+def numbered_reports(table: ReportTable) -> Iterator[Report]:
     """Without a column of identifiers, a report's number in the file stands in."""
     at = table.at["id"]
     for number, row in enumerate(table, start=1):
         name = str(number) if at is None else row.cell(at)
         yield Report(name, table.text(row), row, table.text_columns(row))
-
-
-def stream_reports(
-    path: Path, text_column: str | None = None, id_column: str | None = None
-) -> Iterator[Report]:
-    """Yield every row's report, as it stands."""
-    columns = {"text": text_column, "id": id_column}
-    return _numbered(
-        ReportTable(str(path), partial(file_rows, path), columns, "--{}-column".format)
-    )
 
 
 def distinct_reports(
@@ -65,7 +55,7 @@ def distinct_reports(
 
     Copies of a report must also be equal in the `agreeing` columns.
     """
-    reports = _numbered(table)
+    reports = numbered_reports(table)
     if repeated_ids == "join":
         reports = _joined(reports, set_aside)
     # A temporary database, which holds only checksums, keeps memory from growing with the file.

@@ -41,6 +41,8 @@ def load_header(folder: Path) -> dict[str, Any]:
 def checked_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise InputError("give a list of texts, such as [text], not one string")
+    if getattr(texts, "ndim", 1) != 1:
+        raise InputError("give the texts as a list or as one column, such as reports['text']")
     texts = list(texts)
     for place, text in enumerate(texts):
         if not isinstance(text, str):

@@ -1,51 +1,113 @@
-"""Opening an exported model, and applying it to a file a block of reports at a time."""
+"""Opening an exported model, and writing its predictions for a file."""
 
+import codecs
 import csv
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.sources.reports import Report, stream_reports
 from clinembed.sources.tables import as_text
-from clinembed.tasks.classification.export import ExportedClassifier
-from clinembed.tasks.concepts.export import ExportedTagger
+from clinembed.tasks.classification.exported import ExportedClassifier
 from clinembed.tasks.model_folder import load_header
+from clinembed.tasks.predictor import Predictor, open_model
+from clinembed.tasks.reading import Document, Options, open_reports
 
-_BLOCK_REPORTS, _BLOCK_CHARACTERS = 2048, 2_000_000
+if TYPE_CHECKING:
+    from clinembed.tasks.concepts.export import ExportedTagger
 
 
-def load_model(path: str | Path, device: str = "auto") -> ExportedClassifier | ExportedTagger:
+def load_model(path: str | Path, device: str = "auto") -> "ExportedClassifier | ExportedTagger":
     """Open a classifier or a tagger that a study or `clinembed export` wrote."""
-    header = load_header(Path(path))
-    kind = ExportedTagger if header["kind"] == "tagger" else ExportedClassifier
-    return kind(Path(path), header, device)
+    return open_model(Path(path), load_header(Path(path)), device)
 
 
 def _cell(value: object) -> object:
     return as_text(value) if isinstance(value, str) else "" if pd.isna(value) else value
 
 
-def _blocks(reports: Iterable[Report]) -> Iterator[list[Report]]:
-    block, size = [], 0
-    for report in reports:
-        block.append(report)
-        size += len(report.text)
-        if len(block) >= _BLOCK_REPORTS or size >= _BLOCK_CHARACTERS:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
+def _write(target: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Excel needs a byte-order mark to see UTF-8. Plain ASCII needs none, and so gets none."""
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(
+            "w+", encoding="utf-8", errors="replace", newline="", dir=target.parent
+        ) as body:
+            writer = csv.writer(body, delimiter="\t" if target.suffix.lower() == ".tsv" else ",")
+            writer.writerows(map(_cell, row) for row in rows)
+            body.seek(0)
+            plain = all(line.isascii() for line in body)
+            body.seek(0)
+            partial.touch(0o600)
+            with partial.open("wb") as file:
+                file.write(b"" if plain else codecs.BOM_UTF8)
+                shutil.copyfileobj(body.buffer, file)
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+class _Tally:
+    """What the summary says of the reports and of the tables that went by."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self.reports = self.empty = self.cut = 0
+        self.found = Counter[tuple[str, object]]()
+
+    def rows(self, reports: Iterator[tuple[str, Document]]) -> Iterator[Sequence[object]]:
+        for number, (ids, table) in enumerate(self._predictor.tables(self._watched(reports))):
+            if not number:
+                yield ["id", *table.columns]
+            self._count(table)
+            yield from ([ids[place], *row] for place, *row in table.itertuples())
+
+    def _watched(self, reports: Iterator[tuple[str, Document]]) -> Iterator[tuple[str, Document]]:
+        for name, document in reports:
+            self.reports += 1
+            self.empty += self._predictor.is_tagger and not document.text.strip()
+            yield name, document
+
+    def _count(self, table: pd.DataFrame) -> None:
+        if self._predictor.is_tagger:
+            names = ["label"]
+        else:
+            names = [outcome.name for outcome in self._predictor.model.outcomes]
+            self.empty += int(table[names[0]].isna().sum())
+            self.cut += int((table["unread_tokens"] > 0).sum())
+        for name in names:
+            self.found.update((name, value) for value in table[name].dropna())
+
+    def positives(self) -> Iterator[str]:
+        if self._predictor.is_tagger:
+            yield from (f"{label}: {n:,} mentioned" for (_, label), n in sorted(self.found.items()))
+            return
+        for name, _, classes in self._predictor.model.outcomes:
+            yield from (f"{name} = {value}: {self.found[name, value]:,}" for value in classes)
+            if not classes:
+                yield f"{name}: {self.found[name, 1]:,} positive"
 
 
 def predict_file(
     model_folder: Path,
     source: Path,
     target: Path,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     id_column: str | None = None,
+    sheet: str | None = None,
+    repeated_ids: str | None = None,
+    evidence: bool = False,
+    workers: int | None = None,
 ) -> str:
     """Write a row for each report or mention, and return a summary.
 
@@ -55,28 +117,29 @@ def predict_file(
         raise InputError(f"--output: end the name of {target} in .csv or .tsv")
     if target.resolve() == source.resolve():
         raise InputError(f"--output: {target} is the input file; give another name")
-    model = load_model(model_folder)
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
-    total = empty = cut = 0
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch(0o600)
-        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            writer = csv.writer(file, delimiter="\t" if target.suffix.lower() == ".tsv" else ",")
-            writer.writerow(["id", *model.table([]).columns])
-            for block in _blocks(stream_reports(source, text_column, id_column)):
-                table = model.table([report.text for report in block])
-                for place, *row in table.itertuples():
-                    writer.writerow(map(_cell, [block[place].id, *row]))
-                total += len(block)
-                empty += sum(not report.text.strip() for report in block)
-                cut += int((table["unread_tokens"] > 0).sum()) if "unread_tokens" in table else 0
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
-    summary = f"Wrote {target}: {total:,} reports."
-    summary += f" Left blank for having no text: {empty:,}." * bool(empty)
-    return summary + f" Longer than the model reads (see unread_tokens): {cut:,}." * bool(cut)
+    predictor = Predictor(model_folder, workers, evidence)
+    texts = [text_column] if isinstance(text_column, str) else text_column or []
+    if predictor.is_tagger and evidence:
+        raise InputError(
+            f"--evidence: {model_folder} is a tagger, which quotes its mentions. Omit it."
+        )
+    if predictor.is_tagger and len(texts) > 1:
+        raise InputError("--text-column: a tagger's offsets count in one column. Run it on each.")
+    table = open_reports(source, predictor.reading, Options(texts, id_column, sheet, repeated_ids))
+    tally = _Tally(predictor)
+    _write(target, tally.rows((report.id, table.document(report)) for report in table.reports()))
+
+    summary = f"Wrote {target}: {tally.reports:,} reports."
+    if tally.empty:
+        summary += f" Left blank for having no text: {tally.empty:,}."
+    if tally.cut:
+        summary += f" Longer than the model reads (see unread_tokens): {tally.cut:,}."
+    lines = [summary, *table.notes]
+    if evidence:
+        model = predictor.model
+        silent = [
+            o.name for o in model.outcomes if model.labels[o.places[0]] not in model.explained
+        ]
+        if silent:
+            lines.append(f"No evidence for {', '.join(silent)}: this kind of model gives none.")
+    return "\n".join([*lines, *tally.positives()])

@@ -111,6 +111,12 @@ class MentionFinder:
         """Whether some mention counts."""
         return any(mention.affirmed for mention in self._mentions(text, None))
 
+    def affirming_sentences(self, text: str) -> list[Sentence]:
+        """Return the sentences in which some mention counts, in order."""
+        sentences = split_under(text, self._headings)
+        starts = [mention.start for mention in self._mentions(text, sentences) if mention.affirmed]
+        return [s for s in sentences if any(s.start <= start < s.end for start in starts)]
+
     def _mentions(self, text: str, sentences: Sequence[Sentence] | None) -> Iterator[Mention]:
         if not isinstance(text, str):
             raise InputError(f"give the text as a string, not as a {type(text).__name__}")

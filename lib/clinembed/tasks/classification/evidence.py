@@ -1,7 +1,7 @@
 """The evidence model as a scikit-learn classifier of raw texts."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from clinembed.corpus.alignment import Alignment
 from clinembed.corpus.mentions.cues import Cues
 from clinembed.corpus.preparation import prepare_block
 from clinembed.corpus.structure.headings import Headings
@@ -23,6 +22,7 @@ from clinembed.jobs.job import Context
 from clinembed.sources.hub import fetch_model
 from clinembed.tasks.classification.classifier import Labelled, Probabilities
 from clinembed.tasks.classification.evidence_model import EvidenceModel
+from clinembed.tasks.classification.explanations import check_top, in_raw_text
 from clinembed.tasks.model_folder import checked_texts
 
 
@@ -102,16 +102,10 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator):
         `report_probability` that of the whole text.
         """
         check_is_fitted(self)
-        if not isinstance(top, Integral) or top < 1:
-            raise InputError(f"top is {top!r}; give a number of sentences, 1 or more")
+        check_top(top)
         raw = _texts(texts)
         prepared = _prepared(raw)
-        found = self.model_.explain(prepared, top).drop(columns="label")
-        spans = found[["start", "end"]].to_numpy(copy=True)
-        for at, rows in found.groupby("text_index").indices.items():
-            alignment = Alignment(raw[at], prepared[at])
-            spans[rows] = [alignment.raw_span(start, end) for start, end in spans[rows]]
-        return found.assign(start=spans[:, 0], end=spans[:, 1])
+        return in_raw_text(self.model_.explain(prepared, top).drop(columns="label"), raw, prepared)
 
 
 def _texts(texts: Iterable[str]) -> list[str]:

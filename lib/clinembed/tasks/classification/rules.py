@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.corpus.mentions import MentionFinder
@@ -29,6 +30,18 @@ class KeywordClassifier:
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
         found = [[finder.affirms(text) for finder in self.finders] for text in texts]
         return np.array(found, dtype=np.float64).reshape(len(texts), len(self.finders))
+
+    def explain(self, texts: Sequence[str], top: int = 1) -> pd.DataFrame:
+        """Return each text's first `top` sentences that affirm a label's keyword."""
+        rows = [
+            (place, label, sentence.start, sentence.end)
+            for place, text in enumerate(texts)
+            for label, finder in enumerate(self.finders)
+            if finder.affirms(text)
+            for sentence in finder.affirming_sentences(text)[:top]
+        ]
+        columns = ["text_index", "label", "start", "end"]
+        return pd.DataFrame(rows, columns=columns, dtype=np.int64).assign(probability=1.0)
 
     def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
         return np.zeros(len(texts), dtype=np.int64)

@@ -1,0 +1,144 @@
+"""A validation for its readers: on the terminal, as CSV files, and as one page."""
+
+import base64
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+from clinembed import __version__
+from clinembed.errors import InputError
+from clinembed.files import write_atomically
+from clinembed.presentation import words
+from clinembed.presentation.style import BLUE, GREY, use_style
+from clinembed.presentation.tables import cell_text, to_html
+from clinembed.sources.tables import write_sheet
+from clinembed.statistics import validation as tables
+from clinembed.statistics.diagnostics import SCORES, SMALLEST
+from clinembed.study.validation import Validation
+
+PAGE = "validation.html"
+_HEADINGS = {"ppv": "PPV", "npv": "NPV", "brier": "Brier score", "by": "Column"}
+_COUNTS = ("true_positives", "false_negatives", "false_positives", "true_negatives")
+
+
+class _Section(NamedTuple):
+    title: str
+    caption: str
+    tables: list[pd.DataFrame]
+    figures: Sequence[tuple[str, str]] = ()  # a label, and its PNG in base 64
+
+
+def _worded(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    shown, rows = {}, frame.to_dict("records")
+    for column in columns:
+        heading = _HEADINGS.get(column) or words.capital(column.replace("_", " "))
+        shown[heading] = [
+            words.estimate(row, column) if f"{column}_low" in row else cell_text(row[column])
+            for row in rows
+        ]
+    return pd.DataFrame(shown)
+
+
+def _calibration_figure(label: str, bins: pd.DataFrame) -> str:
+    with mpl.rc_context():
+        use_style(literal_dollars=True)
+        axes = (figure := Figure(figsize=(3.2, 3.2))).subplots()
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+        axes.vlines(bins["probability"], bins["observed_low"], bins["observed_high"], color=BLUE)
+        axes.plot(bins["probability"], bins["observed"], "o", color=BLUE)
+        axes.set(title=label, xlabel="Mean probability", ylabel="Observed share of positives")
+        figure.savefig(png := io.BytesIO(), format="png", dpi=200)
+    return base64.b64encode(png.getvalue()).decode()
+
+
+def _frames(validation: Validation) -> dict[str, pd.DataFrame]:
+    judged = validation.judged
+    cells = {one.name: tables.confusion_matrix(one).stack() for one in judged}
+    subgroups = [tables.subgroup_scores(one, by) for by in judged[0].subgroups for one in judged]
+    frames = {
+        "scores": pd.concat(map(tables.scores, judged)),
+        "confusion": pd.concat(cells, names=["label"]).rename("reports").reset_index(),
+        "calibration": pd.concat(map(tables.calibration, judged)),
+    }
+    return frames | ({"subgroups": pd.concat(subgroups)} if subgroups else {})
+
+
+def _sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_Section]:
+    scores, bins, matrices = frames["scores"], frames["calibration"], []
+    caption = "Each with its 95% interval. Prevalence is the share of positives among the labels."
+    for one in validation.judged:
+        matrix = tables.confusion_matrix(one).add_prefix("Predicted ")
+        matrices.append(matrix.rename_axis(f"True {one.name}").reset_index())
+        if one.classes:
+            accuracy = words.estimate(tables.scores(one).iloc[0], "accuracy")
+            caption += f" Each class of {one.name} is set against the rest; accuracy is {accuracy}."
+    ranges = [f"{a:g} to {b:g}" for a, b in zip(bins["bin_start"], bins["bin_end"], strict=True)]
+    sections = [
+        _Section("Scores", caption, [_worded(scores, ["label", *SCORES, "prevalence"])]),
+        _Section(
+            "Counts",
+            "Reports that are unlabelled or without text are counted here, and in no score.",
+            [_worded(scores, ["label", "reports", *_COUNTS, "unlabelled", "without_text"])],
+        ),
+        _Section("Confusion matrices", "Reports, by true label and by prediction.", matrices),
+        _Section(
+            "Calibration",
+            "In a calibrated model, the observed share of positives equals the mean probability.",
+            [
+                _worded(
+                    bins.assign(bin=ranges), ["label", "bin", "reports", "probability", "observed"]
+                ),
+                _worded(scores, ["label", "brier"]),
+            ],
+            [
+                (str(label), _calibration_figure(str(label), own))
+                for label, own in bins.groupby("label", sort=False)
+            ],
+        ),
+    ]
+    for by, rows in frames["subgroups"].groupby("by", sort=False) if "subgroups" in frames else ():
+        table = _worded(rows, ["label", "subgroup", "reports", "positives", *SCORES])
+        table.loc[rows["suppressed"].to_numpy(), "Reports"] = "suppressed"
+        caption = (
+            f"Values that fewer than {SMALLEST} reports have are pooled. A subgroup with 1 to "
+            f"{SMALLEST - 1} positives or negatives is suppressed, and so are enough others that "
+            "subtraction cannot give its counts."
+        )
+        sections.append(_Section(f"Scores by {by}", caption, [table]))
+    return sections
+
+
+def publish(validation: Validation, folder: Path) -> str:
+    """Write the tables and the page, and return the same as text."""
+    frames = _frames(validation)
+    sections = _sections(validation, frames)
+    names = [f"{name}.csv" for name in dict.fromkeys([*frames, "subgroups"])]
+    if validation.file.resolve() in [(folder / name).resolve() for name in names]:
+        raise InputError(f"--output: {validation.file} would be overwritten; give another folder")
+    model, file = validation.model.resolve().name, validation.file.name
+    opening = (
+        f"The model {model} on {file}, which holds {words.counted(validation.reports, 'report')}."
+    )
+    pages = Environment(loader=PackageLoader("clinembed.report"), autoescape=True)
+    content: dict[str, Any] = {"opening": opening, "notes": validation.notes, "sections": sections}
+    page = pages.get_template(PAGE).render(content, to_html=to_html, version=__version__)
+    try:
+        write_atomically(folder / PAGE, page)
+        (folder / "subgroups.csv").unlink(missing_ok=True)  # an earlier run's would pass for ours
+    except OSError as error:
+        raise InputError(f"--output: cannot write into {folder}: {error.strerror}") from error
+    for name, frame in frames.items():
+        write_sheet(frame, folder / f"{name}.csv")
+
+    paragraphs = ["\n".join([opening, *validation.notes])]
+    for section in sections:
+        paragraphs.append(f"{section.title}. {section.caption}")
+        paragraphs += [table.to_string(index=False) for table in section.tables]
+    written = words.listing([PAGE, *(f"{name}.csv" for name in frames)])
+    return "\n\n".join([*paragraphs, f"Wrote {written} in {folder}."])

@@ -1,0 +1,220 @@
+"""An exported classifier at work: one model, or a combination with a model for each label."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from clinembed.corpus.cleaning import normalise, normalise_lines
+from clinembed.corpus.preparation import prepare_block
+from clinembed.corpus.structure.headings import without_column_headings
+from clinembed.errors import InputError
+from clinembed.files import read_json
+from clinembed.tasks.classification import rules_0_1
+from clinembed.tasks.classification.classifier import (
+    Classifier,
+    Probabilities,
+    Recipe,
+    build_classifier,
+)
+from clinembed.tasks.classification.explanations import check_top, in_raw_text
+from clinembed.tasks.model_folder import HEADER, checked_texts
+from clinembed.tasks.reading import Document, frame_documents, reading_of
+
+# A model must go on seeing text as it did in training. A change to preparation, other than in
+# which identifiers are found, therefore adds an entry here and keeps the old function.
+_PREPARATIONS = {
+    "plain-1": partial(prepare_block, normalise=normalise),
+    "lines-1": partial(prepare_block, normalise=normalise_lines),
+}
+PREPARATION = "lines-1"
+_EXPLANATION = {"text_index": int, "label": int, "start": int, "end": int, "probability": float}
+Texts = Iterable[str] | pd.DataFrame
+
+
+class Outcome(NamedTuple):
+    """What a model says of a report: yes or no for one label, or one class of several."""
+
+    name: str
+    places: list[int]  # among the model's labels
+    classes: list[Any]  # one for each place; none for yes or no
+
+    @property
+    def probability_columns(self) -> list[str]:
+        names = [f"{self.name}_{value}" for value in self.classes] or [self.name]
+        return [f"{name}_probability" for name in names]
+
+
+class _Part(NamedTuple):
+    classifier: Any
+    places: dict[int, int]  # for each of its labels that it answers for, the place in the model
+
+
+def restore_classifier(folder: Path, header: dict[str, Any], device: str) -> Classifier:
+    recipe = Recipe(
+        header["settings"],
+        header["keywords"],
+        folder / "embedding",
+        device=device,
+        label_options=header.get("label_options", ()),
+    )
+    classifier = (
+        rules_0_1.KeywordClassifier(recipe)
+        if (header["model"], header["preparation"]) == ("rules", "plain-1")
+        else build_classifier(header["model"], recipe)
+    )
+    classifier.restore(folder)
+    return classifier
+
+
+class ExportedClassifier:
+    """Takes raw texts, or a frame with the study's columns, and prepares them as the study did.
+
+    `explained` lists the labels for which `explain` has sentences.
+    """
+
+    def __init__(self, folder: Path, header: dict[str, Any], device: str) -> None:
+        if header["preparation"] not in _PREPARATIONS:
+            raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
+        self._prepare = _PREPARATIONS[header["preparation"]]
+        self._deidentify = header["deidentify"]
+        self._reading, self._plain_line_ends = reading_of(header), bool(header.get("reading"))
+        self.labels: list[str] = header["labels"]
+        self.thresholds: list[float] = header["thresholds"]
+        outcomes = {at: Outcome(label, [at], []) for at, label in enumerate(self.labels)}
+        self._parts: list[_Part] = []
+        answering = header.get("parts") or ["."] * len(self.labels)
+        for name in dict.fromkeys(answering):
+            part = header if name == "." else read_json(folder / name / HEADER)
+            places = [at for at, answers in enumerate(answering) if answers == name]
+            own = {part["labels"].index(self.labels[at]): at for at in places}
+            self._parts.append(_Part(restore_classifier(folder / name, part, device), own))
+            if classes := (part.get("reading") or {}).get("classes"):
+                outcomes |= dict.fromkeys(
+                    places, Outcome(classes["name"], places, classes["values"])
+                )
+        self.outcomes = [outcome for at, outcome in outcomes.items() if at == outcome.places[0]]
+        self._explaining = [part for part in self._parts if hasattr(part.classifier, "explain")]
+        explained = sorted(at for part in self._explaining for at in part.places.values())
+        self.explained = [self.labels[at] for at in explained]
+
+    def _documents(self, texts: Texts) -> list[Document]:
+        if isinstance(texts, pd.DataFrame):
+            return frame_documents(texts, self._reading)
+        return [Document(text) for text in checked_texts(texts)]
+
+    def _prepared(self, documents: Sequence[Document]) -> list[str]:
+        texts = [document.text for document in documents]
+        if self._plain_line_ends:  # as a study makes them, before it looks for identifiers
+            texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
+        prepared = self._prepare(texts, self._deidentify)[0]
+        return [text if without_column_headings(text) else "" for text in prepared]
+
+    def _decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
+        scores = np.zeros((len(prepared), len(self.labels)))
+        for classifier, places in self._parts if prepared else ():
+            scores[:, list(places.values())] = classifier.probabilities(prepared)[:, list(places)]
+        decisions = scores >= self.thresholds
+        for _, among, classes in self.outcomes:
+            if classes:
+                own = scores[:, among]
+                decisions[:, among] = np.eye(len(among), dtype=bool)[own.argmax(axis=1)]
+                own[~own.any(axis=1)] = 1  # as when no class's keyword is found
+                scores[:, among] = own / own.sum(axis=1, keepdims=True)
+        return scores, decisions
+
+    def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[:, 0] if len(self.labels) == 1 else values
+
+    def predict_proba(self, texts: Texts) -> Probabilities:
+        """Return a score from 0 to 1 for each text, with a column a label if there are several."""
+        return self._shaped(self._decide(self._prepared(self._documents(texts)))[0])
+
+    def predict(self, texts: Texts) -> NDArray[Any]:
+        """Return 0 or 1 for each text, with a column a label if there are several.
+
+        A model whose only outcome is one class of several returns each text's class.
+        """
+        decisions = self._decide(self._prepared(self._documents(texts)))[1]
+        if len(self.outcomes) == 1 and (classes := self.outcomes[0].classes):
+            return np.array(classes)[decisions.argmax(axis=1)]
+        return self._shaped(decisions.astype(np.int64))
+
+    def _sentences(self, prepared: list[str], top: int) -> pd.DataFrame:
+        """Here `label` is a place among the labels, and offsets count in the prepared text."""
+        frames = [pd.DataFrame(columns=list(_EXPLANATION)).astype(_EXPLANATION)]
+        for classifier, places in self._explaining:
+            found = classifier.explain(prepared, top)[list(_EXPLANATION)]
+            found = found[found["label"].isin(places)]
+            frames.append(found.assign(label=found["label"].map(places)).astype(_EXPLANATION))
+        return pd.concat(frames).sort_values(["text_index", "label"], ignore_index=True)
+
+    def explain(self, texts: Texts, top: int = 1) -> pd.DataFrame:
+        """Return each text's `top` sentences for each label in `explained`.
+
+        The sentence is `texts[text_index][start:end]`. For a frame it is in the `column` given, in
+        the row at that position. The keyword rule has sentences only for its positives.
+        """
+        check_top(top)
+        documents = self._documents(texts)
+        prepared = self._prepared(documents)
+        found = _located(self._sentences(prepared, top), documents, prepared)
+        found["label"] = found["label"].map(dict(enumerate(self.labels))).astype(str)
+        return found[[*_EXPLANATION, *(["column"] if isinstance(texts, pd.DataFrame) else [])]]
+
+    def table(self, texts: Texts, evidence: bool = False) -> pd.DataFrame:
+        """Return each outcome's decision and scores, and the tokens past the model's limit.
+
+        An empty text gets blanks: having no report is not a negative finding.
+        """
+        return self.document_table(self._documents(texts), evidence)
+
+    def document_table(self, documents: Sequence[Document], evidence: bool) -> pd.DataFrame:
+        prepared = self._prepared(documents)
+        scores, decisions = self._decide(prepared)
+        columns: dict[str, Any] = {}
+        for outcome in self.outcomes:
+            own = decisions[:, outcome.places]
+            columns[outcome.name] = (
+                np.array(outcome.classes, dtype=object)[own.argmax(axis=1)]
+                if outcome.classes
+                else pd.array(own[:, 0].astype(np.int64), dtype="Int64")
+            )
+            columns |= zip(outcome.probability_columns, scores[:, outcome.places].T, strict=True)
+        frame = pd.DataFrame(columns)
+        frame.loc[[not text for text in prepared]] = np.nan
+        unread = [part.classifier.unread(prepared) for part in self._parts]
+        frame["unread_tokens"] = np.max(unread, axis=0)
+        return frame.join(self._evidence(documents, prepared, decisions)) if evidence else frame
+
+    def _evidence(
+        self, documents: Sequence[Document], prepared: list[str], decisions: NDArray[np.bool_]
+    ) -> pd.DataFrame:
+        """The sentence behind each positive, or behind the class given, indexed by its text."""
+        positive = np.flatnonzero(decisions.any(axis=1))
+        found = self._sentences([prepared[at] for at in positive], top=1)
+        found["text_index"] = positive[found["text_index"]]
+        found = _located(found[decisions[found["text_index"], found["label"]]], documents, prepared)
+        found = found.set_index("text_index").astype({"start": "Int64", "end": "Int64"})
+        columns = {}
+        for name, places, _ in self.outcomes:
+            if self.labels[places[0]] in self.explained:
+                own = found[found["label"].isin(places)]
+                columns[f"{name}_evidence"] = own["sentence"]
+                columns |= {f"{name}_evidence_{c}": own[c] for c in ("column", "start", "end")}
+        return pd.DataFrame(columns)
+
+
+def _located(
+    found: pd.DataFrame, documents: Sequence[Document], prepared: list[str]
+) -> pd.DataFrame:
+    """Add each raw `sentence` and its `column`, in which the offsets then count."""
+    found = in_raw_text(found, [document.text for document in documents], prepared)
+    spans = found[["text_index", "start", "end"]].itertuples(index=False)
+    quotes = [documents[at].quote(start, end) for at, start, end in spans]
+    located = pd.DataFrame(quotes, found.index, ["sentence", "column", "start", "end"])
+    return found.assign(**located.astype({"start": int, "end": int}))
