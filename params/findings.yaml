@@ -17,8 +17,8 @@ labels:
   pneumothorax:
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
     keywords: ["*pneumothora*"]
-  cardiomegaly: {codes: [Cardiomegaly], keywords: [cardiomegaly]}
-  effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
+  openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}
+  openi_effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
 task_for_each_label: true
 
 models:

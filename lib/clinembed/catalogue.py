@@ -34,6 +34,7 @@ class ClassifierEntry(Entry):
     """
 
     reads: tuple[Representation, ...]
+    description: str = ""  # for the methods of a paper, where the title would not do
     phrase: str = "{model} on {embedding}"
     baseline: bool = False  # it closes every table of the other models
     keywords: Literal["unused", "optional", "required"] = "unused"
@@ -58,6 +59,7 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="rules",
         title="Keywords with negation",
+        description="a keyword rule that reads sections and negation",
         implementation=f"{_CLASSIFY}.rules:KeywordClassifier",
         settings=f"{_MODELS}:Rules",
         version=2,
@@ -71,6 +73,7 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="tfidf",
         title="TF-IDF",
+        description="logistic regression on n-grams (TF-IDF)",
         implementation=f"{_CLASSIFY}.linear:TfidfClassifier",
         settings=f"{_MODELS}:Tfidf",
         reads=("text",),
@@ -81,6 +84,7 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="logistic",
         title="Logistic",
+        description="logistic regression on pooled embeddings",
         implementation=f"{_CLASSIFY}.sentence_means:on_any_embedding",
         settings=f"{_MODELS}:Logistic",
         version=2,
@@ -90,6 +94,7 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="evidence",
         title="Evidence model",
+        description="an evidence model that learns corrections to the keyword rule by sentence",
         implementation=f"{_CLASSIFY}.evidence_study:StudyEvidence",
         settings=f"{_MODELS}:Evidence",
         reads=("text", "vectors", "transformer"),

@@ -123,7 +123,7 @@ class Params(Settings):
     task_for_each_label: bool = False  # of those that no task names
     texts: dict[Name, Text] = Field(default={"reports": Text(sources=["reports"])})
     embeddings: dict[Name, Embedding] = Field(default={})
-    models: Models = Models()
+    models: Models = Models.model_validate({})
     few_labels: FewLabels | None = None
     concepts: Concepts = Concepts()
     similarity: Similarity = Similarity()

@@ -1,6 +1,6 @@
 """A classifier's held-out predictions on every fold, and the frames that follow from them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -137,7 +137,7 @@ def read_result(
     name: tuple[str, str, str],
     dataset_folder: Path,
     folds: Mapping[tuple[int, int], Path | Fold],
-    threshold: Threshold | Sequence[Threshold],
+    threshold: Threshold | list[Threshold],
     saw_test_text: bool,
     fixed: float | None = None,
     one_class: bool = False,

@@ -24,8 +24,8 @@ _STEPS = {
     "no_date": "Without a date",
     "date": "Outside the dates",
     "empty": "Without any text",
-    "other_type": "Of another type, so used for pre-training alone",
-    "unlabelled": "Unlabelled, so used for pre-training alone",
+    "other_type": "Of another type",
+    "unlabelled": "Unlabelled",
     "unsampled": "Outside this study's sample",
 }
 

@@ -16,7 +16,7 @@ from clinembed.statistics.prevalence import estimate_prevalence
 ESTIMATES = " ".join(f"{score} {score}_low {score}_high" for score in SCORES)
 PREVALENCE = "prevalence prevalence_low prevalence_high"
 COUNTED, CORRECTED, NOT_RANDOM = "counted", "corrected", "corrected, no random sample"
-SAMPLE_ALONE = "labelled reports alone"  # where the model cannot be exported
+SAMPLE_ALONE = "labelled reports alone"  # for a model that was given in Python
 NEARLY_ALL = 0.95  # with this share of the reports labelled, the labels are simply counted
 _UNLIKE = 0.001  # p below which the labelled reports are shown to differ from the others
 

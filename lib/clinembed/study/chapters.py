@@ -12,7 +12,10 @@ def unmet_tags(params: Params) -> set[str]:
     long_documents = len(on_reports) < len(params.tasks)
     has = {
         "reports": params.uses_reports,
-        "open-i": any(corpus.source == "openi" for corpus in params.concepts.corpora.values()),
+        "open-i-reports": not params.corpus.own,
+        "open-i-spans": any(
+            corpus.source == "openi" for corpus in params.concepts.corpora.values()
+        ),
         "tasks": on_reports and params.models.declared(),
         "one-label": any(len(task.labels) == 1 for task in on_reports),
         "several-labels": long_documents or any(len(task.labels) > 1 for task in on_reports),

@@ -22,9 +22,8 @@ from clinembed.statistics.diagnostics import (
     score_columns,
     scores_by,
 )
-from clinembed.study import kinds
 from clinembed.study.classification import Classification
-from clinembed.tasks.classification.census import DECISIONS
+from clinembed.tasks.classification.census import SCORES
 
 ALL = "all"  # stands for every task on the reports
 
@@ -66,10 +65,10 @@ class Clinical(Classification):
 
     def subgroup_scores(self) -> pd.DataFrame:
         """A row for each label and subgroup, `by` a column or the year. Small ones are blank."""
-        parts, subgroups = [], self._subgroups()
+        parts = []
         for choice, label in self._labels():
             held = choice.held_out(label)
-            for by, values in subgroups.loc[held["id"]].items():
+            for by, values in self._subgroups().loc[held["id"]].items():
                 answers = held["truth"], held["predicted"], values.to_numpy(), held["group"]
                 scores = scores_by(*answers, alpha=self.params.statistics.alpha)
                 parts.append(scores.assign(label=label, by=by))
@@ -78,10 +77,10 @@ class Clinical(Classification):
 
     def subgroup_prevalence(self) -> pd.DataFrame:
         """The same for the prevalence, over all the reports of each subgroup."""
-        rows, subgroups = [], self._subgroups()
+        rows = []
         for choice, label in self._labels():
             reports, _ = self._census(choice, label)
-            for by, values in subgroups.items():
+            for by, values in self._subgroups().items():
                 found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
                 rows += [{"label": label, "by": by} | row for row in found]
         table = records(rows, f"label by subgroup reports {PREVALENCE} suppressed")
@@ -94,10 +93,12 @@ class Clinical(Classification):
             raise InputError(
                 f"no label with a model is called '{label}'. {nearest(label, choices)}"
             )
-        answers = choices[label].truth, choices[label].after_choosing
-        if classes := self.params.classes(choices[label].task):
-            return confusion(*(np.array(classes)[a.argmax(axis=1)] for a in answers), classes)
-        return confusion(*(np.where(a[:, 0], "yes", "no") for a in answers), ["yes", "no"])
+        truth, predicted = choices[label].truth, choices[label].after_choosing
+        if not (classes := self.params.classes(choices[label].task)):
+            classes = ["yes", "no"]
+            truth, predicted = np.hstack([truth, ~truth]), np.hstack([predicted, ~predicted])
+        values = np.array(classes)
+        return confusion(values[truth.argmax(axis=1)], values[predicted.argmax(axis=1)], classes)
 
     def counts(self) -> dict[str, int | None]:
         """How many `reports` and `patients` there are, and how many reports are `labelled`."""
@@ -158,6 +159,19 @@ class Clinical(Classification):
         table = pd.DataFrame(columns, index=reports.index).fillna("").replace("", "(blank)")
         return table.apply(lambda c: c.where(c.map(c.value_counts()) >= SMALLEST, "(others)"))
 
+    def _decisions_on_corpus(self, result: Result) -> np.ndarray:
+        stored = self.jobs.results(self.plan.census(result), "Prevalence")
+        parts = [np.load(part.folder / SCORES) for part in stored.values()]
+        decisions = np.zeros((sum(map(len, parts)), len(result.labels)), dtype=bool)
+        for fit in (fit for fit in result.fits if not fit["repeat"]):
+            scores = parts[fit["fold"]]
+            likeliest = np.eye(len(result.labels), dtype=bool)[scores.argmax(axis=1)]
+            one_class = self.params.classes(result.task)
+            decisions[fit["fold"] :: len(parts)] = (
+                likeliest if one_class else scores >= fit["thresholds"]
+            )
+        return decisions
+
     def _census(self, choice: Choice, label: str) -> tuple[pd.DataFrame, str]:
         """Return what `prevalence` takes, and what its estimate rests on."""
         reports, result = self._kept_reports(), choice.result
@@ -168,19 +182,13 @@ class Clinical(Classification):
         if table["truth"].notna().mean() >= clinical.NEARLY_ALL:
             return table, clinical.COUNTED
 
-        held = choice.held_out(label).set_index("id")
-        table["truth"] = held["truth"]
-        try:
-            needs = {"model": self.export_job(result), "corpus": self.plan.corpus}
-        except Unavailable:
-            needs = {}
-        job = Job(kinds.LABEL_CORPUS, f"{result.task}: label the corpus", {}, needs)
-        if not needs or not (stored := self.jobs.results({label: job}, "Prevalence")):
+        j, tested = result.labels.index(label), result.dataset["id"]
+        table["truth"] = pd.Series(result.truth[:, j], tested)
+        if result.model not in self.params.models.declared():
             return table, clinical.SAMPLE_ALONE
-        decisions = np.load(stored[label].folder / DECISIONS)[:, result.labels.index(label)]
-        table["predicted"] = decisions[reports["row"]]
-        table.loc[held.index, "predicted"] = held["predicted"]  # the refit has seen these labels
+        table["predicted"] = self._decisions_on_corpus(result)[reports["row"], j]
+        table.loc[tested, "predicted"] = result.predicted[0, :, j]
         enriched = self.jobs.result(self.plan.labelled).summary["kept_every_positive"]
-        chosen = reports.loc[held.index, "row"].map(known["origin"]).eq(CHOSEN).any()
+        chosen = reports.loc[tested, "row"].map(known["origin"]).eq(CHOSEN).any()
         is_random = not (enriched or chosen or clinical.differs_from_the_rest(table))
         return table, clinical.CORRECTED if is_random else clinical.NOT_RANDOM

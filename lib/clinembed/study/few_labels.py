@@ -37,7 +37,9 @@ class FewLabels(Materials):
         jobs = {
             k: job for k, job in self.curve_jobs().items() if k[0][:2] == ("evidence", embedding)
         }
-        return stack((evidence_sentences(*paths) for _, *paths in self._stored(jobs)), SENTENCES)
+        return stack(
+            (evidence_sentences(data, folds) for _, data, folds in self._stored(jobs)), SENTENCES
+        )
 
     def negbio_scores(self) -> pd.DataFrame:
         """A row a model: micro F1 on NegBio's test split, after training on the other reports."""
@@ -109,7 +111,7 @@ class FewLabels(Materials):
             for embedding in [NO_EMBEDDING, *read] if "text" in entry.reads else read:
                 job = self.plan.fit(dataset, keywords, _TASK, model, embedding)
                 settings = {**job.settings, "version": entry.version}
-                kind = kinds.of_few_labels(entry, function)
+                kind = kinds.of_another_fit(entry, f"few_labels:{function}")
                 yield (model, embedding, dataset), replace(job, kind=kind, settings=settings)
 
     def _stored(

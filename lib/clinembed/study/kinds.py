@@ -26,13 +26,9 @@ REPLAY = Kind("replay", 2, f"{_ANNOTATION}.replay:replay")
 
 EXPORT = Kind("export", 2, "clinembed.tasks.classification.export:refit", neural=True)
 COMBINED = Kind("combined", 1, "clinembed.tasks.classification.combined:combine")
-LABEL_CORPUS = Kind(
-    "label_corpus", 1, "clinembed.tasks.classification.census:label_corpus", neural=True
-)
 SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
 TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
 NEGBIO = Kind("negbio", 1, "clinembed.corpus.negbio:make_split")
-_FEW = "clinembed.tasks.classification.few_labels"
 
 PAIRS = Kind("pairs", 1, f"{_INTRINSIC}.benchmarks:store_pairs")
 PROMPTS = Kind("prompts", 1, f"{_INTRINSIC}.cloze_prompts:make_prompts")
@@ -54,8 +50,11 @@ def of_classifier(entry: ClassifierEntry) -> Kind:
     return Kind(entry.name, entry.version, FOLD, entry.neural)
 
 
-def of_few_labels(entry: ClassifierEntry, function: str) -> Kind:
-    return Kind(function, 1, f"{_FEW}:{function}", entry.neural)
+def of_another_fit(entry: ClassifierEntry, function: str) -> Kind:
+    """Its job has the classifier's version among its settings."""
+    return Kind(
+        function.split(":")[1], 1, f"clinembed.tasks.classification.{function}", entry.neural
+    )
 
 
 def of_embedding(declared: Declared) -> Kind:

@@ -174,6 +174,21 @@ class Plan:
             locations = {"folder": declaration.folder} if declaration.folder else {}
         return Job(kinds.of_classifier(entry), title, settings, needs, locations)
 
+    def census(self, result: Result) -> dict[int, Job]:
+        """Each fold's model again, on its part of the whole corpus."""
+        entry, folds, jobs = (
+            self.params.models.entry(result.model),
+            self.params.statistics.folds,
+            {},
+        )
+        kind = kinds.of_another_fit(entry, "census:score_corpus")
+        for fold in range(folds):
+            job = self._classifier(Run(result.task, result.model, result.embedding, fold))
+            settings = {**job.settings, "folds": folds, "version": entry.version}
+            needs = {**job.needs, "corpus": self.corpus}
+            jobs[fold] = Job(kind, f"{job.title}, on the corpus", settings, needs, job.locations)
+        return jobs
+
     def export(self, result: Result, reading: Mapping[str, Any]) -> Job:
         """The folds supply each label's threshold and penalty: the median, and the commonest."""
         fold = self._classifier(Run(result.task, result.model, result.embedding, 0))

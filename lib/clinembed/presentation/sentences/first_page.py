@@ -111,7 +111,8 @@ def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
 def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.DataFrame) -> str:
     params, settings = names.params, names.params.statistics
     results = [result for choice in choices for result in choice.comparison.results]
-    models = listing(dict.fromkeys(names.model(result.model) for result in results))
+    entries = (params.models.entry(result.model) for result in results)
+    models = listing(dict.fromkeys(entry.description or entry.title for entry in entries))
     used = [names.embedding(e) for e in params.embeddings if e in {r.embedding for r in results}]
     fewest, most = scores["tested"].min(), scores["tested"].max()
     tested = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
@@ -138,15 +139,15 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
             if any(choice.comparison.recommendation.scarce_labels for choice in choices)
             else ""
         )
-        + f": {'; '.join(f'{model} for {listing(ls)}' for model, ls in chosen.items())}.",
+        + f": {'; '.join(f'“{model}” for {listing(ls)}' for model, ls in chosen.items())}.",
         "To allow for that choice, it was repeated without each test fold, and the pooled "
         "predictions of the models so chosen gave sensitivity, specificity, positive and negative "
         f"predictive value and F1, with {level(settings.alpha)} Clopper-Pearson intervals at the "
         "effective sample size.",
         bases & {clinical.CORRECTED, clinical.NOT_RANDOM}
-        and "Where not all reports were labelled, prevalence was estimated by applying the model "
-        "to every report and correcting for its errors on the labelled ones, stratified by the "
-        "prediction, with a Jeffreys posterior for each stratum.",
+        and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
+        "models to every report and correcting for their errors on the labelled ones, "
+        "stratified by the prediction, with a Jeffreys posterior for each stratum.",
         bases == {clinical.COUNTED} and "Prevalence was counted from the labels.",
         clinical.NOT_RANDOM in bases and "The labelled reports were not a random sample.",
     ]

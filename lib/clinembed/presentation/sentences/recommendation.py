@@ -12,7 +12,7 @@ def recommendation(names: Names, comparison: Comparison) -> str:
     choice, metric = advice.model, headline_name(comparison)
 
     def name(result: Result) -> str:
-        return "keywords with negation" if result.model == "rules" else names.result(result)
+        return "keywords with negation" if result.model == "rules" else f"“{names.result(result)}”"
 
     def figures(result: Result) -> str:
         score = words.interval(comparison.score(result))

@@ -1,24 +1,34 @@
-"""The job that applies an exported model to every report of the study's corpus."""
+"""The job in which one fold's model scores its part of the corpus, for the prevalence.
+
+The labelled reports show the errors of the fold models. A refit on all labels errs less, so
+correcting its count by those errors would be biased.
+"""
 
 import itertools
 
 import numpy as np
 
 from clinembed.corpus.build import count_documents, stream_texts
+from clinembed.corpus.datasets import read_all_labelled
+from clinembed.corpus.folds import nested_roles
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
-from clinembed.tasks.classification.export import ExportedClassifier
-from clinembed.tasks.model_folder import load_header
+from clinembed.tasks.classification.classifier import build_classifier
+from clinembed.tasks.classification.folds import labelled_rows, recipe_of
 
-DECISIONS = "decisions.npy"
+SCORES = "scores.npy"
 _BLOCK = 2048
 
 
-def label_corpus(work: Work) -> None:
-    folder, corpus = work.inputs["model"], work.inputs["corpus"]
-    model = ExportedClassifier(folder, load_header(folder), work.context.device)
-    texts, total, parts = stream_texts(corpus), count_documents(corpus), []
+def score_corpus(work: Work) -> None:
+    """Of k folds, fold f takes every k-th report from the f-th on."""
+    fold, folds, corpus = work.settings["fold"], work.settings["folds"], work.inputs["corpus"]
+    dataset = read_all_labelled(work.inputs["dataset"])
+    roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
+    classifier = build_classifier(work.settings["model"], recipe_of(work))
+    classifier.fit(labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation))
+    texts, parts = itertools.islice(stream_texts(corpus), fold, None, folds), []
     while block := list(itertools.islice(texts, _BLOCK)):
-        parts.append(model.decisions(model.classifier.probabilities(block)))
-        advance(min(len(parts) * _BLOCK / total, 1))
-    np.save(work.out / DECISIONS, np.concatenate(parts).astype(bool))
+        parts.append(classifier.probabilities(block))
+        advance(min(len(parts) * _BLOCK * folds / count_documents(corpus), 1))
+    np.save(work.out / SCORES, np.concatenate(parts))

@@ -114,7 +114,8 @@ class ExportedClassifier:
         prepared = self._prepare(texts, self._deidentify)[0]
         return [text if without_column_headings(text) else "" for text in prepared]
 
-    def _decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
+    def decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
+        """Return the scores and decisions for texts that are prepared already."""
         scores = np.zeros((len(prepared), len(self.labels)))
         for classifier, places in self._parts if prepared else ():
             scores[:, list(places.values())] = classifier.probabilities(prepared)[:, list(places)]
@@ -132,14 +133,14 @@ class ExportedClassifier:
 
     def predict_proba(self, texts: Texts) -> Probabilities:
         """Return a score from 0 to 1 for each text, with a column a label if there are several."""
-        return self._shaped(self._decide(self._prepared(self._documents(texts)))[0])
+        return self._shaped(self.decide(self._prepared(self._documents(texts)))[0])
 
     def predict(self, texts: Texts) -> NDArray[Any]:
         """Return 0 or 1 for each text, with a column a label if there are several.
 
         A model whose only outcome is one class of several returns each text's class.
         """
-        decisions = self._decide(self._prepared(self._documents(texts)))[1]
+        decisions = self.decide(self._prepared(self._documents(texts)))[1]
         if len(self.outcomes) == 1 and (classes := self.outcomes[0].classes):
             return np.array(classes)[decisions.argmax(axis=1)]
         return self._shaped(decisions.astype(np.int64))
@@ -175,7 +176,7 @@ class ExportedClassifier:
 
     def document_table(self, documents: Sequence[Document], evidence: bool) -> pd.DataFrame:
         prepared = self._prepared(documents)
-        scores, decisions = self._decide(prepared)
+        scores, decisions = self.decide(prepared)
         columns: dict[str, Any] = {}
         for outcome in self.outcomes:
             own = decisions[:, outcome.places]

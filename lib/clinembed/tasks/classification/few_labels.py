@@ -70,7 +70,7 @@ def _fit(
     scores = np.tile(train.labels[0].astype(np.float64), (len(texts), 1))
     if not len(usable):
         return scores, None
-    recipe = replace(recipe, keywords=[recipe.keywords[j] for j in usable])
+    recipe = replace(recipe, keywords=[recipe.keywords[j] for j in usable.tolist()])
     classifier = build_classifier(model, recipe)
     held = validation and Labelled(validation.texts, validation.labels[:, usable])
     classifier.fit(Labelled(train.texts, train.labels[:, usable]), held)
