@@ -12,6 +12,7 @@ from clinembed.cli import main
 from clinembed.corpus.preparation import prepare_block
 from clinembed.corpus.structure.headings import under_column_headings
 from clinembed.files import read_json, write_json
+from clinembed.statistics.validation import Judged, subgroup_scores
 from clinembed.tasks import predictor
 from clinembed.tasks.classification.classifier import Labelled
 from clinembed.tasks.classification.combined import combine
@@ -198,8 +199,20 @@ def test_validation_scores_counts_suppresses_and_quotes_nothing(models, tmp_path
     assert "<i>" not in page
     everything = printed + "".join(path.read_text("utf-8") for path in (tmp_path / "out").iterdir())
     assert not [
-        secret for secret in ("case12", "Lungs fine", 'lone"', ">lone") if secret in everything
+        secret for secret in ("case12", "Lungs fine", "lone,", ">lone") if secret in everything
     ]
+
+
+def test_two_labels_do_not_give_away_a_small_subgroup_between_them():
+    """Alone, the first label would cover the three reports with site a, and the second with b."""
+    sizes = [3, 40, 50, 90]
+    sites = pd.DataFrame({"site": np.repeat(["tiny", "a", "b", "c"], sizes)})
+    labels = []
+    for name, positives in {"first": [1, 20, 25, 45], "second": [1, 0, 25, 45]}.items():
+        truth = np.concatenate([np.arange(n) < k for n, k in zip(sizes, positives, strict=True)])
+        labels.append(Judged(name, [], truth, truth, truth[:, None], np.arange(183), sites, 0, 0))
+    shown = subgroup_scores(labels, "site").dropna().drop_duplicates("subgroup")
+    assert shown.set_index("subgroup")["reports"].to_dict() == {"b": 50, "c": 90}
 
 
 def test_validation_reads_codes_classes_and_patients(models, tmp_path):

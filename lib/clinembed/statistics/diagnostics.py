@@ -90,14 +90,16 @@ def score_columns(scores: pd.DataFrame) -> dict[str, float]:
     return row
 
 
-def suppressed_rows(counts: ArrayLike, smallest: int = SMALLEST) -> NDArray[np.bool_]:
+def suppressed_rows(
+    counts: ArrayLike, smallest: int = SMALLEST, already: ArrayLike = False
+) -> NDArray[np.bool_]:
     """Mark the rows that hold a small count, and enough others that subtraction gives none away."""
     table = np.asarray(counts)
 
     def small(values: NDArray[Any]) -> NDArray[np.bool_]:
         return (values > 0) & (values < smallest)
 
-    hidden = np.asarray(small(table).any(axis=1))
+    hidden = np.logical_or(small(table).any(axis=1), already)
     while (exposed := small(table[hidden].sum(axis=0))).any():
         covering = np.flatnonzero(~hidden & table[:, exposed].any(axis=1))
         if not len(covering):  # the total is itself small, and any 0 shown would help to place it

@@ -1,6 +1,6 @@
 """The tables of a validation, as numeric frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,19 +80,27 @@ def calibration(judged: Judged) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def subgroup_scores(judged: Judged, column: str) -> pd.DataFrame:
-    """Values that few reports have are pooled, since such a value may itself name a patient."""
-    values = judged.subgroups[column].replace("", BLANK)
-    values = values.where(values.map(values.value_counts()) >= SMALLEST, RARE).to_numpy()
-    # Classes are hidden together: one's count is the reports less those of the others.
-    counts = pd.crosstab(values, judged.truth)
-    hidden = counts.index[suppressed_rows(counts)]
+def _pooled(cells: pd.Series) -> NDArray[Any]:
+    """A value that few reports have may itself name a patient."""
+    values = cells.replace("", BLANK)
+    return values.where(values.map(values.value_counts()) >= SMALLEST, RARE).to_numpy()
+
+
+def subgroup_scores(labels: Sequence[Judged], column: str) -> pd.DataFrame:
+    """Every label's scores by one column, in which no table gives away what another hides."""
+    pooled = [_pooled(judged.subgroups[column]) for judged in labels]
+    counts = [pd.crosstab(v, judged.truth) for v, judged in zip(pooled, labels, strict=True)]
+    # Labels share their reports, so whatever covers a small number of reports is hidden in all.
+    everywhere = {v for c in counts for v in c.index[suppressed_rows(c.sum(axis=1).to_frame())]}
     frames = []
-    for label, truth, predicted, _ in judged.yes_or_no():
-        frame = scores_by(truth, predicted, values, judged.groups, smallest=0)
-        frame["suppressed"] = frame["subgroup"].isin(hidden)
-        frame.loc[frame["suppressed"], frame.columns.drop(["subgroup", "suppressed"])] = np.nan
-        frame.insert(0, "by", column)
-        frame.insert(0, "label", label)
-        frames.append(frame.astype({"reports": "Int64", "positives": "Int64"}))
+    for judged, values, own in zip(labels, pooled, counts, strict=True):
+        # Classes are hidden together: one's count is the reports less those of the others.
+        hidden = own.index[suppressed_rows(own, already=own.index.isin(everywhere))]
+        for label, truth, predicted, _ in judged.yes_or_no():
+            frame = scores_by(truth, predicted, values, judged.groups, smallest=0)
+            frame["suppressed"] = frame["subgroup"].isin(hidden)
+            frame.loc[frame["suppressed"], frame.columns.drop(["subgroup", "suppressed"])] = np.nan
+            frame.insert(0, "by", column)
+            frame.insert(0, "label", label)
+            frames.append(frame.astype({"reports": "Int64", "positives": "Int64"}))
     return pd.concat(frames, ignore_index=True)

@@ -17,7 +17,7 @@ from clinembed.files import write_atomically
 from clinembed.presentation import words
 from clinembed.presentation.style import BLUE, GREY, use_style
 from clinembed.presentation.tables import cell_text, to_html
-from clinembed.sources.tables import write_sheet
+from clinembed.sources.csv_output import write_rows
 from clinembed.statistics import validation as tables
 from clinembed.statistics.diagnostics import SCORES, SMALLEST
 from clinembed.study.validation import Validation
@@ -60,7 +60,7 @@ def _calibration_figure(label: str, bins: pd.DataFrame) -> str:
 def _frames(validation: Validation) -> dict[str, pd.DataFrame]:
     judged = validation.judged
     cells = {one.name: tables.confusion_matrix(one).stack() for one in judged}
-    subgroups = [tables.subgroup_scores(one, by) for by in judged[0].subgroups for one in judged]
+    subgroups = [tables.subgroup_scores(judged, by) for by in judged[0].subgroups]
     frames = {
         "scores": pd.concat(map(tables.scores, judged)),
         "confusion": pd.concat(cells, names=["label"]).rename("reports").reset_index(),
@@ -134,7 +134,7 @@ def publish(validation: Validation, folder: Path) -> str:
     except OSError as error:
         raise InputError(f"--output: cannot write into {folder}: {error.strerror}") from error
     for name, frame in frames.items():
-        write_sheet(frame, folder / f"{name}.csv")
+        write_rows(folder / f"{name}.csv", [list(frame), *frame.itertuples(index=False)])
 
     paragraphs = ["\n".join([opening, *validation.notes])]
     for section in sections:

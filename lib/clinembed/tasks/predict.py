@@ -1,19 +1,14 @@
 """Opening an exported model, and writing its predictions for a file."""
 
-import codecs
-import csv
-import os
-import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.sources.tables import as_text
+from clinembed.sources.csv_output import write_rows
 from clinembed.tasks.classification.exported import ExportedClassifier
 from clinembed.tasks.model_folder import load_header
 from clinembed.tasks.predictor import Predictor, open_model
@@ -26,35 +21,6 @@ if TYPE_CHECKING:
 def load_model(path: str | Path, device: str = "auto") -> "ExportedClassifier | ExportedTagger":
     """Open a classifier or a tagger that a study or `clinembed export` wrote."""
     return open_model(Path(path), load_header(Path(path)), device)
-
-
-def _cell(value: object) -> object:
-    return as_text(value) if isinstance(value, str) else "" if pd.isna(value) else value
-
-
-def _write(target: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Excel needs a byte-order mark to see UTF-8. Plain ASCII needs none, and so gets none."""
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(
-            "w+", encoding="utf-8", errors="replace", newline="", dir=target.parent
-        ) as body:
-            writer = csv.writer(body, delimiter="\t" if target.suffix.lower() == ".tsv" else ",")
-            writer.writerows(map(_cell, row) for row in rows)
-            body.seek(0)
-            plain = all(line.isascii() for line in body)
-            body.seek(0)
-            partial.touch(0o600)
-            with partial.open("wb") as file:
-                file.write(b"" if plain else codecs.BOM_UTF8)
-                shutil.copyfileobj(body.buffer, file)
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 class _Tally:
@@ -127,7 +93,9 @@ def predict_file(
         raise InputError("--text-column: a tagger's offsets count in one column. Run it on each.")
     table = open_reports(source, predictor.reading, Options(texts, id_column, sheet, repeated_ids))
     tally = _Tally(predictor)
-    _write(target, tally.rows((report.id, table.document(report)) for report in table.reports()))
+    write_rows(
+        target, tally.rows((report.id, table.document(report)) for report in table.reports())
+    )
 
     summary = f"Wrote {target}: {tally.reports:,} reports."
     if tally.empty:
