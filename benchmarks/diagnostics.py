@@ -61,10 +61,10 @@ def show_ten_positives() -> None:
 
 def simulate_patients(patients: int, true: float, likeness: float, draws: int) -> dict[str, float]:
     """Sensitivity and PPV are both the share of hits among positives, here 1 to 7 a patient."""
-    rng, covered = np.random.default_rng(0), []
+    rng, covered, concentration = np.random.default_rng(0), [], 1 / likeness - 1
     for _ in range(draws):
         groups = np.repeat(np.arange(patients), rng.integers(1, 8, patients))
-        own = rng.beta(*np.array([true, 1 - true]) * (1 / likeness - 1), patients)
+        own = rng.beta(true * concentration, (1 - true) * concentration, patients)
         hits = rng.random(len(groups)) < own[groups]
         covered.append([i.low <= true <= i.high for i in (share_of(hits, groups), share_of(hits))])
     grouped, ungrouped = np.mean(covered, axis=0)

@@ -1,6 +1,5 @@
 """Results as delimited text that both programs and spreadsheets read rightly."""
 
-import codecs
 import csv
 import os
 import shutil
@@ -35,9 +34,8 @@ def write_rows(target: Path, rows: Iterable[Sequence[object]]) -> None:
             plain = all(line.isascii() for line in body)
             body.seek(0)
             partial.touch(0o600)
-            with partial.open("wb") as file:
-                file.write(b"" if plain else codecs.BOM_UTF8)
-                shutil.copyfileobj(body.buffer, file)
+            with partial.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+                shutil.copyfileobj(body, file)
         partial.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from error

@@ -139,6 +139,7 @@ def publish(validation: Validation, folder: Path) -> str:
     paragraphs = ["\n".join([opening, *validation.notes])]
     for section in sections:
         paragraphs.append(f"{section.title}. {section.caption}")
-        paragraphs += [table.to_string(index=False) for table in section.tables]
+        # A terminal may show nothing but ASCII.
+        paragraphs += [t.replace(words.BLANK, "-").to_string(index=False) for t in section.tables]
     written = words.listing([PAGE, *(f"{name}.csv" for name in frames)])
     return "\n\n".join([*paragraphs, f"Wrote {written} in {folder}."])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ _PREPARATIONS = {
 }
 PREPARATION = "lines-1"
 _EXPLANATION = {"text_index": int, "label": int, "start": int, "end": int, "probability": float}
-Texts = Iterable[str] | pd.DataFrame
+Texts: TypeAlias = Iterable[str] | pd.DataFrame
 
 
 class Outcome(NamedTuple):
