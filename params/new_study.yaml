@@ -1,10 +1,11 @@
-# This study starts from a profile (quick, full or paper) and changes a few keys.
+# This study starts from a profile (findings, quick, full or paper) and changes a few keys.
 # Run it with `clinembed run` in this folder. `clinembed run --dry-run` lists the work first.
 extends: quick
 name: study  # results go to reports/study/, figures/study/ and models/study/
 notebooks: notebooks  # the chapters beside this file, which are yours to edit
 
 ## Your own reports: remove the marks from these lines, and leave the next two examples alone.
+## If you only want them labelled, also change `extends` to findings.
 ##corpus:
 ##  path: data/reports.csv
 ##  columns: {text: report_text, patient: mrn}

@@ -35,3 +35,13 @@ def export(n=150, seed=0):
             (f"R{number:05}", f"{number // 2:04}", title, 16 + number % 60, text, int(positive))
         )
     return pd.DataFrame(rows, columns=["Accession", "MRN", "Exam", "Age", "Report", "truth"])
+
+
+def two_columns(n=150, seed=0):
+    """The same with a history, in which a finding is only asked about, and more labels."""
+    table, rng = export(n, seed), np.random.default_rng([seed, 1])
+    table["cough"] = (rng.random(n) < 0.4).astype(int)
+    table["History"] = np.where(table["cough"], "Cough. Embolism?", "Fever, known effusion.")
+    table["effusion"] = table["Report"].str.contains("small pleural").astype(int)
+    table["Codes"] = np.where(table["Report"].str.contains("granuloma"), "786.2;J84.10", "5150")
+    return table.assign(Site=rng.choice(["North", "South"], n))

@@ -17,6 +17,7 @@ import requests
 from playwright.sync_api import expect, sync_playwright
 
 import hospital
+from clinembed import load_model
 from clinembed.params.loading import load_params
 from clinembed.sources.answers import Answers
 from clinembed.study.annotating import open_queue
@@ -25,7 +26,8 @@ from clinembed.study.study import open_study
 ROOT = Path(__file__).parents[1]
 GUIDE = (ROOT / "docs/guide.md").read_text("utf-8")
 COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines()
-TABLE = hospital.export()
+SETTINGS = re.search(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)[1]
+TABLE = hospital.two_columns()
 
 
 def call(line, folder):
@@ -36,19 +38,16 @@ def call(line, folder):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, public_bert):
-    """Steps 1 to 3, with tiny models in place of the profile's."""
+def folder(tmp_path_factory):
+    """Steps 1 to 3."""
     parent = tmp_path_factory.mktemp("guide")
     call(COMMANDS[0], parent)
     folder = parent / COMMANDS[1].removeprefix("cd ")
     (folder / "data").mkdir()
     TABLE.drop(columns="truth").to_csv(folder / "data/reports.csv", index=False)
-    (folder / "small.yaml").write_text(
-        f"extends: {ROOT}/tests/tiny.yaml\nembeddings: {{absent: null}}\n"
-        "similarity: {benchmarks: {umnsrs_similarity_modified: null}}"
-    )
-    settings = re.search(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)[1]
-    (folder / "study.yaml").write_text(settings.replace("extends: quick", "extends: small.yaml"))
+    later = hospital.two_columns(seed=1).rename(columns={"truth": "embolism"})
+    later.to_csv(folder / "data/later.csv", index=False)
+    (folder / "study.yaml").write_text(SETTINGS)
     (folder / "log").write_text(call(COMMANDS[2], folder))
     return folder
 
@@ -124,7 +123,7 @@ def test_the_widget_works_in_a_browser_and_a_killed_kernel_loses_no_answer(folde
 
 @pytest.fixture(scope="module")
 def finished(folder):
-    """Steps 4 to 6. Two annotators give the answers, and differ on one."""
+    """Steps 4 to 7. Two annotators give the answers, and differ on one."""
     study = open_study(load_params(folder / "study.yaml"), folder)
     for annotator, n in (("Oyelaran", 100), ("Brzezinski", 4)):
         queue = open_queue(study, annotator=annotator)
@@ -138,15 +137,71 @@ def finished(folder):
     return folder
 
 
-def test_the_guide_ends_in_a_recommendation_and_labels(finished):
-    assert "ecommend" in (finished / "reports/study/index.html").read_text()
-    chapter = (finished / "reports/study/04a_annotation.html").read_text()
-    assert "Cohen&#x27;s kappa" in chapter or "Cohen's kappa</th>" in chapter
+def test_the_guide_ends_in_a_first_page_a_validation_and_labels(finished):
+    first_page = (finished / "reports/study/index.html").read_text()
+    headings = [
+        "Sensitivity",
+        "Specificity",
+        "PPV",
+        "NPV",
+        "Prevalence",
+        "What to do next",
+        "Methods",
+    ]
+    kept = TABLE[(TABLE["Exam"] == "CT chest") & (TABLE["Age"] >= 18)]
+    counts = f"{len(kept)} reports of {kept['MRN'].nunique()} patients"
+    assert [text for text in [counts, *headings] if text not in first_page] == []
+    truth = TABLE.assign(embolism=TABLE["truth"], granuloma=TABLE["Codes"].ne("5150").astype(int))
+    labels = ["embolism", "effusion", "granuloma", "cough"]
+    scores = pd.read_csv(finished / "figures/study/tables/05_labels.csv", index_col="label")
+    assert list(scores.index) == labels
+    assert scores["prevalence"].tolist() == pytest.approx(
+        truth.loc[kept.index, labels].mean(), abs=0.01
+    )
+
+    pages = [page.read_text() for page in finished.glob("reports/study/*.html")]
+    assert len(pages) == 3
+    assert not re.search('class="stderr"|Open-i|BERT|BiLSTM', "".join(pages))
+    validated = pd.read_csv(finished / "validation/scores.csv", index_col="label")
+    assert validated.loc[labels, "f1"].tolist() == [1, 1, 1, 1]
+
     labelled = pd.read_csv(finished / "data/labelled.csv")
     assert labelled["id"].tolist() == TABLE["Accession"].tolist()
-    assert labelled["embolism"].tolist() == TABLE["truth"].tolist()
-    pages = "".join(page.read_text() for page in finished.glob("reports/study/*.html"))
-    assert 'class="stderr"' not in pages
+    assert labelled[labels].equals(truth[labels])
+    assert labelled["embolism_evidence"].dropna().str.contains("Acute embolus").all()
+    stored = open_study(
+        finished / "study.yaml", finished
+    ).reports()  # as the study's models read it
+    own, _ = load_model(finished / "models/study/all").decide(stored["text"].tolist())
+    written = labelled.set_index("id").loc[stored["id"], [f"{name}_probability" for name in labels]]
+    assert written.to_numpy() == pytest.approx(own)
+
+
+@pytest.fixture(scope="module")
+def every_chapter(finished, public_bert):
+    """The first label again, with tiny embeddings and neural models."""
+    (finished / "small.yaml").write_text(
+        f"extends: {ROOT}/tests/tiny.yaml\nembeddings: {{absent: null, both: null, glove: null}}\n"
+        "similarity: {benchmarks: {umnsrs_similarity_modified: null}}\n"
+        "few_labels: {models: [evidence], embeddings: []}"
+    )
+    settings = SETTINGS.replace("findings", "small.yaml").replace("name: study", "name: whole")
+    (finished / "whole.yaml").write_text(
+        settings + "tasks: {binary: {labels: [embolism]}, multilabel: null}"
+    )
+    with (finished / "log").open("a") as log:
+        log.write(call("clinembed run whole.yaml", finished))
+    return finished
+
+
+def test_no_chapter_is_empty_or_speaks_of_other_reports(every_chapter):
+    pages = {page.name[:3]: page.read_text() for page in every_chapter.glob("reports/whole/*.html")}
+    assert not {"04c", "04d", "04e"} & set(pages)
+    assert "s kappa" in pages["04a"]
+    assert not re.search(
+        'class="stderr"|Open-i|has no result',
+        re.sub("(?s)<details.*?</details>", "", "".join(pages.values())),
+    )
 
 
 def content(folder, *patterns):
@@ -159,8 +214,9 @@ def content(folder, *patterns):
     return re.sub(r"base64,[\w+/=]+", "", "\n".join(parts)).lower()
 
 
-def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(finished):
-    shown = content(finished, "reports/**/*", "figures/**/*", "log")
+def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(every_chapter):
+    finished = every_chapter
+    shown = content(finished, "reports/**/*", "figures/**/*", "validation/*", "log")
     stored = content(finished, "store/**/*", "models/**/*")
     for identifier in hospital.PLANTED:
         assert identifier.lower() not in shown + stored

@@ -124,7 +124,7 @@ def test_a_new_embedding_joins_every_model_that_can_read_it():
     assert {title.split(",")[0] for title in added} == {"embedding cbow"} | {
         f"{task}: {model} on cbow"
         for task in ("binary", "multilabel")
-        for model in ("logistic", "bilstm")
+        for model in ("logistic", "evidence", "bilstm")
     }
 
 

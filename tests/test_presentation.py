@@ -53,7 +53,7 @@ def test_a_cell_stays_text_in_a_sheet_and_report_text_stays_out_of_figures(page,
         "04b_open.tex",
     ]
     with (tmp_path / "files/04b_quoting.csv").open() as file:
-        assert list(csv.reader(file)) == [["'@name", "Score"], ["'=1+1", "-0.5"]]
+        assert list(csv.reader(file)) == [["'@name", "score"], ["'=1+1", "-0.5"]]
 
 
 def test_a_chapter_clears_its_own_old_files_alone(page, tmp_path):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -19,6 +20,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
 
 from clinembed import load_model, open_study
+from clinembed.catalogue import CLASSIFIERS
 from clinembed.cli import main
 from clinembed.study.kernels import Kernel
 
@@ -68,7 +70,7 @@ def test_the_terminal_shows_progress_and_what_was_not_run(run):
 
 def test_the_fixed_tables_hold_every_model_and_fold(run, output):
     scores = pd.read_csv(output / "figures/tiny/tables/classification.csv")
-    assert set(scores["model"]) == {"rules", "tfidf", "logistic", "bilstm", "bert", "longformer"}
+    assert set(scores["model"]) == set(CLASSIFIERS)
     assert set(scores["task"]) == {"binary", "multilabel"}
     assert (scores.groupby(["task", "model", "embedding", "label", "metric"]).size() == 3).all()
     assert scores["value"].between(0, 1).all()
@@ -84,6 +86,13 @@ def test_the_fixed_tables_hold_every_model_and_fold(run, output):
         "n_scored",
         "n_pairs",
     ]
+
+
+def test_a_table_s_file_holds_numbers_with_no_stray_apostrophe(run, output):
+    for path in (output / "figures/tiny/tables").glob("*.csv"):
+        text = path.read_text("utf-8")
+        assert text.isascii() or text.startswith("\ufeff"), path.name
+        assert not re.search(r"\d \(\S+( to \S+)?\)|\d%|(^|,)'[^=]", text), path.name
 
 
 def test_no_report_text_reaches_the_figures_or_the_terminal(run, output):
@@ -126,6 +135,10 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
             images, equations = images + len(widths), equations + page.locator("math").count()
             assert page.evaluate("[window.ran, document.scripts.length]") == [None, 0]
             assert "\\" not in "".join(page.locator("math").all_text_contents())
+            page.set_viewport_size({"width": 390, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+            assert not page.locator("nav ol").is_visible()
+            page.set_viewport_size({"width": 1280, "height": 720})
             assert page.locator("details[open]").count() == 0
             assert page.locator("figure").count() == page.locator("figcaption b").count()
             for link in page.evaluate("[...document.links].map(link => link.href)"):
@@ -133,6 +146,9 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
                 assert parts.scheme == "file"
                 assert Path(unquote(parts.path)).is_file(), link
                 assert not parts.fragment or page.locator(f"#{parts.fragment}").count() == 1
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.locator("nav label").click()
+        assert page.locator("nav ol").is_visible()
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
     assert images > 20
     assert equations > 10
@@ -227,7 +243,8 @@ def test_a_survey_takes_the_place_of_the_model_labelled_sets(run, output, tmp_pa
 
 def test_a_study_with_nothing_declared_still_runs_every_chapter(run, output, tmp_path):
     (tmp_path / "bare.yaml").write_text("{labels: {}, tasks: {}, embeddings: {}, models: {}}")
-    result = clinembed("run", tmp_path / "bare.yaml", "--offline", "--output", output)
+    every = ["--only", "0"]
+    result = clinembed("run", tmp_path / "bare.yaml", "--offline", "--output", output, *every)
     assert result.returncode == 0, result.stderr
     assert 'class="stderr"' not in "".join(
         page.read_text() for page in output.glob("reports/bare/*.html")

@@ -32,13 +32,12 @@ class Clinical(Classification):
     def choices(self) -> list[Choice]:
         """A label that several tasks have is judged in the one with the fewest labels."""
         choices: dict[str, Choice] = {}
-        for task in sorted(self.tasks(), key=lambda task: len(self.params.tasks[task].labels)):
-            for whole in self.compare(self.classify([task])):
-                parent = self.params.labels[whole.labels[0]].class_of
-                for name in {parent} - set(choices) if parent else set(whole.labels) - set(choices):
-                    narrowed = whole if parent else whole.only(name)
-                    place = narrowed.results.index(narrowed.recommendation.model)
-                    choices[name] = Choice(name, narrowed, whole.results[place])
+        for whole in sorted(self.compare(self.classify(self.tasks())), key=lambda c: len(c.labels)):
+            parent = self.params.labels[whole.labels[0]].class_of
+            for name in {parent} - set(choices) if parent else set(whole.labels) - set(choices):
+                narrowed = whole if parent else whole.only(name)
+                place = narrowed.results.index(narrowed.recommendation.model)
+                choices[name] = Choice(name, narrowed, whole.results[place])
         order = list(self.params.labels)
         return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
 
