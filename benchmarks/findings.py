@@ -31,8 +31,8 @@ from clinembed.sources.download import fetch
 from clinembed.sources.hub import fetch_model
 from clinembed.sources.openi import SECTIONS, read_openi
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
-from clinembed.tasks.classification.evidence import EvidenceClassifier
-from clinembed.tasks.classification.evidence_study import StudyEvidence
+from clinembed.tasks.classification.evidence.estimator import EvidenceClassifier
+from clinembed.tasks.classification.evidence.study import StudyEvidence
 from clinembed.tasks.classification.rules import KeywordClassifier
 
 # Each finding's keywords and Open-i's codes, under its name in NegBio's labels where it has one.

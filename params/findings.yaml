@@ -10,11 +10,12 @@ corpus:
 
 # These go when the study is pointed at your own reports.
 labels:
-  granuloma:
+  openi_granuloma:
     title: granulomatous disease
     codes: [Calcified Granuloma, Granuloma, Granulomatous Disease]
     keywords: ["granulom*"]
-  pneumothorax:
+  openi_pneumothorax:
+    title: pneumothorax
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
     keywords: ["*pneumothora*"]
   openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}

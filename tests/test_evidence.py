@@ -21,8 +21,8 @@ from clinembed import EvidenceClassifier, InputError, find_mentions
 from clinembed.embeddings.contextual.frozen import FrozenEncoder
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.tasks.classification.classifier import Labelled, Recipe
-from clinembed.tasks.classification.evidence_odds import Design, fit_weights
-from clinembed.tasks.classification.evidence_study import StudyEvidence
+from clinembed.tasks.classification.evidence.odds import Design, fit_weights
+from clinembed.tasks.classification.evidence.study import StudyEvidence
 
 # The rule is right on two kinds of sentence and wrong on the other two.
 KINDS = {

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {
-    "EvidenceClassifier": "tasks.classification.evidence",
+    "EvidenceClassifier": "tasks.classification.evidence.estimator",
     "classification_scores": "results.scores",
     "deidentify": "corpus.identifiers.engine",
     "diagnostic_scores": "statistics.diagnostics",

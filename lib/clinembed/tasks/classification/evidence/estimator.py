@@ -21,7 +21,7 @@ from clinembed.errors import InputError, Unavailable
 from clinembed.jobs.job import Context
 from clinembed.sources.hub import fetch_model
 from clinembed.tasks.classification.classifier import Labelled, Probabilities
-from clinembed.tasks.classification.evidence_model import EvidenceModel
+from clinembed.tasks.classification.evidence.model import EvidenceModel
 from clinembed.tasks.classification.explanations import check_top, in_raw_text
 from clinembed.tasks.model_folder import checked_texts
 

@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 from clinembed.corpus.mentions import Mention, MentionFinder
 from clinembed.corpus.structure import in_scope
-from clinembed.tasks.classification.evidence_features import Features, Reading
-from clinembed.tasks.classification.evidence_odds import (
+from clinembed.tasks.classification.evidence.features import Features, Reading
+from clinembed.tasks.classification.evidence.odds import (
     SENTENCES_ALONE,
     Design,
     Floats,
@@ -23,7 +23,7 @@ from clinembed.tasks.classification.evidence_odds import (
     fit_blend,
     fit_weights,
 )
-from clinembed.tasks.classification.evidence_terms import mention_flags, mention_terms, presence
+from clinembed.tasks.classification.evidence.terms import mention_flags, mention_terms, presence
 
 # Logits before any learning. A report's unaffirmed sentences share the background between them,
 # so that length alone never makes a report positive.

@@ -14,9 +14,9 @@ from clinembed.embeddings.sentences import Encodes
 from clinembed.errors import InputError
 from clinembed.params.models import Evidence
 from clinembed.tasks.classification.classifier import Labelled
-from clinembed.tasks.classification.evidence_features import Features, Reading, Vocabulary
-from clinembed.tasks.classification.evidence_finding import Finding, Fit
-from clinembed.tasks.classification.evidence_odds import Design, Floats, log_losses
+from clinembed.tasks.classification.evidence.features import Features, Reading, Vocabulary
+from clinembed.tasks.classification.evidence.finding import Finding, Fit
+from clinembed.tasks.classification.evidence.odds import Design, Floats, log_losses
 
 _STRENGTHS = Evidence().strengths
 

@@ -11,9 +11,9 @@ from clinembed.embeddings.sentences import SentenceEncoder, open_encoder
 from clinembed.files import read_json, write_json
 from clinembed.params.models import Evidence
 from clinembed.tasks.classification.classifier import Labelled, Recipe
-from clinembed.tasks.classification.evidence_features import Vocabulary
-from clinembed.tasks.classification.evidence_finding import Weights
-from clinembed.tasks.classification.evidence_model import EvidenceModel
+from clinembed.tasks.classification.evidence.features import Vocabulary
+from clinembed.tasks.classification.evidence.finding import Weights
+from clinembed.tasks.classification.evidence.model import EvidenceModel
 
 
 class StudyEvidence(EvidenceModel):

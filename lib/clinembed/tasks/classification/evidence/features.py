@@ -15,8 +15,8 @@ from clinembed.corpus.structure import Sentence, split_report
 from clinembed.corpus.structure.headings import Headings
 from clinembed.embeddings.sentences import Encodes, wordings
 from clinembed.errors import InputError
-from clinembed.tasks.classification.evidence_odds import Floats, Rows
-from clinembed.tasks.classification.evidence_terms import presence, sentence_terms
+from clinembed.tasks.classification.evidence.odds import Floats, Rows
+from clinembed.tasks.classification.evidence.terms import presence, sentence_terms
 
 Value = TypeVar("Value")
 
