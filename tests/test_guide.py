@@ -183,7 +183,7 @@ def every_chapter(finished, public_bert):
     (finished / "small.yaml").write_text(
         f"extends: {ROOT}/tests/tiny.yaml\nembeddings: {{absent: null, both: null, glove: null}}\n"
         "similarity: {benchmarks: {umnsrs_similarity_modified: null}}\n"
-        "few_labels: {models: [evidence], embeddings: []}"
+        "few_labels: {models: [evidence], embeddings: []}\nlabels: {granuloma: {title: null}}"
     )
     settings = SETTINGS.replace("findings", "small.yaml").replace("name: study", "name: whole")
     (finished / "whole.yaml").write_text(
@@ -194,6 +194,7 @@ def every_chapter(finished, public_bert):
     return finished
 
 
+@pytest.mark.slow
 def test_no_chapter_is_empty_or_speaks_of_other_reports(every_chapter):
     pages = {page.name[:3]: page.read_text() for page in every_chapter.glob("reports/whole/*.html")}
     assert not {"04c", "04d", "04e"} & set(pages)
@@ -214,8 +215,9 @@ def content(folder, *patterns):
     return re.sub(r"base64,[\w+/=]+", "", "\n".join(parts)).lower()
 
 
-def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(every_chapter):
-    finished = every_chapter
+@pytest.mark.parametrize("run", ["finished", pytest.param("every_chapter", marks=pytest.mark.slow)])
+def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(run, request):
+    finished = request.getfixturevalue(run)
     shown = content(finished, "reports/**/*", "figures/**/*", "validation/*", "log")
     stored = content(finished, "store/**/*", "models/**/*")
     for identifier in hospital.PLANTED:

@@ -72,7 +72,8 @@ def test_a_tagger_has_si_s_settings(kind):
 def test_the_grid_is_the_thesis_s():
     static = ["word2vec", "fasttext", "jose", "biowordvec", "word2vec_wikipedia", "jose_wikipedia"]
     for task in ("binary", "multilabel"):
-        assert PAPER.used_for(task, "logistic") == PAPER.used_for(task, "bilstm") == static
+        assert PAPER.used_for(task, "bilstm") == static
+        assert PAPER.used_for(task, "logistic") == [*static, "minilm"]
         encoders = [PAPER.used_for(task, model) for model in ("bert", "longformer")]
         assert encoders == [["bert_base", "bluebert", "radbert"]] * 2
     assert (PAPER.statistics.folds, PAPER.statistics.alpha, PAPER.seed) == (5, 0.05, 42)

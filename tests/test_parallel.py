@@ -65,6 +65,7 @@ def test_the_gpus_are_those_that_the_user_made_visible(monkeypatch):
     assert [workers.accelerators(device) for device in ("auto", "cpu")] == [["2", "5"], []]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_serial_predictions_though_a_worker_is_killed(tmp_path):
     serial = open_study(
         load_params(settings(tmp_path, compute={"workers": 1})), tmp_path / "serial"
@@ -133,6 +134,7 @@ def test_two_processes_make_the_updates_of_one(tmp_path):
         torch.testing.assert_close(torch.from_numpy(np.load(tmp_path / f"{rank}.npy")), alone)
 
 
+@pytest.mark.slow
 def test_pre_training_on_two_processes_ends_within_5_percent_of_one_s_loss(tmp_path):
     """Masks are drawn by each process, so the two runs differ as two seeds do."""
     radbert = {"method": "radbert", "layers": 1, "hidden": 32, "heads": 2, "dropout": 0.0}

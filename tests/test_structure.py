@@ -89,7 +89,7 @@ def test_each_text_column_is_a_section_and_the_digest_is_of_the_bare_text(own_st
     }
     table = pd.DataFrame(columns | {"id": list("abc"), "truth": [1, 0, 0]})
     study = own_study(table, {"columns": {"text": list(columns)}})
-    stored = read_documents(study.need(study.plan.corpus).folder)
+    stored = read_documents(study.jobs.result(study.plan.corpus).folder)
     assert [parts(text) for text in stored["text"]] == [
         [
             ("Cough.", "history"),

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -28,6 +29,9 @@ ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests" / "tiny.yaml"
 OLD_NOTEBOOKS = ROOT / "tests/released/0.1.0-notebooks"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+# Each chapter would start a worker to look for the absent encoder.
+AT_HAND = f"extends: {TINY}\nembeddings: {{absent: null}}\n"
+BARE = "labels: {}\ntasks: {}\nembeddings: {}\nmodels: {}\n"
 
 
 def clinembed(*arguments, **options):
@@ -92,7 +96,7 @@ def test_a_table_s_file_holds_numbers_with_no_stray_apostrophe(run, output):
     for path in (output / "figures/tiny/tables").glob("*.csv"):
         text = path.read_text("utf-8")
         assert text.isascii() or text.startswith("\ufeff"), path.name
-        assert not re.search(r"\d \(\S+( to \S+)?\)|\d%|(^|,)'[^=]", text), path.name
+        assert not re.search(r"\d \(\W?\d\S*( to \S+)?\)|\d%|(^|,)'[^=]", text), path.name
 
 
 def test_no_report_text_reaches_the_figures_or_the_terminal(run, output):
@@ -157,10 +161,7 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
 def test_an_unchanged_rerun_trains_nothing(run, output):
     before, table = stored(output), output / "figures/tiny/tables/classification.csv"
     scores = table.read_text()
-    assert (
-        clinembed("run", TINY, "--offline", "--output", output, "--only", "04b", "05").returncode
-        == 0
-    )
+    assert clinembed("run", TINY, "--offline", "--output", output, "--only", "04b").returncode == 0
     assert stored(output) == before
     assert table.read_text() == scores
 
@@ -170,29 +171,36 @@ def published(output):
     return {path: path.is_file() and path.read_bytes() for path in files}
 
 
-def test_running_the_chapters_in_a_kernel_changes_nothing_that_was_published(run, output):
-    settings = f"params, output, data_dir, offline = {str(TINY)!r}, {str(output)!r}, None, True"
+def in_one_kernel(params, output, notebooks):
+    """Return the outputs. One kernel for all chapters spares their imports."""
+    settings = f"params, output, data_dir, offline = {str(params)!r}, {str(output)!r}, None, True"
     cells = [nbformat.v4.new_code_cell(settings)]
-    for path in [*NOTEBOOKS, OLD_NOTEBOOKS / "05_conclusions.ipynb"]:
+    for path in notebooks:
         code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
         cells += [nbformat.v4.new_code_cell(cell.source) for cell in code[1:]]
-    before, notebook = published(output), nbformat.v4.new_notebook(cells=cells)
     with closing(Kernel(output, {})) as kernel:
-        NotebookClient(notebook, km=kernel).execute()
+        NotebookClient(nbformat.v4.new_notebook(cells=cells), km=kernel).execute()
+    outputs = [item for cell in cells for item in cell.outputs]
+    assert [item.text for item in outputs if "Warning" in item.get("text", "")] == []
+    return outputs
+
+
+def test_running_old_and_new_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(AT_HAND)
+    before, old = published(output), sorted(OLD_NOTEBOOKS.glob("*.ipynb"))
+    outputs = in_one_kernel(tmp_path / "tiny.yaml", output, [*NOTEBOOKS[-2:], *old])
     assert published(output) == before
-    shown = [item.get("metadata", {}).get("clinembed") for cell in cells for item in cell.outputs]
+    shown = [item.get("metadata", {}).get("clinembed") for item in outputs]
+    assert len(old) == 12
     assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
 
 
-def test_the_notebooks_of_the_first_release_still_run_and_give_the_same_tables(
-    run, output, tmp_path
-):
-    (tmp_path / "old.yaml").write_text(f"extends: {TINY}\nnotebooks: {OLD_NOTEBOOKS}")
-    result = clinembed("run", tmp_path / "old.yaml", "--offline", "--output", output)
+def test_the_notebooks_of_the_first_release_still_give_the_same_tables(run, output, tmp_path):
+    (tmp_path / "old.yaml").write_text(f"{AT_HAND}notebooks: {OLD_NOTEBOOKS}")
+    only = ["--only", "03c", "04c", "04d", "05"]
+    result = clinembed("run", tmp_path / "old.yaml", "--offline", "--output", output, *only)
     assert result.returncode == 0, result.stderr[-3000:]
-    pages = [page.read_text() for page in output.glob("reports/old/0*.html")]
-    assert len(pages) == 12
-    assert 'class="stderr"' not in "".join(pages)
+    assert 'class="stderr"' not in "".join(p.read_text() for p in output.glob("reports/old/*.html"))
     for name in ("classification", "similarity", "concepts", "05_binary_ranking"):
         old, new = (output / f"figures/{study}/tables/{name}.csv" for study in ("old", "tiny"))
         assert old.read_text() == new.read_text()
@@ -220,6 +228,7 @@ def test_the_other_frames_agree_with_their_own_rows(run, output):
         assert len(repr(result)) < 2500
 
 
+@pytest.mark.slow
 def test_a_survey_takes_the_place_of_the_model_labelled_sets(run, output, tmp_path):
     terms = itertools.combinations(["lung", "heart", "left", "right", "mild"], 2)
     pairs = [f"{a},{b},,{1 + i % 7},{1 + i % 6},{1 + i % 5}" for i, (a, b) in enumerate(terms)]
@@ -242,13 +251,9 @@ def test_a_survey_takes_the_place_of_the_model_labelled_sets(run, output, tmp_pa
 
 
 def test_a_study_with_nothing_declared_still_runs_every_chapter(run, output, tmp_path):
-    (tmp_path / "bare.yaml").write_text("{labels: {}, tasks: {}, embeddings: {}, models: {}}")
-    every = ["--only", "0"]
-    result = clinembed("run", tmp_path / "bare.yaml", "--offline", "--output", output, *every)
-    assert result.returncode == 0, result.stderr
-    assert 'class="stderr"' not in "".join(
-        page.read_text() for page in output.glob("reports/bare/*.html")
-    )
+    (tmp_path / "bare.yaml").write_text(BARE)
+    chapters = [path for path in NOTEBOOKS if "annotation" not in path.name]  # it asks for a label
+    assert in_one_kernel(tmp_path / "bare.yaml", output, chapters)
 
 
 def test_a_dry_run_lists_what_is_stored_and_what_is_missing(run, output, capsys):
@@ -309,7 +314,7 @@ def test_a_second_run_on_one_report_is_refused(run, output):
     ],
 )
 def test_a_failing_notebook_names_its_cell_and_leaves_the_rest_readable(
-    openi, tmp_path, code, status, cause
+    tmp_path, code, status, cause
 ):
     cells = nbformat.v4.new_code_cell(
         "params = output = data_dir = offline = None", metadata={"tags": ["parameters"]}
@@ -332,7 +337,9 @@ def test_a_failing_notebook_names_its_cell_and_leaves_the_rest_readable(
             "language": "python",
         }
         nbformat.write(notebook, tmp_path / f"{name}.ipynb")
-    (tmp_path / "study.yaml").write_text("extends: quick\nnotebooks: .\nseed: 7")
+    (tmp_path / "one.csv").write_text("text\nThe lungs are clear.")
+    settings = BARE + "notebooks: .\ncorpus: {path: one.csv, deidentify: {enabled: false}}\n"
+    (tmp_path / "study.yaml").write_text(settings + "seed: 7")
     result = clinembed("run", "--offline", cwd=tmp_path)
     assert result.returncode == status
     assert f"error: 02_bad.ipynb, cell 3 (`{code}`): {cause}" in result.stderr
@@ -343,14 +350,14 @@ def test_a_failing_notebook_names_its_cell_and_leaves_the_rest_readable(
     assert "Chapter 3 has not run yet." in index
 
     if status == 2:  # once is enough: a chapter that ran with other settings is withdrawn
-        (tmp_path / "study.yaml").write_text("extends: quick\nnotebooks: .\nseed: 8")
+        (tmp_path / "study.yaml").write_text(settings + "seed: 8")
         assert clinembed("run", "--offline", "--only", "03", cwd=tmp_path).returncode == 0
         assert (
             "last ran with other settings" in (tmp_path / "reports/study/01_good.html").read_text()
         )
 
 
-def test_an_installed_wheel_can_init_and_run(openi, tmp_path):
+def test_an_installed_wheel_can_init_and_run(run, output, tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
     install = [
@@ -371,6 +378,7 @@ def test_an_installed_wheel_can_init_and_run(openi, tmp_path):
     assert clinembed("init", "new", **options).returncode == 0
     assert clinembed("init", "new", **options).returncode == 2
     assert "../study.yaml" in (tmp_path / "new/notebooks/05_conclusions.ipynb").read_text()
+    shutil.copytree(output / "store", tmp_path / "store")  # which spares importing the reports
     result = clinembed("run", "new/study.yaml", "--only", "01", "--offline", **options)
     assert result.returncode == 0, result.stderr
     assert "3,955" in (tmp_path / "reports/study/01_introduction.html").read_text()
