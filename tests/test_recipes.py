@@ -50,9 +50,9 @@ def test_a_module_and_an_entry_add_a_classifier_or_an_embedding_method(tmp_path)
     figures, name = tmp_path / "figures/study", "Peaks on Random indexing (reports)"
     scores = pd.read_csv(figures / "tables/classification.csv")
     assert set(zip(scores["model"], scores["embedding"], strict=True)) == {("peaks", "indexed")}
-    assert "\nindexed,reports,30" in (figures / "tables/03a_embeddings.csv").read_text()
-    assert "\nindexed,reports,30" in (figures / "tables/04b_binary_peaks.csv").read_text()
-    assert name in (figures / "tables/05_binary_ranking.csv").read_text()
+    assert "Random indexing (reports)" in (figures / "tables/03a_embeddings.tex").read_text()
+    assert "Random indexing (reports)" in (figures / "tables/04b_binary_peaks.tex").read_text()
+    assert name in (figures / "tables/05_binary_ranking.tex").read_text()
     assert {"04b_binary_peaks.png", "05_binary_cost.png"} <= {p.name for p in figures.iterdir()}
     assert (tmp_path / "models/study/binary/README.md").read_text().startswith(f"# {name}")
     clinembed("predict models/study/binary reports.csv --output out.csv")

@@ -123,7 +123,7 @@ def publish(validation: Validation, folder: Path) -> str:
         raise InputError(f"--output: {validation.file} would be overwritten; give another folder")
     model, file = validation.model.resolve().name, validation.file.name
     opening = (
-        f"The model {model} on {file}, which holds {words.counted(validation.reports, 'report')}."
+        f"The model “{model}” on {file}, which holds {words.counted(validation.reports, 'report')}."
     )
     pages = Environment(loader=PackageLoader("clinembed.report"), autoescape=True)
     content: dict[str, Any] = {"opening": opening, "notes": validation.notes, "sections": sections}
