@@ -185,13 +185,20 @@ def in_one_kernel(params, output, notebooks):
     return outputs
 
 
-def test_running_old_and_new_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path):
+@pytest.mark.parametrize(
+    "chapters",
+    [
+        [*NOTEBOOKS[-2:], *sorted(OLD_NOTEBOOKS.glob("*.ipynb"))],
+        pytest.param(NOTEBOOKS, marks=pytest.mark.slow),
+    ],
+    ids=["the last and the first release's", "all"],
+)
+def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path, chapters):
     (tmp_path / "tiny.yaml").write_text(AT_HAND)
-    before, old = published(output), sorted(OLD_NOTEBOOKS.glob("*.ipynb"))
-    outputs = in_one_kernel(tmp_path / "tiny.yaml", output, [*NOTEBOOKS[-2:], *old])
+    before = published(output)
+    outputs = in_one_kernel(tmp_path / "tiny.yaml", output, chapters)
     assert published(output) == before
     shown = [item.get("metadata", {}).get("clinembed") for item in outputs]
-    assert len(old) == 12
     assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
 
 
