@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from clinembed.corpus.blocks import in_blocks
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.filters import RowFilter
 from clinembed.corpus.preparation import prepare_blocks
@@ -153,25 +154,17 @@ def _kept(
 def _blocks(
     reports: Iterator[Report], table: ReportTable, columns: Mapping[str, int]
 ) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
-    texts: list[str] = []
-    rows: list[dict[str, Any]] = []
-    size = 0
-    for report in reports:
-        patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
-        texts.append(under_column_headings(report.columns) or report.text)
-        rows.append(
-            {
-                "id": report.id,
-                "digest": text_digest(report.text),
-                "patient": None if table.at["patient"] is None else text_digest(patient),
-                YEAR: year_of(report.row.cell(table.at["date"])),
-                "line": report.row.line,
-            }
-            | {name: report.row.cell(at) for name, at in columns.items()}
-        )
-        size += len(report.text)
-        if len(rows) >= _BLOCK_REPORTS or size >= _BLOCK_CHARACTERS:
-            yield texts, rows
-            texts, rows, size = [], [], 0
-    if rows:
-        yield texts, rows
+    for block in in_blocks(reports, lambda r: len(r.text), _BLOCK_REPORTS, _BLOCK_CHARACTERS):
+        texts = [under_column_headings(report.columns) or report.text for report in block]
+        yield texts, [_stored_row(report, table, columns) for report in block]
+
+
+def _stored_row(report: Report, table: ReportTable, columns: Mapping[str, int]) -> dict[str, Any]:
+    patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
+    return {
+        "id": report.id,
+        "digest": text_digest(report.text),
+        "patient": None if table.at["patient"] is None else text_digest(patient),
+        YEAR: year_of(report.row.cell(table.at["date"])),
+        "line": report.row.line,
+    } | {name: report.row.cell(at) for name, at in columns.items()}
