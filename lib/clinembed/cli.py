@@ -64,6 +64,12 @@ def _pretrain(args: argparse.Namespace) -> None:
         print(outcome)
 
 
+def _check(args: argparse.Namespace) -> int:
+    from clinembed.study.check import check_machine
+
+    return check_machine(args.device)
+
+
 def _annotations_import(args: argparse.Namespace) -> None:
     from clinembed.study.annotating import import_answers
 
@@ -202,6 +208,10 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     _add_study_arguments(pretrain, output)
     pretrain.set_defaults(command=_pretrain)
 
+    check = commands.add_parser("check", help="try each architecture on this machine's device")
+    check.add_argument("--device", choices=["auto", "cuda", "mps", "cpu"], default="auto")
+    check.set_defaults(command=_check)
+
     annotations = commands.add_parser("annotations", help="exchange with Prodigy or Label Studio")
     ways = annotations.add_subparsers(required=True, metavar="STEP")
     inward = ways.add_parser("import", help="add the answers in either tool's export")
@@ -265,6 +275,8 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
     """Return the exit status: 0, 1 for a failure, 2 for bad input, or 130 when interrupted."""
     args = _parser(output).parse_args(argv)
+    if getattr(args, "offline", False):
+        os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, when it is imported
 
     from clinembed.jobs.scheduler import JobFailed
     from clinembed.jobs.workers import QUIET_LIBRARIES

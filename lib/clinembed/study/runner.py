@@ -31,9 +31,7 @@ def run_study(study: Study, folders: Folders, only: list[str]) -> int:
     chosen = choose_notebooks(notebooks, only) if only else usual
     if not chosen:
         raise InputError("chapters: none of them applies to this study; name others")
-    os.environ.update(
-        QUIET_LIBRARIES | ({"HF_HUB_OFFLINE": "1"} if study.jobs.context.offline else {})
-    )
+    os.environ.update(QUIET_LIBRARIES)
     folders.create()
     try:
         lock = FileLock(folders.report / ".lock").acquire(timeout=0)
