@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from clinembed.params.base import Count, Name, Settings, Share
+from clinembed.patterns import UserPattern
 
 MAX_CHARACTERS = 1_000_000  # some 300 pages: a longer "report" is a broken row
 Column = str | Literal[False] | None  # None finds it by its usual names; False uses none
@@ -57,10 +58,7 @@ class Deidentify(Settings):
     @classmethod
     def _compile(cls, patterns: dict[str, str]) -> dict[str, str]:
         for token, pattern in patterns.items():
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"'{token}' is no regular expression: {error}") from None
+            UserPattern(pattern, token)
         return patterns
 
 

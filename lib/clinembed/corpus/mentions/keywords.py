@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from anyascii import anyascii
 
 from clinembed.corpus.cleaning import to_ascii
+from clinembed.patterns import with_wildcards
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
@@ -30,6 +31,8 @@ def spellings(keywords: Sequence[str]) -> list[list[str]]:
 
 def keyword_pattern(keywords: Sequence[str]) -> re.Pattern[str]:
     """Match whole words of folded text, with `*` for any letters."""
-    escaped = (r"[\s-]+".join(map(re.escape, words)) for words in spellings(keywords))
-    either = re.sub(r"(?:\\\*)+", r"\\w*", "|".join(escaped))
+    either = "|".join(
+        r"[\s-]++".join(with_wildcards(word, r"\w") for word in words)
+        for words in spellings(keywords)
+    )
     return re.compile(rf"(?<!\w)(?:{either or '(?!)'})(?!\w)")

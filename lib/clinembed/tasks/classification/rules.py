@@ -13,9 +13,26 @@ from clinembed.params.models import Rules
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
 
 
-class KeywordClassifier:
-    """It learns nothing, so it has nothing to fit, save or restore."""
+class Untrained:
+    """A rule learns nothing, so it has nothing to fit, save or restore."""
 
+    def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
+        return {"converged": True}
+
+    def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
+        return np.zeros(len(texts), dtype=np.int64)
+
+    def size(self) -> int:
+        return 0
+
+    def save(self, folder: Path) -> None:
+        return None
+
+    def restore(self, folder: Path) -> None:
+        return None
+
+
+class KeywordClassifier(Untrained):
     def __init__(self, recipe: Recipe) -> None:
         window = Rules.model_validate(recipe.settings).negation_window
         options = recipe.label_options or [{}] * recipe.n_labels
@@ -23,9 +40,6 @@ class KeywordClassifier:
             MentionFinder(keywords, **{"window": window, **given})
             for keywords, given in zip(recipe.keywords, options, strict=True)
         ]
-
-    def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
-        return {"converged": True}
 
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
         found = [[finder.affirms(text) for finder in self.finders] for text in texts]
@@ -42,15 +56,3 @@ class KeywordClassifier:
         ]
         columns = ["text_index", "label", "start", "end"]
         return pd.DataFrame(rows, columns=columns, dtype=np.int64).assign(probability=1.0)
-
-    def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
-        return np.zeros(len(texts), dtype=np.int64)
-
-    def size(self) -> int:
-        return 0
-
-    def save(self, folder: Path) -> None:
-        return None
-
-    def restore(self, folder: Path) -> None:
-        return None

@@ -5,15 +5,13 @@ Models that 0.1.0 exported go on using it, so it must never change.
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clinembed.corpus.cleaning import prepare_text
 from clinembed.params.models import Rules
-from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
+from clinembed.tasks.classification.classifier import Probabilities, Recipe
+from clinembed.tasks.classification.rules import Untrained
 
 _CLAUSE_END = re.compile(r"[.!?;](?!\d)|\b(?:but|however|although|though|except|aside from)\b")
 _NOT_NEGATION = re.compile(
@@ -52,28 +50,11 @@ def affirms(text: str, pattern: re.Pattern[str], window: int) -> bool:
     return False
 
 
-class KeywordClassifier:
-    """It learns nothing, so it has nothing to fit, save or restore."""
-
+class KeywordClassifier(Untrained):
     def __init__(self, recipe: Recipe) -> None:
         self.window = Rules.model_validate(recipe.settings).negation_window
         self.patterns = [keyword_pattern(keywords) for keywords in recipe.keywords]
 
-    def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
-        return {"converged": True}
-
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
         found = [[affirms(text, p, self.window) for p in self.patterns] for text in texts]
         return np.array(found, dtype=np.float64).reshape(len(texts), len(self.patterns))
-
-    def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
-        return np.zeros(len(texts), dtype=np.int64)
-
-    def size(self) -> int:
-        return 0
-
-    def save(self, folder: Path) -> None:
-        return None
-
-    def restore(self, folder: Path) -> None:
-        return None
