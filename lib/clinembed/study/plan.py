@@ -214,8 +214,12 @@ class Plan:
         tasks = [name for name, task in params.tasks.items() if task.source == "reports"]
         tasks = [name for name in tasks if not params.classes(name)]
         for name in [n for n in tasks if len(params.tasks[n].labels) == 1] or tasks[:1]:
-            keywords = params.labels[params.tasks[name].labels[0]].keywords
-            settings = {"keywords": keywords, "seed": params.seed}
+            label = params.tasks[name].labels[0]
+            settings = {
+                "keywords": params.labels[label].keywords,
+                "options": params.mention_options(label),
+                "seed": params.seed,
+            }
             needs = {"dataset": self.dataset(name)}
             jobs[name] = Job(kinds.REPLAY, f"{name}: learning curves", settings, needs)
         return jobs
