@@ -66,7 +66,10 @@ def params_keys(annotation=Params, above="params"):
 def contents(folder, places):
     """What the running version makes of a sample: its facts, and its numbers."""
     facts = {
-        "answers": [list(entry) for entry in Answers(folder / "answers.sqlite").standing()],
+        "answers": [
+            [*entry[:9], *filter(None, entry[9:])]  # the later fields, where they are filled
+            for entry in Answers(folder / "answers.sqlite").standing()
+        ],
         "corpus": read_documents(folder / places["corpus"])[["id", "text"]].to_numpy().tolist(),
     }
     vectors = Vectors.load(folder / places["vectors"])

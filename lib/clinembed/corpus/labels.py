@@ -13,7 +13,7 @@ from clinembed.corpus.importing import LABEL_PREFIX, SET_ASIDE
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.sources.answers import ACCEPT, RANDOM, REJECT, Answers, Entry, verdicts
+from clinembed.sources.answers import ACCEPT, DRAWS, REJECT, Answers, Entry, verdicts
 from clinembed.sources.label_cells import read_label
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import USUAL_NAMES
@@ -136,7 +136,7 @@ def _from_answers(
         if row is None:
             left_out[entry.digest] = "gone"
         elif verdict in (ACCEPT, REJECT):
-            drawn = entry.chosen == RANDOM or labels.get(row, ("", ""))[1] == DRAWN
+            drawn = entry.chosen in DRAWS or labels.get(row, ("", ""))[1] == DRAWN
             labels[row] = (verdict == ACCEPT, DRAWN if drawn else CHOSEN)
         elif verdict:
             left_out[entry.digest] = verdict

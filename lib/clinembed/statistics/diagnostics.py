@@ -1,7 +1,8 @@
 """The scores of a diagnostic test, overall and by subgroup.
 
 Intervals are Clopper and Pearson's: with ten positives, Wilson's misses a sensitivity of 0.98 one
-time in six. With groups they are taken at the effective sample size.
+time in six. With groups they are taken at the effective sample size. With weights they are
+those of `weighted_share`.
 """
 
 from collections.abc import Sequence
@@ -12,14 +13,18 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from clinembed.errors import InputError
-from clinembed.statistics.flags import check_lengths, checked_flags
+from clinembed.results.scores import Floats
+from clinembed.statistics.flags import check_lengths, checked_flags, checked_weights
 from clinembed.statistics.intervals import Interval, check_alpha, clopper_pearson
+from clinembed.statistics.weighted import total, weighted_share
 
 SCORES = ("sensitivity", "specificity", "ppv", "npv", "f1")
 SMALLEST = 11  # the lowest count, other than 0, that a table of subgroups shows
 
+Flags = NDArray[np.bool_]
 
-def _design_effect(hits: NDArray[np.bool_], groups: NDArray[np.intp]) -> float:
+
+def _design_effect(hits: Flags, groups: NDArray[np.intp]) -> float:
     """How many times the grouping multiplies the variance of a share. Never below 1.
 
     Few errors say little about how errors cluster, so the estimate is averaged with the worst
@@ -34,10 +39,25 @@ def _design_effect(hits: NDArray[np.bool_], groups: NDArray[np.intp]) -> float:
     return max(1.0, float((telling * observed + worst) / (telling + 1)))
 
 
-def _share(hits: NDArray[np.bool_], groups: NDArray[np.intp], alpha: float) -> Interval:
-    if not len(hits):
+def _share(
+    hits: Flags,
+    among: Flags,
+    groups: NDArray[np.intp],
+    alpha: float,
+    weights: Floats | None,
+    possible: tuple[ArrayLike, ArrayLike] = (True, True),
+) -> Interval:
+    """`possible` marks the reports that another label would have made a hit, and a miss."""
+    if not among.any():
         return Interval(np.nan, np.nan, np.nan)
-    return clopper_pearson(float(hits.mean()), len(hits) / _design_effect(hits, groups), alpha)
+    effect = _design_effect(hits[among], groups[among])
+    if weights is None:
+        return clopper_pearson(float(hits[among].mean()), among.sum() / effect, alpha)
+    right, wrong = (
+        total(weights, among & hits, possible[0]),
+        total(weights, among & ~hits, possible[1]),
+    )
+    return weighted_share(right, wrong, alpha, effect)
 
 
 def _group_numbers(groups: ArrayLike | None, reports: int) -> NDArray[np.intp]:
@@ -49,37 +69,62 @@ def _group_numbers(groups: ArrayLike | None, reports: int) -> NDArray[np.intp]:
     return numbers
 
 
-def share_of(flags: ArrayLike, groups: ArrayLike | None = None, alpha: float = 0.05) -> Interval:
+def share_of(
+    flags: ArrayLike,
+    groups: ArrayLike | None = None,
+    alpha: float = 0.05,
+    weights: ArrayLike | None = None,
+) -> Interval:
     """The share of 1s, such as the prevalence among labelled reports, or an accuracy."""
     hits = checked_flags(flags, "flags")
-    check_lengths(flags=hits, groups=groups)
-    return _share(hits, _group_numbers(groups, len(hits)), alpha)
+    check_lengths(flags=hits, groups=groups, weights=weights)
+    weights = None if weights is None else checked_weights(weights)
+    return _share(hits, np.ones_like(hits), _group_numbers(groups, len(hits)), alpha, weights)
 
 
 def diagnostic_scores(
-    y_true: ArrayLike, y_pred: ArrayLike, groups: ArrayLike | None = None, alpha: float = 0.05
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    groups: ArrayLike | None = None,
+    alpha: float = 0.05,
+    weights: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """Return `value`, `low` and `high` of sensitivity, specificity, ppv, npv and f1.
 
     Each value is its `numerator` over its `denominator`, and NaN where that is 0. `groups` names
-    each report's patient, whose reports are then not taken as independent.
+    each report's patient, whose reports are then not taken as independent. `weights` say how many
+    reports each stands for; the numerator and denominator still count the labelled ones.
     """
     truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
-    check_lengths(y_true=truth, y_pred=predicted, groups=groups)
+    check_lengths(y_true=truth, y_pred=predicted, groups=groups, weights=weights)
     check_alpha(alpha)
+    weights = None if weights is None else checked_weights(weights)
     numbers, right = _group_numbers(groups, len(truth)), truth == predicted
-    counted = (truth, ~truth, predicted, ~predicted, truth | predicted)
     rows = []
-    for score, among in zip(SCORES, counted, strict=True):
-        estimate = _share(right[among], numbers[among], alpha)
+    for score, (among, possible) in counted_by(truth, predicted).items():
+        estimate = _share(right, among, numbers, alpha, weights, possible)
         hits, trials = int(right[among].sum()), int(among.sum())
         if score == "f1":
-            # F1 is no share of reports, but it rises with one: the Jaccard index.
-            estimate = Interval(*(2 * jaccard / (1 + jaccard) for jaccard in estimate))
-            hits, trials = 2 * hits, trials + hits
+            estimate, hits, trials = f1_of(estimate), 2 * hits, trials + hits
         rows.append((*estimate, hits, trials))
     columns = [*Interval._fields, "numerator", "denominator"]
     return pd.DataFrame(rows, index=pd.Index(SCORES, name="score"), columns=columns)
+
+
+def f1_of(jaccard: Interval) -> Interval:
+    """F1 is no share of reports, but it rises with one: the Jaccard index."""
+    return Interval(*(2 * share / (1 + share) for share in jaccard))
+
+
+def counted_by(truth: Flags, predicted: Flags) -> dict[str, tuple[Flags, tuple[Flags, Flags]]]:
+    """For each score: the reports that it counts, and those that could be hits, and misses."""
+    return {
+        "sensitivity": (truth, (predicted, ~predicted)),
+        "specificity": (~truth, (~predicted, predicted)),
+        "ppv": (predicted, (predicted, predicted)),
+        "npv": (~predicted, (~predicted, ~predicted)),
+        "f1": (truth | predicted, (predicted, np.ones_like(truth))),
+    }
 
 
 def score_columns(scores: pd.DataFrame) -> dict[str, float]:
@@ -92,11 +137,11 @@ def score_columns(scores: pd.DataFrame) -> dict[str, float]:
 
 def suppressed_rows(
     counts: ArrayLike, smallest: int = SMALLEST, already: ArrayLike = False
-) -> NDArray[np.bool_]:
+) -> Flags:
     """Mark the rows that hold a small count, and enough others that subtraction gives none away."""
     table = np.asarray(counts)
 
-    def small(values: NDArray[Any]) -> NDArray[np.bool_]:
+    def small(values: NDArray[Any]) -> Flags:
         return (values > 0) & (values < smallest)
 
     hidden = np.logical_or(small(table).any(axis=1), already)
@@ -115,13 +160,14 @@ def scores_by(
     groups: ArrayLike | None = None,
     smallest: int = SMALLEST,
     alpha: float = 0.05,
+    weights: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """Return a row for each value of `by`, a missing one included.
 
     A `suppressed` row has NaN for its counts and scores: see `suppressed_rows`.
     """
     truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
-    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups)
+    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups, weights=weights)
     numbers = _group_numbers(groups, len(truth))
     places, names = pd.factorize(pd.Series(by), sort=True, use_na_sentinel=False)
     reports = np.bincount(places, minlength=len(names))
@@ -130,7 +176,8 @@ def scores_by(
     rows = {}
     for place in np.flatnonzero(~hidden):
         inside = places == place
-        scores = diagnostic_scores(truth[inside], predicted[inside], numbers[inside], alpha)
+        own = None if weights is None else np.asarray(weights)[inside]
+        scores = diagnostic_scores(truth[inside], predicted[inside], numbers[inside], alpha, own)
         rows[place] = [reports[place], positives[place], *score_columns(scores).values()]
     columns = ["reports", "positives", *(s + end for s in SCORES for end in ("", "_low", "_high"))]
     frame = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)

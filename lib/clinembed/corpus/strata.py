@@ -1,0 +1,92 @@
+"""Strata by keyword, and the weights that undo drawing more from some than from others.
+
+A label's keywords may change while it is annotated, so it can have several rules. Reports that
+share their stratum under every rule form a cell. All of a cell's reports had the same chance of
+being drawn, by plain draws too, so each one that was stands for an equal part of it.
+"""
+
+import functools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from clinembed.corpus.build import stream_texts
+from clinembed.corpus.mentions import MentionFinder
+from clinembed.jobs.job import Work
+from clinembed.params.schema import Params
+from clinembed.sources.answers import Entry
+
+STRATA = ("affirmed", "mentioned", "neither")
+AFFIRMED, MENTIONED, NEITHER = range(3)
+CODES = "strata.npy"
+
+Codes = NDArray[np.int8]
+
+
+def rule_of(params: Params, label: str) -> str | None:
+    """Write down the keywords that stratify a label's draws. Without any, its draws are plain.
+
+    A task tests only on reports that were drawn for all of its labels. A label without a task of
+    its own therefore shares its strata, and so its draws, with the others of its smallest task.
+    """
+    tasks = [task.labels for task in params.tasks.values() if label in task.labels]
+    if not tasks:  # a filter by type of report is scored without weights
+        return None
+    together = min(tasks, key=len)
+    keywords = sorted({word for name in together for word in params.labels[name].keywords})
+    rule = {"keywords": keywords, **params.mention_options(together[0])}
+    return json.dumps(rule, sort_keys=True) if keywords else None
+
+
+def rules_in(entries: Iterable[Entry]) -> list[str]:
+    """The rules under which these entries were drawn, the one used last at the end."""
+    latest_first = [entry.rule for entry in entries if entry.rule][::-1]
+    return list(dict.fromkeys(latest_first))[::-1]
+
+
+def classify(texts: Iterable[str], rule: str) -> Codes:
+    """Give each text its place in `STRATA`."""
+    finder = MentionFinder(**json.loads(rule))
+
+    def stratum(text: str) -> int:
+        if not (mentions := finder.find(text)):
+            return NEITHER
+        return AFFIRMED if any(mention.affirmed for mention in mentions) else MENTIONED
+
+    return np.fromiter(map(stratum, texts), np.int8)
+
+
+def classify_corpus(work: Work) -> None:
+    np.save(work.out / CODES, classify(stream_texts(work.inputs["corpus"]), work.settings["rule"]))
+
+
+def cells_of(
+    codes: Mapping[str, Codes], entries: Sequence[Entry] = (), rows: Sequence[int | None] = ()
+) -> NDArray[np.str_]:
+    """Name each report's cell by a digit for each rule, the last rule's first.
+
+    An entry's report is at its place in `rows`. It stays in the stratum from which it was drawn,
+    even if its text would be read otherwise today.
+    """
+    digits = {rule: column.astype("U1") for rule, column in codes.items()}
+    for entry, row in zip(entries, rows, strict=True):
+        if row is not None and entry.rule in digits and entry.stratum:
+            digits[entry.rule][row] = STRATA.index(entry.stratum)
+    return functools.reduce(np.char.add, reversed(digits.values()))
+
+
+def cell_weights(cells: Sequence[str], sizes: Mapping[str, int]) -> NDArray[np.float64]:
+    """How many reports each one of a sample stands for, given its cell and the cells' sizes.
+
+    Where the sample missed a cell, the rest of its stratum stands for it. Nothing can stand for
+    a whole stratum that was missed.
+    """
+    sample, size = pd.Series(cells, dtype=str), pd.Series(sizes, dtype=float)
+    weights = sample.map(size).fillna(1.0) / sample.map(sample.value_counts())
+    stratum = sample.str[0]
+    wanted = stratum.map(size.groupby(size.index.str[0]).sum())
+    scale = (wanted / weights.groupby(stratum).transform("sum")).fillna(1.0)
+    return (weights * scale).to_numpy(np.float64)
