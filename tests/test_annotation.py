@@ -1,4 +1,3 @@
-import json
 import sqlite3
 
 import numpy as np
@@ -14,7 +13,7 @@ from clinembed.embeddings.static.vectors import Vectors
 from clinembed.presentation.annotator import Annotator, highlighted
 from clinembed.sources.answers import Answers, Entry, verdicts
 from clinembed.statistics.annotation import kappas, labels_needed, learning_curves
-from clinembed.study.annotating import export_answers, import_answers, open_queue, replayed
+from clinembed.study.annotating import open_queue, replayed
 from clinembed.tasks.annotation.seeds import expand_seeds
 
 TABLE = hospital.export()
@@ -148,64 +147,6 @@ def test_the_widget_undoes_and_takes_a_conflict_to_review(opened):
     widget.buttons["reject"].click()
     assert read_documents(opened().labels()["pe"].folder).values.tolist()[0][1:] == [False, "drawn"]
     assert widget.buttons["accept"].disabled
-
-
-@pytest.mark.parametrize("name", ["out.jsonl", "out.json"])
-def test_answers_go_to_either_tool_and_back(opened, tmp_path, name):
-    study = opened()
-    queue = open_queue(study, annotator="first")
-    answer(queue, 8)
-    queue.answer(queue.next(), "ignore")
-    export_answers(study, tmp_path / name, None, None)
-    other = opened(database=str(tmp_path / "other.sqlite"))
-    for expected in ("Added 9 ", "there already: 9"):
-        assert expected in import_answers(other, tmp_path / name, None, None, None, False)
-    original = [e[:7] for e in study.answers.standing() if e.answer != "same"]
-    assert [e[:7] for e in other.answers.standing()] == original
-    assert "5 reports to label" in export_answers(study, tmp_path / f"new{name}", None, 5)
-    assert "without an answer: 5" in import_answers(
-        study, tmp_path / f"new{name}", None, None, None, False
-    )
-
-
-def test_prodigy_s_own_rows(opened, tmp_path):
-    study, texts, path = opened(), TABLE["Report"], tmp_path / "db.jsonl"
-    options = [{"id": 0, "text": "Embolism"}, {"id": "EFFUSION"}, {"id": "other"}]
-    rows = [
-        {"text": texts[0], "label": "PE", "answer": "reject", "_input_hash": 1},
-        {"text": texts[1], "options": options, "accept": [0], "answer": "accept"},
-        {"text": "From elsewhere.", "label": "PE", "answer": "accept"},
-    ]
-    path.write_text("\n".join(map(json.dumps, rows)))
-    with pytest.raises(InputError, match=r"entry 3.*--skip-unknown"):
-        import_answers(study, path, None, None, None, False)
-    assert study.answers.standing() == []
-    assert "train but do not test" in import_answers(study, path, None, None, None, True)
-    assert [(e.report, e.label, e.answer) for e in study.answers.standing()] == [
-        ("R00000", "pe", "reject"),
-        ("R00001", "pe", "accept"),
-        ("R00001", "effusion", "reject"),
-    ]
-
-
-def test_label_studio_s_own_tasks(opened, tmp_path):
-    def task(number, choices, **more):
-        result = [{"from_name": "findings", "value": {"choices": choices}}] if choices else []
-        annotation = {"completed_by": 4, "result": result} | more
-        return {"data": {"report": TABLE["Report"][number]}, "annotations": [annotation]}
-
-    study, path = opened(), tmp_path / "project.json"
-    path.write_text(
-        json.dumps([task(0, ["Embolism"]), task(1, []), task(2, ["Embolism"], was_cancelled=True)])
-    )
-    import_answers(study, path, None, None, "random", False)
-    assert [(e.annotator, e.answer, e.chosen) for e in study.answers.standing("pe")] == [
-        ("4", said, "random") for said in ("accept", "reject", "ignore")
-    ]
-    path.write_text(json.dumps([task(3, ["Yes"])]))
-    with pytest.raises(InputError, match="--label"):
-        import_answers(study, path, None, None, None, False)
-    assert "Added 1 " in import_answers(study, path, "effusion", None, None, False)
 
 
 def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):

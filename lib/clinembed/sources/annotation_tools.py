@@ -1,152 +1,155 @@
-"""Prodigy's JSON Lines and Label Studio's JSON, read and written."""
+"""The files of Prodigy, Label Studio and doccano: what was ticked on each text."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clinembed.errors import InputError, nearest
-from clinembed.sources.answers import ACCEPT, ANSWERS, IGNORE, REJECT, Entry
+from clinembed.errors import InputError
+from clinembed.sources.answers import ACCEPT, ANSWERS, IGNORE, Entry
 from clinembed.sources.report_rows import json_objects
 from clinembed.sources.report_table import USUAL_NAMES
 from clinembed.sources.tables import name_key
 from clinembed.sources.values import Unreadable, read_flag
 
 Record = dict[str, Any]
-UNANSWERED, OTHER_LABEL = "without an answer", "for a class that is no label of this study"
+SUBMITTED, SKIPPED, REJECTED, UNANSWERED = "submitted", "skipped", "rejected", "unanswered"
+LISTED = "listed"  # the file does not say whether anyone has read the text
+_DOCCANO_KEYS = ("label", "labels", "cats")
+_BOOKKEEPING = {
+    *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
+    *("report_id", "digest", "chosen"),
+}
 
 
-class Foreign(NamedTuple):
-    """An answer from another tool. `ours` holds what our own export put beside the text."""
+class Response(NamedTuple):
+    """One person's work on one text. `beside` holds what our own export put beside the text."""
 
     line: int
     text: str
-    label: str | None
-    answer: str | None
-    annotator: str
-    at: str
-    ours: Mapping[str, Any]
+    state: str
+    ticked: Mapping[str, Sequence[str]]  # by question; spans and free text have no choices
+    beside: Mapping[str, Any]
+    annotator: str = ""
+    at: str = ""
+    whole_form: bool = True  # whether all the file's questions were put, or only those above
+    offered: Sequence[Sequence[str]] = ()  # each option's names, if the file lists the options
 
 
-class _Labels:
-    """Finds a study's label by its name or title, however spelled."""
-
-    def __init__(self, titles: Mapping[str, str | None], only: str | None) -> None:
-        self.only, self.unknown = only, set[str]()
-        self._names = {name_key(s): name for name in titles for s in (titles[name] or name, name)}
-
-    def known(self, given: object) -> str | None:
-        return self._names.get(name_key(str(given)))
-
-    def find(self, given: object) -> str | None:
-        if not (name := self.known(given)):
-            self.unknown.add(str(given))
-        return name if self.only in (None, name) else None
-
-
-def read_answers(path: Path, titles: Mapping[str, str | None], only: str | None) -> list[Foreign]:
-    """Read either tool's export. With `only`, yes-or-no answers are taken as that label's."""
-    records, labels = list(json_objects(path)), _Labels(titles, only)
-    found: list[Foreign] = []
-    offered = _classes(record for _, record in records)
-    for line, record in records:
+def read_responses(path: Path) -> list[Response]:
+    responses: list[Response] = []
+    for line, record in json_objects(path):
         try:
-            if "data" in record:
-                found += _label_studio(line, record, labels, offered)
+            if isinstance(record.get("data"), dict):
+                responses += _label_studio(line, record)
+            elif "annotation_id" in record or "lead_time" in record:
+                responses.append(_label_studio_min(line, record))
+            elif any(isinstance(record.get(key), list) for key in _DOCCANO_KEYS):
+                responses.append(_doccano(line, record))
             else:
-                found += _prodigy(line, record, labels)
-        except (KeyError, TypeError, AttributeError, ValueError, StopIteration):
+                responses.append(_prodigy(line, record))
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
             raise InputError(
-                f"{path}, entry {line}: neither a Prodigy answer, with 'text', 'label' and "
-                "'answer', nor a Label Studio task, with 'data' and 'annotations'. Export it "
-                "again as JSONL or JSON."
+                f"{path}, entry {line}: not a Prodigy answer ('text', 'label' and 'answer'), a "
+                "Label Studio task ('data' and 'annotations'), or a text that was classified in "
+                "doccano ('text', and a list of classes as 'label'). Export it again as JSONL, "
+                "JSON or JSON-MIN."
             ) from None
-    if labels.unknown and not any(answer.label for answer in found):
-        name = min(labels.unknown)
-        raise InputError(
-            f"{path}: the study has no label '{name}'. {nearest(name, titles)} "
-            "--label says which label the answers are for."
-        )
-    if only and len(kinds := {r.get("label") for _, r in records} - {None}) > 1:
-        if not any(labels.known(kind) == only for kind in kinds):
-            raise InputError(f"{path} has answers for {len(kinds)} labels, and none is '{only}'")
-        wanted = {n for n, r in records if labels.known(r.get("label")) == only}
-        found = [f if f.line in wanted else f._replace(label=None) for f in found]
-    return found
+    if not responses:
+        raise InputError(f"{path} holds no entry; export the annotations again")
+    return responses
 
 
-def _prodigy(line: int, record: Record, labels: _Labels) -> Iterator[Foreign]:
-    answer, stamp = record.get("answer"), record.get("_timestamp")
-    if answer not in (*ANSWERS, None) or not isinstance(record["text"], str):
-        raise ValueError
-    who = str(record.get("_annotator_id") or record.get("_session_id") or "")
-    at = datetime.fromtimestamp(stamp, UTC).isoformat(timespec="seconds") if stamp else ""
-    row = Foreign(line, record["text"], None, answer, who, at, record.get("meta") or {})
-    if "options" not in record:
-        yield row._replace(label=labels.only or labels.find(record["label"]))
-        return
-    for option in record["options"]:
-        name = option["id"] if labels.known(option["id"]) else option.get("text", option["id"])
-        ticked = ACCEPT if option["id"] in record.get("accept", ()) else REJECT
-        # Rejecting a whole set of choices says nothing of any one of them.
-        verdict = ticked if answer == ACCEPT else answer and IGNORE
-        yield row._replace(label=labels.find(name), answer=verdict)
-
-
-def _choices(annotation: Record) -> Iterator[tuple[str, str]]:
-    for result in annotation.get("result") or ():
-        for choice in result.get("value", {}).get("choices", ()):
-            yield result.get("from_name", ""), choice
-
-
-def _yes(choice: str) -> bool | None:
+def as_flag(choice: str) -> bool | None:
     with suppress(Unreadable):
         return read_flag(choice, {}, "")
     return None
 
 
-def _classes(tasks: Iterable[Record]) -> list[str]:
-    """An export does not say which classes were on offer, so those ever chosen stand for them."""
-    with suppress(TypeError, AttributeError):
-        annotations = (a for task in tasks for a in task.get("annotations") or ())
-        return sorted({c for a in annotations for _, c in _choices(a) if _yes(c) is None})
-    return []
+def _text_key(fields: Record) -> str:
+    strings = {name_key(key): key for key, value in fields.items() if isinstance(value, str)}
+    usual = [strings[name] for name in map(name_key, USUAL_NAMES["text"]) if name in strings]
+    return usual[0] if usual else max(strings.values(), key=lambda key: len(fields[key]))
 
 
-def _label_studio(
-    line: int, task: Record, labels: _Labels, offered: list[str]
-) -> Iterator[Foreign]:
+def _prodigy(line: int, record: Record) -> Response:
+    answer, stamp = record.get("answer"), record.get("_timestamp")
+    if answer not in (*ANSWERS, None) or not isinstance(record["text"], str):
+        raise ValueError
+    who = str(record.get("_annotator_id") or record.get("_session_id") or "")
+    at = datetime.fromtimestamp(stamp, UTC).isoformat(timespec="seconds") if stamp else ""
+    state = {None: UNANSWERED, IGNORE: SKIPPED}.get(answer, SUBMITTED)
+    response = Response(line, record["text"], state, {}, record.get("meta") or {}, who, at, False)
+    if "options" not in record:
+        question = str(record.get("label") or "answer")
+        return response._replace(ticked={question: [str(answer)] if state == SUBMITTED else []})
+    return response._replace(
+        # Rejecting a whole set of choices says nothing of any one of them.
+        state=state if answer in (ACCEPT, None) else SKIPPED,
+        ticked={"options": [str(choice) for choice in record.get("accept", ())]},
+        offered=[(str(o["id"]), str(o.get("text", o["id"]))) for o in record["options"]],
+    )
+
+
+def _doccano(line: int, record: Record) -> Response:
+    key = next(key for key in _DOCCANO_KEYS[::-1] if isinstance(record.get(key), list))
+    if not all(isinstance(name, str) for name in record[key]):
+        raise ValueError  # marked spans
+    return Response(line, record[_text_key(record)], LISTED, {key: record[key]}, record)
+
+
+def _person(who: Any) -> str:
+    return str((who.get("email") or who.get("id") if isinstance(who, dict) else who) or "")
+
+
+def _state(annotation: Record) -> str:
+    """The last action outranks the reviews, since a rejected annotation can be corrected."""
+    if action := annotation.get("last_action"):
+        rejected = action == "rejected"
+    else:
+        reviews = sorted(annotation.get("reviews") or (), key=lambda review: review.get("id", 0))
+        rejected = bool(reviews) and not reviews[-1]["accepted"]
+    if rejected:
+        return REJECTED
+    return SKIPPED if annotation.get("was_cancelled") else SUBMITTED
+
+
+def _label_studio(line: int, task: Record) -> Iterator[Response]:
     data = task["data"]
-    strings = {name_key(key): value for key, value in data.items() if isinstance(value, str)}
-    named = [strings[key] for key in map(name_key, USUAL_NAMES["text"]) if key in strings]
-    text = named[0] if named else max(strings.values(), key=len)
+    text = data[_text_key(data)]
     if not task.get("annotations"):
-        yield Foreign(line, text, None, None, "", "", data)
+        yield Response(line, text, UNANSWERED, {}, data)
     for annotation in task.get("annotations") or ():
-        who = annotation.get("completed_by") or data.get("annotator") or ""
-        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
-        row = Foreign(line, text, None, IGNORE, str(who), annotation.get("created_at") or "", data)
-        choices = list(_choices(annotation))
-        asked = labels.only or labels.known(data.get("label"))
-        flags = [(name, yes) for name, choice in choices if (yes := _yes(choice)) is not None]
-        for name, yes in flags:
-            label = labels.find(name) if labels.known(name) or not asked else asked
-            yield row._replace(
-                label=label,
-                answer=IGNORE if annotation.get("was_cancelled") else (REJECT, ACCEPT)[yes],
-            )
-        for name in offered:
-            ticked = ACCEPT if name in (choice for _, choice in choices) else REJECT
-            answer = IGNORE if annotation.get("was_cancelled") else ticked
-            yield row._replace(label=labels.find(name), answer=answer)
-        if not flags and not offered:
-            yield row._replace(label=asked, answer=IGNORE if asked else None)
+        ticked: dict[str, list[str]] = {}
+        for result in annotation.get("result") or ():
+            choices = result.get("value", {}).get("choices", ())
+            ticked.setdefault(result.get("from_name", "answer"), []).extend(map(str, choices))
+        who = _person(annotation.get("completed_by") or data.get("annotator"))
+        at = annotation.get("created_at") or ""
+        yield Response(line, text, _state(annotation), ticked, data, who, at)
+
+
+def _label_studio_min(line: int, record: Record) -> Response:
+    """JSON-MIN sets the task's own fields among the answers, so any field may be a question."""
+    text_key, ticked = _text_key(record), {}
+    for key, value in record.items():
+        if key not in _BOOKKEEPING and key != text_key:
+            if isinstance(value, dict):
+                ticked[key] = [str(choice) for choice in value.get("choices", ())]
+            else:
+                ticked[key] = [str(value)] if value not in (None, "") else []
+    if "digest" in record and as_flag(str(record.get("label"))) is None:
+        ticked.pop("label", None)  # our own note of the label that is asked about
+    who, at = _person(record.get("annotator")), record.get("created_at") or ""
+    return Response(line, record[text_key], LISTED, ticked, record, who, at)
 
 
 def _beside(entry: Entry) -> Record:
-    return {"id": entry.report, "digest": entry.digest, "chosen": entry.chosen}
+    """JSON-MIN overwrites `id` with the task's number, so the report's is there twice."""
+    names = {"id": entry.report, "report_id": entry.report}
+    return names | {"digest": entry.digest, "chosen": entry.chosen}
 
 
 def as_prodigy(tasks: Sequence[tuple[Entry, str]]) -> str:

@@ -10,6 +10,7 @@ from clinembed.sources.decoding import split_lines
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _TAG = re.compile(r"O|([BIESLU])(?:-(.+))?")
+_LABEL_STUDIO = re.compile(r"\s*-DOCSTART-\s+-X-\s+O\s+\S+\s+-X-\s+_\s")
 _CDATA = re.compile(r"<TEXT>\s*<!\[CDATA\[(.*?)\]\]>\s*</TEXT>", re.DOTALL)
 _EVENT = re.compile(r'<EVENT\b((?:\s+\w+="[^"]*")*)\s*/?>|<EVENT\b')
 
@@ -49,7 +50,8 @@ def is_conll(content: str) -> bool:
 def read_conll(name: str, content: str) -> list[Document]:
     """IOB1, IOB2 or IOBES. Tokens are joined by spaces, and sentences by blank lines.
 
-    Without `-DOCSTART-` lines, each sentence is a document.
+    Without `-DOCSTART-` lines, each sentence is a document. So it is in Label Studio's export,
+    which has one such line in all, and a blank line after each task.
     """
     groups: list[list[list[tuple[str, str, str]]]] = [[[]]]
     for number, line in enumerate(split_lines(content), start=1):
@@ -64,8 +66,8 @@ def read_conll(name: str, content: str) -> list[Document]:
             raise InputError(
                 f"{name}, line {number}: expected a token, then a tag such as O or B-problem."
             )
-    if len(groups) == 1:
-        groups = [[sentence] for sentence in groups[0]]
+    if len(groups) == 1 or _LABEL_STUDIO.match(content):
+        groups = [[sentence] for group in groups for sentence in group]
     stem = name.rsplit("/", 1)[-1]
     kept = filter(any, groups)
     return [_conll_document(sentences, f"{stem}#{n}") for n, sentences in enumerate(kept, start=1)]
