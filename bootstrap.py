@@ -19,8 +19,8 @@ _CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
 
 def enter_environment(extra: str | None = None) -> None:
     """Return if this Python can run the checkout. Otherwise set up `.venv` and start over in it."""
-    if sys.version_info < (3, 11):  # noqa: UP036 (this runs before pip can check the version)
-        sys.exit("clinembed needs Python 3.11 or later.")
+    if not (3, 11) <= sys.version_info < (3, 14):
+        _stop("clinembed needs Python 3.11, 3.12 or 3.13; gensim does not install on 3.14 yet.")
     inside = Path(sys.prefix).resolve() == VENV.resolve()
     if inside or not _has_everything(extra):
         _set_up(extra)

@@ -47,6 +47,7 @@ def settings(folder, **more):
 
 def test_each_gpu_gets_one_neural_job_at_a_time_and_other_jobs_get_none(tmp_path, monkeypatch):
     monkeypatch.setattr(pools, "accelerators", lambda device: ["GPU-a", "GPU-b"])
+    monkeypatch.setattr(pools, "gpu_problem", str)
     kind = Kind("device", 1, "toy_jobs:hold_device", neural=True)
     jobs = [Job(kind, "neural", {"n": n}, {}, {"folder": str(tmp_path)}) for n in range(6)]
     jobs.append(Job(replace(kind, neural=False), "plain", {"n": 6}, {}, {"folder": str(tmp_path)}))
@@ -60,7 +61,6 @@ def test_each_gpu_gets_one_neural_job_at_a_time_and_other_jobs_get_none(tmp_path
 def test_the_gpus_are_those_that_the_user_made_visible(monkeypatch):
     monkeypatch.setattr(workers.platform, "system", lambda: "Linux")
     monkeypatch.setattr(workers.shutil, "which", str)
-    monkeypatch.setattr(workers.metadata, "version", lambda name: "2.13.0")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2, 5")
     assert [workers.accelerators(device) for device in ("auto", "cpu")] == [["2", "5"], []]
 
@@ -118,15 +118,20 @@ def launch(*arguments):
 
 
 def test_two_processes_make_the_updates_of_one(tmp_path):
-    """With 30 points in batches of 29, the second process has no share of the last batch."""
+    """With 30 points in batches of 29, the second process has no share of the last batch.
+
+    A thread of the group that outlived it could abort the process as Python exits.
+    """
     (tmp_path / "train.py").write_text(
         f"import sys; sys.path.append({str(TESTS)!r})\n"
-        "import numpy, test_training as t\n"
+        "import numpy, pathlib, test_training as t\n"
         "from clinembed.training.team import join_team\n"
         "team = join_team('cpu')\n"
         "model, _ = t.trained(validation=t.points(9), options={'team': team}, batch_size=29)\n"
         "numpy.save(f'{sys.argv[1]}/{team.rank}.npy', t.weights(model).detach())\n"
         "team.part()\n"
+        "threads = [path.read_text() for path in pathlib.Path('/proc/self/task').glob('*/comm')]\n"
+        "assert not any('gloo' in name for name in threads), threads\n"
     )
     launch(tmp_path / "train.py", tmp_path)
     alone = weights(trained(validation=points(9), batch_size=29)[0]).detach()

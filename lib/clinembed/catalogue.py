@@ -166,7 +166,14 @@ _EMBEDDINGS = [
     ),
     _method("wordpiece_table", "Pieces", "static.jobs:read_table", "WordPieceTable", "#999933"),
     _method("joined", "Joined", "static.jobs:join_parts", "Joined", "#44AA99"),
-    _bert("encoder", "Encoder", "contextual.public:import_encoder", "PublicEncoder", "#332288"),
+    _bert(
+        "encoder",
+        "Encoder",
+        "contextual.public:import_encoder",
+        "PublicEncoder",
+        "#332288",
+        version=2,
+    ),
     _bert(
         "further",
         "BERT",

@@ -1,6 +1,5 @@
 """A vector for each sentence: from word vectors, from a frozen encoder, or from the store."""
 
-import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import blake2b
@@ -18,6 +17,7 @@ from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.vectors import Matrix, Vectors
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
+from clinembed.jobs.timing import clock, device_of
 
 _BLOCK = 8192  # sentences encoded at a time
 
@@ -124,11 +124,13 @@ def encode_sentences(work: Work) -> None:
     encoder = open_encoder(work.inputs["embedding"], work.context.device)
     shape = (len(distinct), encoder.dimensions)
     vectors = np.lib.format.open_memmap(work.out / "vectors.npy", "w+", np.float32, shape)
-    start = time.process_time()
+    device = device_of(encoder)
+    start = clock(device)
     for at in range(0, len(distinct), _BLOCK):
         vectors[rows[at : at + _BLOCK]] = encoder.encode(distinct[at : at + _BLOCK])
     summary = {
-        "seconds": time.process_time() - start,
+        "seconds": clock(device) - start,
+        "device": device,
         "reports": len(texts),
         "sentences": len(sentences),
         "distinct_sentences": len(distinct),

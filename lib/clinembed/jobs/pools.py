@@ -3,6 +3,8 @@
 import os
 import sys
 from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +15,7 @@ from clinembed.jobs.store import Store
 from clinembed.jobs.workers import (
     accelerators,
     count_workers,
+    gpu_problem,
     limit_threads,
     release_memory,
     start_pool,
@@ -39,18 +42,30 @@ class LocalPool:
         self._pools: dict[str | None, ProcessPoolExecutor] = {}
         self._running: dict[Future[Path], str | None] = {}
 
+    @cached_property
+    def _accelerated(self) -> bool:
+        """A GPU that the driver lists may be one that the installed torch cannot use."""
+        unproven = self.context.device == "auto" and self.devices not in ([], ["mps"])
+        if unproven and (problem := gpu_problem()):
+            print(f"The GPU is not used, since {problem}", file=sys.stderr)
+            return False
+        return bool(self.devices)
+
     def submit(self, job: Job) -> Future[Path] | None:
         self._running = {f: device for f, device in self._running.items() if not f.done()}
         free: list[str | None] = [_CPU]
-        if job.kind.neural and self.devices:
+        if job.kind.neural and self._accelerated:
             free = [device for device in self.devices if device not in self._running.values()]
         if not free or len(self._running) >= self.workers:
             return None
         if (device := free[0]) not in self._pools:
             visible = {"CUDA_VISIBLE_DEVICES": device or ""} if self.devices else {}
+            offline = {"HF_HUB_OFFLINE": "1"} if self.context.offline else {}
             size = self.workers if device is _CPU else 1
-            self._pools[device] = start_pool(size, self.threads, visible)
-        future = self._pools[device].submit(_in_worker, self.store, job, self.context)
+            self._pools[device] = start_pool(size, self.threads, visible | offline)
+        hidden = device is _CPU and self.devices
+        context = replace(self.context, device="cpu") if hidden else self.context
+        future = self._pools[device].submit(_in_worker, self.store, job, context)
         self._running[future] = device
         return future
 

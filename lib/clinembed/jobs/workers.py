@@ -12,8 +12,8 @@ import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from importlib import metadata
 from multiprocessing.context import SpawnContext, SpawnProcess
+from pkgutil import resolve_name
 from types import ModuleType
 
 import psutil
@@ -26,6 +26,7 @@ QUIET_LIBRARIES = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "TOKENIZERS_PARALLELISM": "false",
+    "USE_HUB_KERNELS": "0",
 }
 
 
@@ -45,12 +46,22 @@ def accelerators(device: str) -> list[str]:
         return []
     if device == "mps" or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
         return ["mps"]
-    if not shutil.which("nvidia-smi") or "+cpu" in metadata.version("torch"):
+    if not shutil.which("nvidia-smi"):
         return []
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [name for name in map(str.strip, visible.split(",")) if name not in ("", "-1")]
     listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
     return re.findall(r"MIG-[\w-]+", listed) or re.findall(r"GPU-[\w-]+", listed)
+
+
+def gpu_problem() -> str:
+    """Ask torch why it cannot use the GPUs, in a process that lets go of them again."""
+    with start_pool(1, 1) as pool:
+        return pool.submit(_ask_torch).result()
+
+
+def _ask_torch() -> str:
+    return resolve_name("clinembed.training.device:cuda_problem")() or ""
 
 
 def start_pool(

@@ -76,6 +76,10 @@ def _card(
         params.models.declared()[r.model].settings_for(r.task, r.embedding) for r in results
     )
     reach = min((s["max_length"] for s in settings if "max_length" in s), default=None)
+    times = [
+        words.cost(sum(cost(result) for result in results if result.device == device), device)
+        for device in dict.fromkeys(result.device for result in results)
+    ]
     limits = [
         _RESEARCH_ONLY,
         "The scores are those of the fold models. This refit saw every label, so it has no score "
@@ -118,8 +122,7 @@ def _card(
         "|---|---|---:|---:|---:|---:|---:|",
         *rows,
         "",
-        f"Predicting 1,000 reports took {words.seconds(sum(map(cost, results)))} of processor "
-        "time. `model.json` holds every setting.",
+        f"Predicting 1,000 reports took {words.listing(times)}. `model.json` holds every setting.",
         "",
         "## Limits",
         "",

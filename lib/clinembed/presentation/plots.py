@@ -57,6 +57,8 @@ def ranking_plot(page: Page, ranking: pd.DataFrame, score: str = "F1") -> Figure
         "seconds_per_1000": "Seconds for\n1,000 documents",
         "millions": "Parameters\n(millions)",
     }
+    if ranking["device"].nunique() > 1:
+        labels["seconds_per_1000"] += ",\neach on its own device"
     figure, axes = panels(3, rows_height(len(ranking)), sharey=True, width_ratios=[2, 1, 1])
     top, margin = ranking["f1"].max(), page.params.statistics.margin
     axes[0].axvspan(top - margin, top, color=GREY, alpha=0.18, linewidth=0)

@@ -82,6 +82,8 @@ def readable(
             cells = [
                 blank if pd.isna(r[column]) else words.estimate(r, column, digits) for r in rows
             ]
+        elif column == "seconds_per_1000" and "device" in frame:
+            cells = [words.cost(row[column], row["device"]) for row in rows]
         else:
             cells = [_word(names, str(column), row[column]) for row in rows]
         shown[(headings or {}).get(column) or _heading(str(column))] = cells

@@ -66,6 +66,10 @@ def seconds(value: float) -> str:
     return f"{value:.0f} s" if value >= 10 else f"{value:.2g} s"
 
 
+def cost(value: float, device: str) -> str:
+    return seconds(value) if device == "cpu" else f"{seconds(value)} on {device}"
+
+
 def compact(count: float) -> str:
     if count >= 1e6:
         return f"{count / 1e6:.1f} M"

@@ -59,6 +59,11 @@ class Result(PrintsAsTable):
         return float(np.median([fit[note] for fit in self.fits]))
 
     @property
+    def device(self) -> str:
+        """Where it was timed. A study that moved between machines may name several."""
+        return ", ".join(sorted({fit.get("device", "cpu") for fit in self.fits}))
+
+    @property
     def unconverged(self) -> list[int]:
         return sorted({fit["fold"] for fit in self.fits if not fit["converged"]})
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from clinembed.jobs.timing import CPU
 from clinembed.params.schema import Statistics
 from clinembed.results.classification import Result, Results
 from clinembed.results.frames import PrintsAsTable, records
@@ -17,24 +18,26 @@ from clinembed.statistics.intervals import Interval
 _ESTIMATES = "f1 f1_low f1_high difference difference_low difference_high p"
 RANKING = (
     f"model embedding {_ESTIMATES} standing seconds_per_1000 recommended "
-    "precision recall auroc average_precision parameters saw_test_text converged"
+    "precision recall auroc average_precision parameters saw_test_text converged device"
 )
 # Timings of one model differ by up to half between runs, so a smaller ratio than this is no reason.
 _TIMING_NOISE = 2.0
 
 
 def cost(result: Result) -> float:
-    """Processor seconds to predict 1,000 reports: the median over folds."""
+    """Seconds to predict 1,000 reports on `result.device`: the median over folds."""
     return result.typical("seconds_per_1000")
 
 
 def is_cheaper(result: Result, other: Result) -> bool:
+    """Times on different devices are not compared: needing no GPU is the cheaper."""
+    if result.device != other.device:
+        return result.device == CPU
     return _TIMING_NOISE * cost(result) < cost(other)
 
 
 def _first_of_the_cheapest(results: Sequence[Result]) -> Result:
-    cheapest = min(results, key=cost)
-    return next(result for result in results if not is_cheaper(cheapest, result))
+    return next(r for r in results if not any(is_cheaper(other, r) for other in results))
 
 
 @dataclass(frozen=True)
@@ -164,6 +167,7 @@ class Comparison(PrintsAsTable):
                 "p": gap.p,
                 "standing": self.standing(result),
                 "seconds_per_1000": cost(result),
+                "device": result.device,
                 "recommended": result is self.recommendation.model,
                 "parameters": result.typical("parameters"),
             }

@@ -80,11 +80,12 @@ def tagger_ranking(results: Iterable[TaggerResult], params: Params) -> pd.DataFr
                 "development_f1": result.f1("development"),
                 "documents": len(result.gold["test"]),
                 "seconds_per_1000": result.notes["seconds_per_1000"],
+                "device": result.notes.get("device", "cpu"),
                 "chosen": result is choice,
             }
             rows.append(result.about() | row | _f1(params, result, dictionary))
     scores = f"precision recall {_F1} overlap_f1 relaxed_f1 development_f1 {_DIFFERENCE}"
-    return records(rows, f"{_TAGGER} documents {scores} seconds_per_1000 chosen")
+    return records(rows, f"{_TAGGER} documents {scores} seconds_per_1000 chosen device")
 
 
 def disjoint_scores(results: Iterable[TaggerResult], params: Params) -> pd.DataFrame:

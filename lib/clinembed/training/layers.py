@@ -4,6 +4,18 @@ import torch
 from torch import Tensor, nn
 
 
+def run_lstm(lstm: nn.Module, inputs: Tensor) -> Tensor:
+    """Return an LSTM's states.
+
+    cuDNN takes any autocast for fp16. Under bf16 the loss is not scaled, so small gradients
+    would round to zero: there it runs in full precision.
+    """
+    if inputs.is_cuda and torch.get_autocast_dtype("cuda") == torch.bfloat16:
+        with torch.autocast("cuda", enabled=False):
+            return lstm(inputs.float())[0]
+    return lstm(inputs)[0]
+
+
 class BiLstmLayer(nn.Module):
     """A bidirectional LSTM over right-padded batches, whose states padding never reaches.
 
@@ -25,8 +37,8 @@ class BiLstmLayer(nn.Module):
         def reverse(x: Tensor) -> Tensor:
             return x.flatten(0, 1).index_select(0, order).unflatten(0, (batch, length))
 
-        leftward = reverse(self.leftward(reverse(states))[0])
-        return torch.cat([self.rightward(states)[0], leftward], dim=2)
+        leftward = reverse(run_lstm(self.leftward, reverse(states)))
+        return torch.cat([run_lstm(self.rightward, states), leftward], dim=2)
 
 
 class Dropout(nn.Dropout):

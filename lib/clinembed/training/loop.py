@@ -1,6 +1,7 @@
 """The training loop. Models differ only in how they turn a batch into a loss."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -98,7 +99,7 @@ def fit(
         optimiser.zero_grad()
         model.train()
         for tensors, _ in batches:
-            loss = _loss(model, tensors, device, precision)
+            loss = batch_loss(model, tensors, device, precision)
             scaler.scale(loss / max(predictions, 1)).backward()
             summed += loss.detach()
         return summed, predictions
@@ -166,7 +167,7 @@ def mean_loss(
     def add_up(batches: list[Rows]) -> tuple[float, int]:
         rng, total, count = np.random.default_rng(0), 0.0, 0
         for tensors, n in (examples.collate(rows, rng) for rows in batches):
-            total += float(_loss(model, tensors, device, precision))
+            total += float(batch_loss(model, tensors, device, precision))
             count += n
         return total, count
 
@@ -179,7 +180,7 @@ def _mean(total: float, count: int, team: Team) -> float:
     return total / max(count, 1)
 
 
-def _loss(
+def batch_loss(
     model: torch.nn.Module,
     tensors: dict[str, torch.Tensor],
     device: torch.device,
@@ -222,12 +223,18 @@ def _optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimi
 
 
 def _enable_checkpointing(model: torch.nn.Module) -> None:
-    for module in model.modules():
-        # transformers renamed this method within version 5.
-        for name in ("activation_checkpointing_enable", "gradient_checkpointing_enable"):
-            if enable := getattr(module, name, None):
-                enable()
-                return
+    # transformers renamed this method within version 5.
+    names = ("activation_checkpointing_enable", "gradient_checkpointing_enable")
+    methods = (getattr(module, name, None) for module in model.modules() for name in names)
+    if enable := next(filter(None, methods), None):
+        try:
+            enable()
+        except ValueError:
+            warnings.warn(
+                "This architecture has no gradient checkpointing, so it trained without. That "
+                "takes more memory and changes no result.",
+                stacklevel=1,
+            )
 
 
 def _evaluations_since_best(history: History) -> int:

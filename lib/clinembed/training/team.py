@@ -1,5 +1,6 @@
 """The processes that train one model together, on one machine or several. Usually there is one."""
 
+import importlib
 import os
 from datetime import timedelta
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 
 from clinembed.training.batches import Rows
+from clinembed.training.device import pick_device
 
 _PATIENCE = timedelta(hours=24)  # the others wait while the first prepares the text
 
@@ -65,11 +67,13 @@ def join_team(device: str) -> Team:
     """Meet the other processes that `accelerate launch` or `torchrun` started, if there are any."""
     global _team
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        # The optimiser imports this, whose default arguments would then hold on to the group.
+        # Its threads would outlive `part`, and abort the process if they woke as Python exits.
+        importlib.import_module("torch.distributed.nn")
         from accelerate import PartialState
 
-        _team = Team(
-            PartialState(device == "cpu" or not torch.cuda.is_available(), timeout=_PATIENCE)
-        )
+        on_cpu = pick_device(device).type != "cuda"
+        _team = Team(PartialState(on_cpu, timeout=_PATIENCE))
     return _team
 
 

@@ -55,6 +55,10 @@ class FrozenEncoder:
         self.pooling.write(Path(folder), self.network.config.hidden_size)
 
     @property
+    def device(self) -> torch.device:
+        return self.network.device
+
+    @property
     def dimensions(self) -> int:
         return int(self.network.config.hidden_size) * len(self.pooling.modes)
 
@@ -88,7 +92,7 @@ class FrozenEncoder:
             step = max(1, _BATCH_TOKENS // len(windows[batch[-1]]))
             for rows in np.split(batch, range(step, len(batch), step)):
                 padded = pad([windows[row] for row in rows], self.tokenizer.pad_token_id)
-                ids, mask = (tensor.to(self.network.device) for tensor in padded)
+                ids, mask = (tensor.to(self.device) for tensor in padded)
                 states = self.network(input_ids=ids, attention_mask=mask.long()).last_hidden_state
                 parts = [_pool(mode, states, mask) for mode in self.pooling.modes]
                 pooled[rows] = torch.cat(parts, dim=1).cpu().numpy()

@@ -1,6 +1,7 @@
 """Masked-language pre-training: from scratch (RadBERT), or further from a checkpoint."""
 
 import itertools
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -75,12 +76,24 @@ def pretrain_radbert(work: Work) -> None:
 
 def pretrain_further(work: Work) -> None:
     settings = FurtherPretrained.model_validate({**work.settings["model"], "base": "base"})
+    base = work.inputs["base"]
+    whole, loading = load_network(base, output_loading_info=True)
+    pooler = None if loading["missing_keys"] else getattr(whole, "pooler", None)
+    del whole
     torch.manual_seed(work.settings["seed"])
     try:
-        network = load_network(work.inputs["base"], AutoModelForMaskedLM)
+        network, loading = load_network(base, AutoModelForMaskedLM, output_loading_info=True)
     except ValueError as error:
         raise InputError("its base is not a masked language model; choose a BERT") from error
-    _pretrain(work, network, load_tokenizer(work.inputs["base"]), settings)
+    if loading["missing_keys"]:
+        warnings.warn(
+            "Its base was published without the layers that predict masked words, so those "
+            "started from random weights. The first steps may have disturbed the encoder.",
+            stacklevel=1,
+        )
+    if pooler is not None:  # masked words do not train it, but a classifier starts from it
+        network.base_model.pooler = pooler.requires_grad_(False)
+    _pretrain(work, network, load_tokenizer(base), settings)
 
 
 def _pretrain(work: Work, network: Any, tokenizer: Any, settings: MaskedPretraining) -> None:
@@ -95,7 +108,7 @@ def _pretrain(work: Work, network: Any, tokenizer: Any, settings: MaskedPretrain
         tokenizer.save_pretrained(folder)
 
     use_quick_dropout(network)
-    examples = (_examples(side, tokenizer, settings.mask_rate) for side in (train, held_out))
+    examples = (masked_examples(side, tokenizer, settings.mask_rate) for side in (train, held_out))
     summary = pretrain(work, MaskedLoss(network), *examples, settings=settings, save=save)
     summary |= {
         "unigram_loss": unigram_loss(train.ids, held_out.ids, len(tokenizer)),
@@ -114,7 +127,7 @@ def _pieces(tokenizer: Any, texts: Iterable[str]) -> Iterable[list[int]]:
         yield from pieces_of(tokenizer, block)
 
 
-def _examples(sequences: Sequences, tokenizer: Any, rate: float) -> Examples:
+def masked_examples(sequences: Sequences, tokenizer: Any, rate: float) -> Examples:
     before, after = special_ends(tokenizer)
     ordinary = np.setdiff1d(np.arange(len(tokenizer)), tokenizer.all_special_ids)
     mask_id, pad_id = tokenizer.mask_token_id, tokenizer.pad_token_id

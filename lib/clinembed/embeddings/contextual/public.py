@@ -1,6 +1,5 @@
 """Jobs that bring a public or local encoder into the store."""
 
-import json
 from pathlib import Path
 
 from transformers import AutoModel, AutoModelForMaskedLM
@@ -8,7 +7,7 @@ from transformers import AutoModel, AutoModelForMaskedLM
 from clinembed.embeddings.contextual.pooling import copy_pooling
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, position_limit
 from clinembed.errors import InputError
-from clinembed.files import read_json, write_json
+from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.sources.hub import fetch_model
 
@@ -20,7 +19,8 @@ def import_encoder(work: Work) -> None:
     else:
         folder = fetch_model(work.settings["hub"], work.settings["revision"], work.context)
     copy_pooling(folder, work.out)
-    folder = _with_model_type(folder, work.scratch)
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} has no readable config.json; give a model's folder")
     try:
         tokenizer = load_tokenizer(folder)
         network, loading = load_network(folder, AutoModel, output_loading_info=True)
@@ -29,6 +29,7 @@ def import_encoder(work: Work) -> None:
             f"{folder} is not a transformers encoder with its tokenizer "
             f"({str(error).splitlines()[0]}). Give a folder written by save_pretrained."
         ) from error
+    limit = position_limit(network)
     if lost := [key for key in loading["missing_keys"] if not key.startswith("pooler.")]:
         raise InputError(f"{folder}: its weights lack {len(lost)} tensors, such as {min(lost)}")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -38,7 +39,7 @@ def import_encoder(work: Work) -> None:
         "parameters": network.num_parameters(),
         "layers": network.config.num_hidden_layers,
         "width": network.config.hidden_size,
-        "limit": position_limit(network),
+        "limit": limit,
         "predicts_masks": False,
         "commit": folder.name if folder.parent.name == "snapshots" else None,
     }
@@ -54,19 +55,3 @@ def import_encoder(work: Work) -> None:
     network.save_pretrained(work.out)
     tokenizer.save_pretrained(work.out)
     write_json(work.out / "summary.json", summary)
-
-
-def _with_model_type(folder: Path, scratch: Path) -> Path:
-    """Early BERT checkpoints, BlueBERT's and BioBERT's among them, do not name their type."""
-    try:
-        config = read_json(folder / "config.json")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder} has no readable config.json; give a model's folder") from error
-    if "model_type" in config or not (folder / "vocab.txt").is_file():
-        return folder
-    for file in folder.iterdir():
-        (scratch / file.name).unlink(missing_ok=True)
-        if file.is_file() and file.name != "config.json":
-            (scratch / file.name).symlink_to(file.resolve())
-    (scratch / "config.json").write_text(json.dumps(config | {"model_type": "bert"}))
-    return scratch

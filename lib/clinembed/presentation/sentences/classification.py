@@ -90,8 +90,8 @@ def ranking_caption(names: Names, subject: str, ranking: pd.DataFrame) -> str:
     return (
         f"Every model for {subject}, on pooled held-out predictions, with "
         f"{words.level(settings.alpha)} intervals. p is from swapping predictions, after Holm's "
-        f"correction. The margin is {settings.margin:g}. Time is processor time for 1,000 "
-        f"documents.{names.footnotes(ranking)}"
+        f"correction. The margin is {settings.margin:g}. Time is for 1,000 documents, on a "
+        f"processor unless a GPU is named.{names.footnotes(ranking)}"
     )
 
 

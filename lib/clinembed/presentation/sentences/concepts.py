@@ -43,7 +43,7 @@ def tagger_verdict(names: Names, ranking: pd.DataFrame) -> str:
     text = (
         f"On {names.concept_corpus(row['corpus'])}, the tagger that did best on development data "
         f"is “{names.rows(chosen)[0]}”. Its strict test F1 is {words.estimate(row, 'f1')}, at "
-        f"{words.seconds(row['seconds_per_1000'])} for 1,000 documents."
+        f"{words.cost(row['seconds_per_1000'], row['device'])} for 1,000 documents."
     )
     if row["model"] != "dictionary" and pd.notna(row["difference"]):
         text += f" Its difference from the dictionary is {words.estimate(row, 'difference')}."

@@ -16,7 +16,7 @@ def recommendation(names: Names, comparison: Comparison) -> str:
 
     def figures(result: Result) -> str:
         score = words.interval(comparison.score(result))
-        return f"{metric} {score}, at {words.seconds(cost(result))} for 1,000 documents"
+        return f"{metric} {score}, at {words.cost(cost(result), result.device)} for 1,000 documents"
 
     one = len(comparison.labels) == 1
     text = f"For {names.label(comparison.labels[0]) if one else names.task(comparison.task)}, "

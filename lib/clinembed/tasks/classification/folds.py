@@ -1,11 +1,9 @@
 """The job that trains one classifier on one round of the folds, and stores what it predicts."""
 
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from clinembed.corpus.build import SUMMARY, label_matrix, read_summary
@@ -13,10 +11,10 @@ from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import Rows, nested_roles
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
+from clinembed.jobs.timing import device_of, timed
 from clinembed.tasks.classification.classifier import Classifier, Labelled, Recipe, build_classifier
 
 PREDICTIONS = "predictions.parquet"
-_SHORTEST_TIMING = 0.2  # seconds; a quicker pass is repeated, to rise above the clock's noise
 
 
 class Fold(NamedTuple):
@@ -48,6 +46,7 @@ def run_fold(work: Work) -> None:
     if "sentences" in work.inputs:  # looking a vector up hides what the encoder took to make it
         encoding = read_summary(work.inputs["sentences"])
         notes["seconds_per_1000"] += 1000 * encoding["seconds"] / encoding["reports"]
+        notes["device"] = encoding.get("device", notes["device"])
     predictions.to_parquet(work.out / PREDICTIONS, index=False)
     write_json(work.out / SUMMARY, notes)
 
@@ -63,33 +62,27 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
         labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation)
     )
 
-    parts = []
+    parts, device = [], device_of(classifier)
     for part, rows in (("validation", roles.validation), ("test", roles.test)):
         texts = dataset["text"].iloc[rows].tolist()
+        if part == "test":  # by now the model is warm
+            probabilities, seconds = timed(partial(classifier.probabilities, texts), device)
+        else:
+            probabilities = classifier.probabilities(texts)
         columns = {
             "row": rows,
             "id": dataset["id"].iloc[rows].to_numpy(),
             "part": part,
-            "probabilities": list(classifier.probabilities(texts)),
+            "probabilities": list(probabilities),
             "unread": classifier.unread(texts),
         }
         parts.append(pd.DataFrame(columns))
 
-    seconds = _processor_seconds(lambda: classifier.probabilities(texts))
     notes |= {
         "seconds_per_1000": 1000 * seconds / len(texts),
         "parameters": classifier.size(),
-        "device": str(getattr(classifier, "device", "cpu")),
+        "device": device,
         "n_train": len(roles.train),
         "n_removed": roles.n_removed,
     }
     return Fold(pd.concat(parts), notes)
-
-
-def _processor_seconds(predict: Callable[[], object]) -> float:
-    times: list[float] = []
-    while sum(times) < _SHORTEST_TIMING:
-        start = time.process_time()
-        predict()
-        times.append(time.process_time() - start)
-    return float(np.median(times))

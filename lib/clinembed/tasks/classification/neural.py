@@ -75,16 +75,12 @@ class NeuralClassifier(ABC):
 
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         train = oversampled(train, self.settings.oversample)
-        prevalence = torch.tensor(train.labels.mean(axis=0), dtype=torch.float32)
-        if self.settings.loss == "cross_entropy":
-            # Starting at the base rate spares a rare label its first epochs.
-            self.network.output.bias.data.copy_(prevalence.logit(eps=1e-4))
-        objective = _Objective(self.network, self.settings.loss, prevalence)
+        objective = self.objective(train)
         by_rank = validation if self.settings.select == "average_precision" else None
         history = fit(
             objective,
-            self._examples(train),
-            self._examples(validation) if validation else None,
+            self.examples(train),
+            self.examples(validation) if validation else None,
             self.settings,
             seed=self.seed,
             device=self.device,
@@ -93,10 +89,17 @@ class NeuralClassifier(ABC):
         learned = min(history.train_loss, default=np.inf) < _LEARNED * objective.constant_loss()
         return {"converged": bool(learned and not history.diverged), "history": asdict(history)}
 
+    def objective(self, train: Labelled) -> _Objective:
+        prevalence = torch.tensor(train.labels.mean(axis=0), dtype=torch.float32)
+        if self.settings.loss == "cross_entropy":
+            # Starting at the base rate spares a rare label its first epochs.
+            self.network.output.bias.data.copy_(prevalence.logit(eps=1e-4))
+        return _Objective(self.network, self.settings.loss, prevalence)
+
     def _ranking_error(self, labelled: Labelled) -> float:
         return ranking_error(labelled.labels, self.probabilities(labelled.texts))
 
-    def _examples(self, labelled: Labelled) -> Examples:
+    def examples(self, labelled: Labelled) -> Examples:
         lengths, inputs = self.encode(labelled.texts)
         labels = torch.tensor(labelled.labels, dtype=torch.float32)
 

@@ -1,6 +1,5 @@
 """The job that trains one tagger, and stores it with what it predicts."""
 
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ import pandas as pd
 from clinembed.corpus.build import read_summary
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
+from clinembed.jobs.timing import device_of, timed
 from clinembed.tasks.concepts.corpora import dump_mentions, read_splits
 from clinembed.tasks.concepts.dictionary import DictionaryTagger
 
@@ -60,14 +60,17 @@ def run_tagger(work: Work) -> None:
         work.scratch / "state.safetensors",
     )
 
-    rows = []
-    for split in ("development", "test"):
-        start = time.process_time()
-        found = tagger.predict([document.text for document in splits[split]])
-        seconds = time.process_time() - start
-        rows += [(d.id, split, dump_mentions(m)) for d, m in zip(splits[split], found, strict=True)]
+    device, texts = device_of(tagger), {name: [d.text for d in splits[name]] for name in splits}
+    found = {"development": tagger.predict(texts["development"])}
+    found["test"], seconds = timed(lambda: tagger.predict(texts["test"]), device)
+    rows = [
+        (document.id, split, dump_mentions(mentions))
+        for split in found
+        for document, mentions in zip(splits[split], found[split], strict=True)
+    ]
     pd.DataFrame(rows, columns=["id", "split", "mentions"]).to_parquet(work.out / PREDICTIONS)
     (work.out / WEIGHTS).mkdir()
     tagger.save(work.out / WEIGHTS)
-    notes |= {"tags": tags, "step": step, "seconds_per_1000": 1000 * seconds / len(splits["test"])}
+    notes |= {"tags": tags, "step": step, "device": device}
+    notes["seconds_per_1000"] = 1000 * seconds / len(splits["test"])
     write_json(work.out / "summary.json", notes)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from clinembed.embeddings.contextual.elmo.config import ElmoConfig
+from clinembed.training.layers import run_lstm
 
 
 class Direction(nn.Module):
@@ -23,8 +24,8 @@ class Direction(nn.Module):
         layers: list[Tensor] = []
         for lstm in self.lstms:
             below = self.dropout(layers[-1] if layers else inputs)
-            if config.cell_clip or config.projection_clip:
-                output = _run_clipped(lstm, below, config)
+            if config.cell_clip or config.projection_clip or below.is_mps:
+                output = _run_by_hand(lstm, below, config)
             else:
                 output = _run_fused(lstm, below)
             layers.append(output + layers[-1] if layers and config.skip_connections else output)
@@ -47,11 +48,11 @@ def _run_fused(lstm: nn.Module, inputs: Tensor) -> Tensor:
     with warnings.catch_warnings():
         # torch says which of its CPU kernels it picked; the user can do nothing about it.
         warnings.filterwarnings("ignore", "LSTM with projections is not supported with oneDNN")
-        return lstm(inputs)[0]
+        return run_lstm(lstm, inputs)
 
 
-def _run_clipped(lstm: nn.Module, inputs: Tensor, config: ElmoConfig) -> Tensor:
-    """Step through the same weights by hand, since torch's kernel cannot clip."""
+def _run_by_hand(lstm: nn.Module, inputs: Tensor, config: ElmoConfig) -> Tensor:
+    """Step through the same weights. torch's kernels cannot clip, and Apple's cannot project."""
     weights = dict(lstm.named_parameters())
     bias = weights["bias_ih_l0"] + weights["bias_hh_l0"]
     state = inputs.new_zeros(inputs.shape[1], config.projection)
