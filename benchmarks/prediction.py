@@ -23,8 +23,8 @@ from subprocess import DEVNULL
 import pandas as pd
 import psutil
 
-from clinembed.files import read_json, sha256, write_json
-from clinembed.tasks.model_folder import HEADER
+from clinembed.files import sha256
+from clinembed.tasks.model_folder import HEADER, load_header, write_header
 from clinembed.tasks.predict import load_model, predict_file
 from open_text import openi_texts
 
@@ -72,8 +72,9 @@ def against_one_core(
     folder: Path, texts: list[str], scratch: Path, cores: int, sizes: Sequence[int]
 ) -> None:
     model = shutil.copytree(folder, scratch / "model")
-    header = read_json(model / HEADER)
-    write_json(model / HEADER, header | {"deidentify": header.get("deidentify") or {}})
+    header = load_header(model)
+    (model / HEADER).unlink()
+    write_header(model, header["kind"], header | {"deidentify": header.get("deidentify") or {}})
     for size in sizes:
         source = write_reports(scratch / "in.csv", texts, size)
         times, outputs = [], set()

@@ -236,8 +236,8 @@ def test_validation_reads_codes_classes_and_patients(models, tmp_path):
 def test_a_model_without_a_record_of_its_reading_is_validated(tmp_path):
     model = invented.exported(tmp_path, "rules")
     header = read_json(model / "model.json")
-    del header["reading"]
-    write_json(model / "model.json", header | {"preparation": "plain-1"})
+    del header["reading"], header["checksum"]
+    write_json(model / "model.json", header | {"format": 1, "preparation": "plain-1"})
     table = labelled().rename(columns={"impression": "text"})
     assert run("validate", model, table, tmp_path) == 0
     assert pd.read_csv(tmp_path / "out/scores.csv")["true_positives"].tolist() == [55]

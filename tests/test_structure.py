@@ -121,8 +121,8 @@ def test_a_rule_exported_by_the_first_release_decides_as_it_did(tmp_path):
     texts = ["Granuloma: None.", "No effusion\nLarge granuloma"]
     assert load_model(folder).predict(texts).tolist() == [0, 1]
     header = json.loads((folder / "model.json").read_text())
-    del header["label_options"]
-    (folder / "model.json").write_text(json.dumps(header | {"preparation": "plain-1"}))
+    del header["label_options"], header["checksum"]
+    (folder / "model.json").write_text(json.dumps(header | {"format": 1, "preparation": "plain-1"}))
     assert load_model(folder).predict(texts).tolist() == [1, 0]
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinembed import __version__
-from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full
+from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full, refused_access
+from clinembed.termination import Terminated, interrupted_by_sigterm
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study
@@ -71,14 +72,14 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _annotations_import(args: argparse.Namespace) -> None:
-    from clinembed.study.annotating import import_answers
+    from clinembed.study.exchange import import_answers
 
     options = (args.label, args.annotator, args.chosen, args.skip_unknown)
-    print(import_answers(_study(args), args.file, *options))
+    print(import_answers(_study(args), args.file, *options, args.question, args.empty_is_negative))
 
 
 def _annotations_export(args: argparse.Namespace) -> None:
-    from clinembed.study.annotating import export_answers
+    from clinembed.study.exchange import export_answers
 
     print(export_answers(_study(args), args.file, args.label, args.draw))
 
@@ -159,7 +160,9 @@ def _add_applying_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--id-column", metavar="NAME")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
     parser.add_argument(
-        "--repeated-ids", choices=["refuse", "first", "join"], help="for rows that share an id"
+        "--repeated-ids",
+        choices=["refuse", "first", "last", "join"],
+        help="for rows that share an id",
     )
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 
@@ -212,9 +215,9 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     check.add_argument("--device", choices=["auto", "cuda", "mps", "cpu"], default="auto")
     check.set_defaults(command=_check)
 
-    annotations = commands.add_parser("annotations", help="exchange with Prodigy or Label Studio")
+    annotations = commands.add_parser("annotations", help="exchange answers with other tools")
     ways = annotations.add_subparsers(required=True, metavar="STEP")
-    inward = ways.add_parser("import", help="add the answers in either tool's export")
+    inward = ways.add_parser("import", help="add answers from Prodigy, Label Studio or doccano")
     outward = ways.add_parser("export", help="write .jsonl for Prodigy, or .json for Label Studio")
     for way, command in ((inward, _annotations_import), (outward, _annotations_export)):
         way.add_argument("file", type=Path, metavar="FILE")
@@ -226,6 +229,12 @@ def _parser(output: Path) -> argparse.ArgumentParser:
         "--chosen", choices=["random", "uncertain"], help="how the reports were picked"
     )
     inward.add_argument("--skip-unknown", action="store_true", help="allow texts from elsewhere")
+    inward.add_argument("--question", metavar="NAME", help="the question that answers --label")
+    inward.add_argument(
+        "--empty-is-negative",
+        action="store_true",
+        help="take a text with no class in doccano for a negative",
+    )
     outward.add_argument("--draw", type=int, metavar="N", help="write N random reports to label")
 
     export = commands.add_parser("export", help="refit one of a study's models on all labels")
@@ -273,7 +282,7 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
-    """Return the exit status: 0, 1 for a failure, 2 for bad input, or 130 when interrupted."""
+    """Return the exit status: 0, 1 for a failure, 2 for bad input, 130 or 143 if stopped."""
     args = _parser(output).parse_args(argv)
     if getattr(args, "offline", False):
         os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, when it is imported
@@ -283,11 +292,13 @@ def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
 
     os.environ.update(QUIET_LIBRARIES)
     try:
-        return args.command(args) or 0
+        with interrupted_by_sigterm():
+            return args.command(args) or 0
     except (InputError, Unavailable, JobFailed, OSError) as error:
         full = isinstance(error, OSError) and is_disk_full(error)
-        print(f"error: {DISK_FULL if full else error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError | Unavailable) else 1
-    except KeyboardInterrupt:
+        cause = refused_access(error) or error
+        print(f"error: {DISK_FULL if full else cause}", file=sys.stderr)
+        return 2 if isinstance(cause, InputError | Unavailable) else 1
+    except KeyboardInterrupt as interrupt:
         print("Interrupted. Finished jobs are kept; run again to go on.", file=sys.stderr)
-        return 130
+        return 143 if isinstance(interrupt, Terminated) else 130

@@ -1,6 +1,7 @@
 """The two failures that are reported without a traceback."""
 
 import difflib
+import errno
 import re
 from collections.abc import Iterable
 
@@ -19,6 +20,16 @@ def is_disk_full(error: object) -> bool:
     """Each library wraps this failure in a class of its own, but keeps the system's words."""
     signs = r"no space left|not enough space|quota exceeded|disk is full|requested and \d+ written"
     return bool(re.search(signs, str(error), re.IGNORECASE))
+
+
+def refused_access(error: BaseException) -> InputError | None:
+    """Explain a file or folder that is closed or read-only, if that is the failure."""
+    if not isinstance(error, OSError) or error.errno not in (errno.EACCES, errno.EROFS):
+        return None
+    return InputError(
+        f"cannot use {error.filename or 'a file'}: {error.strerror}. Change its permissions, or "
+        "give another place."
+    )
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

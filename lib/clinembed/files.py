@@ -1,22 +1,76 @@
-"""Checksums, and writes that are never seen half done."""
+"""Checksums, reads that notice a change, and writes that are never seen half done."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_digests: dict[tuple[str, int, int], str] = {}
+from clinembed.errors import InputError
+
+_digests: dict[tuple[str, object], str] = {}
+
+
+def _stamp(path: Path) -> object:
+    """What any write, cut or replacement alters, even a copy that keeps the size and the date."""
+    try:
+        if path.is_dir():
+            return [(name, _stamp(path / name)) for name in files_under(path)]
+        status = path.stat()
+    except OSError:  # whoever reads it says why
+        return None
+    if not path.is_file():  # a pipe is written while it is read
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Unchanged:
+    """A `with` block fails if one of these files or folders has changed since this was made.
+
+    The change is then the cause given, in place of whatever it did to the reader.
+    """
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._stamps = {path: _stamp(path) for path in paths}
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and not isinstance(error, Exception):
+            return
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                raise InputError(
+                    f"{path} changed while it was being read, so nothing read from it is kept. "
+                    "Run again once it is complete."
+                ) from None
+
+
+def check_contents(checksums: Mapping[str, str]) -> None:
+    """Fail unless each file or folder still has the checksum that its study took."""
+    for path, checksum in checksums.items():
+        if not Path(path).exists() or sha256(Path(path)) != checksum:
+            raise InputError(
+                f"{path} has changed since the study was opened. Run the study again, or in "
+                "Python open it again."
+            )
 
 
 def sha256(path: Path) -> str:
     """Return the checksum of a file, or of the names and contents of the files in a folder."""
     if path.is_dir():
-        return digest({name: sha256(path / name) for name in files_under(path)})
-    status = path.stat()
-    identity = (str(path), status.st_size, status.st_mtime_ns)
+        checksums: dict[str, str] = {}
+        for number, name in enumerate(files_under(path), start=1):
+            try:
+                checksums[name] = sha256(path / name)
+            except OSError as error:  # a report's file may be named after its patient
+                place = f"{path}, file {number} in the order of names"
+                raise OSError(error.errno, error.strerror, place) from None
+        return digest(checksums)
+    identity = (str(path), _stamp(path))
     if identity not in _digests:
         with path.open("rb") as file:
             _digests[identity] = hashlib.file_digest(file, "sha256").hexdigest()

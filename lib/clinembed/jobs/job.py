@@ -25,18 +25,29 @@ class Kind:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`settings` and `needs` decide the result. `title` and `locations` are not in the key."""
+    """`settings` and `needs` decide the result. `title` and `locations` are not in the key.
+
+    `reads` has the checksum of each file of the user's that the job opens. Its settings hold that
+    checksum too, or else the path, for which the checksum stands in the key.
+    """
 
     kind: Kind
     title: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     needs: Mapping[str, "Job"] = field(default_factory=dict)
     locations: Mapping[str, str] = field(default_factory=dict)
+    reads: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> str:
         needs = {role: job.key for role, job in self.needs.items()}
-        return digest([self.kind.name, self.kind.version, dict(self.settings), needs])[:24]
+        settings = self._by_content(dict(self.settings))
+        return digest([self.kind.name, self.kind.version, settings, needs])[:24]
+
+    def _by_content(self, value: Any) -> Any:
+        if self.reads and isinstance(value, dict):
+            return {key: self._by_content(part) for key, part in value.items()}
+        return self.reads.get(value, value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

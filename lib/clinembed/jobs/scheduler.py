@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full
+from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full, refused_access
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
@@ -104,8 +104,8 @@ class Scheduler:
 
 def _explain(job: Job, error: BaseException) -> Exception:
     explained: Exception
-    if isinstance(error, InputError):
-        explained = InputError(f"{job.title}: {error}")
+    if isinstance(bad_input := refused_access(error) or error, InputError):
+        explained = InputError(f"{job.title}: {bad_input}")
     elif is_disk_full(error):
         explained = JobFailed(f"{job.title}: {DISK_FULL}")
     elif isinstance(error, CancelledError):

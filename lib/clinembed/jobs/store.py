@@ -15,6 +15,8 @@ from filelock import FileLock
 from clinembed import __version__
 from clinembed.errors import InputError
 from clinembed.files import (
+    Unchanged,
+    check_contents,
     close_to_others,
     files_under,
     read_json,
@@ -104,7 +106,9 @@ class Store:
         """Call a job's function, with no lock and no record."""
         inputs = {role: self.path(need) for role, need in job.needs.items()}
         scratch = self.progress_file(job).parent / "scratch"
-        _function(job)(Work(job.settings, inputs, job.locations, out, scratch, context))
+        with Unchanged(map(Path, job.reads)):
+            check_contents(job.reads)
+            _function(job)(Work(job.settings, inputs, job.locations, out, scratch, context))
 
     def _build(self, job: Job, context: Context, on_start: Callable[[], None] | None) -> None:
         place = self.progress_file(job).parent

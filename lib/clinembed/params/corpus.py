@@ -82,7 +82,7 @@ class Corpus(Settings):
     sheet: str | None = None
     columns: Columns = Columns()
     date_order: Literal["day_first", "month_first"] | None = None
-    repeated_ids: Literal["refuse", "first", "join"] = "refuse"
+    repeated_ids: Literal["refuse", "first", "last", "join"] = "refuse"
     max_characters: Count = MAX_CHARACTERS
     filters: Filters = Filters()
     deidentify: Deidentify = Deidentify()
@@ -192,5 +192,7 @@ class Annotation(Settings):
     sample: Count = 5000
     random_share: Annotated[float, Field(ge=0, le=1)] = 0.5
     overlap: Annotated[float, Field(ge=0, le=1)] = 0.2
+    strata: bool = True  # false draws the test reports plainly, whatever their keywords
+    goal: Annotated[float, Field(gt=0, lt=0.5)] = 0.1  # the half-width that intervals should reach
     test_on: Literal["random", "all"] = "random"
     up_to: Annotated[int, Field(ge=0)] | None = None  # the last entry of the database to use

@@ -1,11 +1,10 @@
 """Reading a params file, with all that it extends, into checked settings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -13,6 +12,7 @@ from clinembed.catalogue import CLASSIFIERS
 from clinembed.errors import InputError, nearest
 from clinembed.params.own_reports import leave_openi
 from clinembed.params.schema import Params
+from clinembed.params.yaml_file import read_yaml
 
 # Keys whose values name the user's own files. "*" stands for any entry.
 _PATH_KEYS = (
@@ -30,6 +30,7 @@ _PATH_KEYS = (
     ("survey", "export"),
     ("survey", "dictionary"),
 )
+_NAME_MODEL = ("corpus", "deidentify", "name_model")  # a name, unless a folder has it
 _DECLARATIONS = (
     ("labels",),
     ("tasks",),
@@ -81,33 +82,10 @@ def load_params(source: str | Path | Mapping[str, Any]) -> Params:
         raise InputError("\n".join(f"{where}: {problem}" for problem in problems)) from None
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML lets the last of two equal keys win in silence, and would read the code 042 as 34."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, value in node.value:
-            if key.value in ("codes", "classes") and isinstance(value, yaml.CollectionNode):
-                for item in value.value:
-                    (item[0] if isinstance(item, tuple) else item).tag = "tag:yaml.org,2002:str"
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    problem = f"'{key.value}' is given twice; keep one"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
 def _read(path: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in chain:
         raise InputError(f"{path}: 'extends' leads back to this file")
-    try:
-        settings = yaml.load(path.read_bytes(), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path}: cannot be read as text; save it as UTF-8") from None
+    settings = read_yaml(path)
     if not isinstance(settings, dict):
         raise InputError(f"{path}: expected keys and values, starting with 'extends: quick'")
     settings = _copy(settings)
@@ -130,8 +108,7 @@ def _extend(
         ):
             group[key] = str((folder / Path(group[key]).expanduser()).resolve())
     _find_own_modules(settings.get("models"), folder)
-    for keys in _PATH_KEYS:
-        _resolve(settings, keys, folder, f"{where}: ")
+    _resolve_paths(settings, folder, where)
     base = {}
     if "extends" in settings:
         try:
@@ -190,20 +167,44 @@ def _copy(value: Any) -> Any:
     return {k: _copy(v) for k, v in value.items()} if isinstance(value, Mapping) else value
 
 
-def _resolve(node: Any, keys: tuple[str, ...], folder: Path, place: str) -> None:
-    """Make a path absolute, from the folder of the file that gives it, and see that it exists."""
+def _strings(node: Any, keys: tuple[str, ...], place: str = "") -> Iterator[tuple[Any, str, str]]:
+    """Yield the mapping, key and dotted name of each string under these keys."""
     if not isinstance(node, dict):
         return
     for key in list(node) if keys[0] == "*" else [keys[0]]:
-        value = node.get(key)
         if len(keys) > 1:
-            _resolve(value, keys[1:], folder, f"{place}{key}.")
-        elif isinstance(value, str) and not (is_address(value) and key in ("options", "weights")):
-            path = (folder / Path(value).expanduser()).resolve()
-            if not path.exists():
-                hint = "an address goes under 'url'" if is_address(value) else "correct the path"
-                raise InputError(f"{place}{key}: {path} does not exist; {hint}")
-            node[key] = str(path)
+            yield from _strings(node.get(key), keys[1:], f"{place}{key}.")
+        elif isinstance(node.get(key), str):
+            yield node, key, f"{place}{key}"
+
+
+def _paths(settings: dict[str, Any]) -> Iterator[tuple[Any, str, str]]:
+    for keys in _PATH_KEYS:
+        for node, key, name in _strings(settings, keys):
+            if not (key in ("options", "weights") and is_address(node[key])):
+                yield node, key, name
+
+
+def _resolve_paths(settings: dict[str, Any], folder: Path, where: str) -> None:
+    """Make each path absolute, from the folder of its params file, and see that it exists."""
+    for node, key, name in _paths(settings):
+        path = (folder / Path(node[key]).expanduser()).resolve()
+        if not path.exists():
+            hint = "an address goes under 'url'" if is_address(node[key]) else "correct the path"
+            raise InputError(f"{where}: {name}: {path} does not exist; {hint}")
+        node[key] = str(path)
+    for node, key, _ in _strings(settings, _NAME_MODEL):
+        if node[key] and (path := folder / Path(node[key]).expanduser()).is_dir():
+            node[key] = str(path.resolve())
+
+
+def without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings as they would be wherever the user's files lay."""
+    settings = _copy(settings)
+    for node, key, _ in (*_paths(settings), *_strings(settings, _NAME_MODEL)):
+        if Path(node[key]).is_absolute():
+            node[key] = "a path"
+    return settings
 
 
 def _merge(
@@ -257,5 +258,5 @@ def describe_problem(problem: ErrorDetails, settings: Any) -> str:
     elif problem["type"] == "string_pattern_mismatch":
         message = f"'{problem['input']}' cannot be a name; use letters, digits and _ . + -"
     else:
-        message = f"{problem['msg'].removeprefix('Input ')} (it is {problem['input']!r})"
+        message = f"{problem['msg'].removeprefix('Input ')} (it is {problem['input']!r:.200})"
     return f"{'.'.join(keys)}: {message}" if keys else message

@@ -37,7 +37,9 @@ def model_card(
     """The card of a model that was asked for by name."""
     scores = [(result, label, result.predicted[0, :, j]) for j, label in enumerate(result.labels)]
     origin = "Where it was picked as the best of many, the scores flatter it."
-    return _card(params, scores, header, origin)
+    advice = comparison.recommendation
+    few = list(advice.scarce_labels or result.labels) if advice.too_few_labels else []
+    return _card(params, scores, header, origin, few)
 
 
 def choices_card(params: Params, choices: Sequence[Choice], header: dict[str, Any]) -> str:
@@ -48,13 +50,16 @@ def choices_card(params: Params, choices: Sequence[Choice], header: dict[str, An
         for j, label in enumerate(choice.labels)
     ]
     origin = "They allow for the choice of the model, by making it again without each fold."
-    if few := [c.name for c in choices if c.comparison.recommendation.too_few_labels]:
-        origin += f" There were too few labels to decide for {_text(words.listing(few))}."
-    return _card(params, scores, header, origin)
+    few = [c.name for c in choices if c.comparison.recommendation.too_few_labels]
+    return _card(params, scores, header, origin, few)
 
 
 def _card(
-    params: Params, scores: Sequence[tuple[Result, str, Flags]], header: dict[str, Any], origin: str
+    params: Params,
+    scores: Sequence[tuple[Result, str, Flags]],
+    header: dict[str, Any],
+    origin: str,
+    few: Sequence[str],
 ) -> str:
     names, results = Names(params), list(dict.fromkeys(result for result, _, _ in scores))
     first, task = results[0], params.tasks[results[0].task]
@@ -98,12 +103,17 @@ def _card(
     subject = words.listing(names.label(label) for _, label, _ in scores)
     if [label for _, label, _ in scores] == first.labels:
         subject = names.task(first.task)
+    warning = []
+    if few:
+        scarce = _text(words.listing(few))
+        warning = [f"**There were too few labels to decide on a model for {scarce}.**", ""]
     lines = [
         f"# {_text(title)}, for {_text(subject)}",
         "",
         f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}, and "
         f"fitted on all the labelled documents of {_text(names.source(task.source))}{credit}.",
         "",
+        *warning,
         "## Use",
         "",
         "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",

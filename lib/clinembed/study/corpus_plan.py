@@ -4,13 +4,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from clinembed.files import digest, sha256
+from clinembed.corpus.strata import rules_in
+from clinembed.errors import InputError
+from clinembed.files import digest
 from clinembed.jobs.job import Job
 from clinembed.params.schema import TEXT_SOURCES, Params, Task
 from clinembed.sources.answers import Answers, Entry
 from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
 from clinembed.sources.sql import database_identity
 from clinembed.study import kinds
+from clinembed.study.checksums import Checksums
 from clinembed.tasks.concepts.corpora import SPLITS
 
 _READING = {
@@ -26,7 +29,7 @@ _READING = {
 
 class CorpusPlan:
     def __init__(self, params: Params, answers: Answers | None) -> None:
-        self.params, self.answers = params, answers
+        self.params, self.answers, self.checksums = params, answers, Checksums()
         corpus = params.corpus
         # Open-i's own codes need no gathering.
         self.gathers_labels = bool(
@@ -40,7 +43,13 @@ class CorpusPlan:
 
     def _public(self, name: str, further: dict[str, Any]) -> Job:
         settings = {"source": name, "sha256": SOURCES[name].sha256} | further
-        return Job(kinds.CORPUS, f"prepare {SOURCES[name].title}", settings)
+        reads = self._name_model() if further else {}
+        return Job(kinds.CORPUS, f"prepare {SOURCES[name].title}", settings, reads=reads)
+
+    def _name_model(self) -> dict[str, str]:
+        """The checksum of its folder, where it is given as one."""
+        name = (self.params.corpus.deidentification or {}).get("name_model")
+        return self.checksums.of([name] if name and Path(name).is_absolute() else [])
 
     @cached_property
     def reports(self) -> Job:
@@ -48,13 +57,15 @@ class CorpusPlan:
         corpus = self.params.corpus
         if not corpus.own:
             wanted = corpus.deidentification
-            return self._public(corpus.source, {"deidentify": wanted} if wanted else {})
+            # Having the import's version, this follows the rules for identifiers.
+            further = {"deidentify": wanted, "rules": kinds.IMPORT.version} if wanted else {}
+            return self._public(corpus.source, further)
         if corpus.sql:
             locations = {"query": corpus.sql.query, "url_variable": corpus.sql.url_variable}
             database = database_identity(corpus.sql.url_variable)
             content = digest([corpus.sql.query, str(corpus.sql.snapshot), database])
         else:
-            locations, content = {"path": str(corpus.path)}, sha256(Path(str(corpus.path)))
+            locations, content = {"path": str(corpus.path)}, self.checksums[str(corpus.path)]
         labels = {n: entry for n, entry in self.params.labels.items() if not entry.from_source}
         settings = {
             "content": content,
@@ -64,7 +75,8 @@ class CorpusPlan:
                 for name, entry in ({} if corpus.labels_file else labels).items()
             },
         }
-        return Job(kinds.IMPORT, "import the reports", settings, locations=locations)
+        reads = self.checksums.of([corpus.path]) | self._name_model()
+        return Job(kinds.IMPORT, "import the reports", settings, {}, locations, reads)
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -72,23 +84,38 @@ class CorpusPlan:
 
     @cached_property
     def last_entry(self) -> int:
-        up_to = self.params.annotation.up_to
-        return up_to if up_to is not None else len(self.answers.log()) if self.answers else 0
+        up_to, entries = self.params.annotation.up_to, self.answers.log() if self.answers else []
+        return len(entries[:up_to])
+
+    def check_answers(self) -> None:
+        """Answers may be added at any time, but those that the plan counts on must remain."""
+        if self.answers and self.answers.standing(up_to=self.last_entry) != self._entries:
+            raise InputError(
+                f"{self.answers.path} has been replaced since the study was opened. Run the "
+                "study again."
+            )
 
     def label(self, name: str, with_answers: bool = True) -> Job:
         corpus, entry = self.params.corpus, self.params.labels[name]
         file, usable = corpus.labels_file, with_answers and not entry.from_source
-        answers = [e[2:6] for e in self._entries if usable and e.label == name]
+        entries = [e for e in self._entries if usable and e.label == name]
+        answers = [(*e[2:6], e.rule, e.stratum) if e.rule else e[2:6] for e in entries]
         settings = entry.model_dump(include={"codes", "column", "values"}) | {
             "name": name,
-            "file": file and file.model_dump() | {"path": sha256(Path(file.path))},
+            "file": file and file.model_dump() | {"path": self.checksums[file.path]},
             "answers": digest(answers) if answers else None,
         }
         settings |= {"classes": entry.class_of} if entry.class_of else {}
         locations = {"source": corpus.path or "the query", "file": file.path if file else ""}
         if answers and self.answers:
             locations |= {"database": str(self.answers.path), "up_to": str(self.last_entry)}
-        return Job(kinds.LABEL, f"gather {name}", settings, {"corpus": self.reports}, locations)
+        needs, title = {"corpus": self.reports}, f"sort the reports by the keywords of {name}"
+        needs |= {
+            f"strata/{place}": Job(kinds.STRATA, title, {"rule": rule}, {"corpus": self.reports})
+            for place, rule in enumerate(rules_in(entries))
+        }
+        reads = self.checksums.of([file.path] if file else [])
+        return Job(kinds.LABEL, f"gather {name}", settings, needs, locations, reads)
 
     @cached_property
     def report_type(self) -> Job | None:
@@ -162,21 +189,23 @@ class CorpusPlan:
         entry = self.params.concepts.corpora[name]
         paths = {split: path for split in SPLITS if (path := getattr(entry, split))}
         sources = CONCEPT_SOURCES.get(entry.source or "", {})
+        files = {split: self.checksums.of(_with_texts(Path(path))) for split, path in paths.items()}
         settings = {
             "sources": sources,
             "checksums": {split: SOURCES[source].sha256 for split, source in sources.items()}
-            | {split: _checksum(Path(path)) for split, path in paths.items()},
+            | {split: "".join(checksums.values()) for split, checksums in files.items()},
             "types": entry.types,
             "sample": entry.sample,
             "by_trial": entry.source == "chia",
             "seed": self.params.seed,
         }
         needs = {"reports": self.source("openi")} if entry.source == "openi" else {}
-        return Job(kinds.CONCEPTS, f"read the concept corpus {name}", settings, needs, paths)
+        reads = self.checksums.of(path for checksums in files.values() for path in checksums)
+        return Job(kinds.CONCEPTS, f"read the concept corpus {name}", settings, needs, paths, reads)
 
 
-def _checksum(path: Path) -> str:
+def _with_texts(path: Path) -> list[Path]:
     """A lone file of annotations is read with a text beside it, which must count too."""
     beside = path.is_file() and path.suffix.lower() in (".ann", ".con", ".pipe")
     texts = [*path.parent.glob("*.t*xt"), *path.parent.parent.glob("txt/*.txt")] if beside else []
-    return "".join(sha256(file) for file in [path, *sorted(texts)])
+    return [path, *sorted(texts)]

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,10 +16,12 @@ from clinembed.results.concepts import TaggerResult, Tagging, chosen_on_developm
 from clinembed.statistics.comparison import Comparison
 from clinembed.study import kinds
 from clinembed.study.clinical import ALL
+from clinembed.study.identity import study_identity
+from clinembed.study.outdated_models import mark_current, mark_outdated
 from clinembed.study.plan import Run
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
-from clinembed.tasks.model_folder import HEADER, load_header
+from clinembed.tasks.model_folder import CARD, HEADER, load_header
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
 
@@ -78,15 +81,17 @@ def _write(
     if target is None:
         return source
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for old in read_json(target / HEADER).get("files", ()) if earlier else ():
-        if (target / old).resolve().is_relative_to(target.resolve()):
-            (target / old).unlink(missing_ok=True)
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # none, or a damaged one
+        for old in read_json(target / HEADER)["files"]:
+            if (target / old).resolve().is_relative_to(target.resolve()):
+                (target / old).unlink(missing_ok=True)
     # The header goes first: a copy that is cut short then fails its checksums, and can be redone.
     for file in (HEADER, *header["files"]):
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / file, target / file)
-    (target / "README.md").write_text(card(header), encoding="utf-8")
-    close_to_others(target / file for file in (HEADER, "README.md", *header["files"]))
+    (target / CARD).write_text(card(header), encoding="utf-8")
+    close_to_others(target / file for file in (HEADER, CARD, *header["files"]))
+    mark_current(target, study_identity(study))
     return target
 
 
@@ -111,6 +116,8 @@ def export_by_name(
         raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
     name = task if task in (*study.params.tasks, ALL) else _tagger_folder(task)
     target = to.model(name) if isinstance(to, Folders) else to
+    if isinstance(to, Folders):
+        mark_outdated(to.models, study_identity(study))
     if task not in study.params.tasks and task == ALL and (model or embedding):
         raise InputError("--task all takes each label's recommended model; name a task instead")
     if task in (*study.tasks(), ALL) and not (model or embedding):

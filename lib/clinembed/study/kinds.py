@@ -12,9 +12,10 @@ _INTRINSIC = "clinembed.tasks.intrinsic"
 FOLD = "clinembed.tasks.classification.folds:run_fold"
 
 CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
-IMPORT = Kind("import", 2, "clinembed.corpus.importing:import_corpus", local=True)
-EXAMPLES = Kind("examples", 2, f"{_CORPUS}:prepare_examples", local=True)
+IMPORT = Kind("import", 3, "clinembed.corpus.importing:import_corpus", local=True)
+EXAMPLES = Kind("examples", 3, f"{_CORPUS}:prepare_examples", local=True)
 LABEL = Kind("label", 1, "clinembed.corpus.labels:gather_label", local=True)
+STRATA = Kind("strata", 1, "clinembed.corpus.strata:classify_corpus")
 LABELLED = Kind("labelled", 1, "clinembed.corpus.datasets:choose_labelled")
 DATASET = Kind("dataset", 1, "clinembed.corpus.datasets:make_dataset")
 TEXT = Kind("text", 1, f"{_CORPUS}:gather_text")
@@ -24,7 +25,7 @@ REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")
 POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
 REPLAY = Kind("replay", 3, f"{_ANNOTATION}.replay:replay")
 
-EXPORT = Kind("export", 2, "clinembed.tasks.classification.export:refit", neural=True)
+EXPORT = Kind("export", 3, "clinembed.tasks.classification.export:refit", neural=True)
 COMBINED = Kind("combined", 1, "clinembed.tasks.classification.combined:combine")
 SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
 TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
@@ -35,7 +36,7 @@ PROMPTS = Kind("prompts", 1, f"{_INTRINSIC}.cloze_prompts:make_prompts")
 CLOZE = Kind("cloze", 1, f"{_INTRINSIC}.cloze_guesses:guess", neural=True)
 
 _CONCEPTS = "clinembed.tasks.concepts"
-CONCEPTS = Kind("concepts", 1, f"{_CONCEPTS}.corpora:store_corpus")
+CONCEPTS = Kind("concepts", 2, f"{_CONCEPTS}.corpora:store_corpus")
 TAGGERS = {
     "dictionary": Kind("dictionary_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
     "static": Kind("static_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
@@ -43,7 +44,7 @@ TAGGERS = {
     "bert": Kind("bert_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
 }
 SENSES = Kind("senses", 1, f"{_CONCEPTS}.senses:embed_word", neural=True)
-TAGGER_EXPORT = Kind("tagger_export", 1, f"{_CONCEPTS}.export:pack")
+TAGGER_EXPORT = Kind("tagger_export", 2, f"{_CONCEPTS}.export:pack")
 
 
 def of_classifier(entry: ClassifierEntry) -> Kind:

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from math import inf
-from pathlib import Path
 from statistics import median_high, mode
 from typing import Any, NamedTuple
 
 from clinembed.catalogue import NO_EMBEDDING
-from clinembed.files import sha256
+from clinembed.files import digest
 from clinembed.jobs.job import Job
 from clinembed.params import embeddings as declared
 from clinembed.params.loading import is_address
@@ -21,7 +20,7 @@ from clinembed.sources.catalog import SOURCES
 from clinembed.study import kinds
 from clinembed.study.corpus_plan import CorpusPlan
 from clinembed.study.pairs_and_prompts import local_prompts
-from clinembed.tasks.classification.estimator import code_checksum
+from clinembed.tasks.classification.estimator import code_files
 
 
 class Run(NamedTuple):
@@ -38,6 +37,7 @@ class Plan:
     def __init__(self, params: Params, answers: Answers | None = None) -> None:
         self.params, self.corpus_plan = params, CorpusPlan(params, answers)
         self.source, self.text = self.corpus_plan.source, self.corpus_plan.text
+        self.checksums = self.corpus_plan.checksums
         self.dataset = cache(self.corpus_plan.dataset)
 
     @property
@@ -70,29 +70,24 @@ class Plan:
         if isinstance(entry, declared.ReleasedElmo):
             given = {"options": entry.options, "weights": entry.weights}
             local = {role: place for role, place in given.items() if not is_address(place)}
-            checksums = {role: sha256(Path(place)) for role, place in local.items()}
-            return Job(kind, title, given | checksums, locations=local)
+            return Job(kind, title, given, {}, local, self.checksums.of(local.values()))
 
         path = getattr(entry, "path", None)
         locations = {"path": path} if path else {}
-        content: dict[str, Any] = {"content": sha256(Path(path))} if path else {}
+        reads = self.checksums.of([path])
+        content: dict[str, Any] = {"content": reads[path]} if path else {}
         if isinstance(entry, declared.PublicEncoder):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
             # 0.1.0 stored no pooling. Asking for it apart keeps what was trained on its copy.
             hub |= {"pooling": True} if frozen or name not in self.params.word_encoders else {}
-            return Job(kind, title, hub, locations=locations)
+            return Job(kind, title, hub, {}, locations, reads)
         needs["corpus"] = source if isinstance(source, Job) else self.source(source)
         wanted: dict[str, Any] = {"words": sorted(words)}
         if isinstance(entry, declared.WordPieceTable):
             return Job(kind, title, wanted, needs)
         place = content or entry.model_dump(include={"url", "sha256", "homepage"})
-        return Job(
-            kind,
-            title,
-            wanted | place | entry.model_dump(include={"member", "strip_tags"}),
-            needs,
-            locations,
-        )
+        settings = wanted | place | entry.model_dump(include={"member", "strip_tags"})
+        return Job(kind, title, settings, needs, locations, reads)
 
     def embeddings(self, names: Sequence[str]) -> dict[str, Job]:
         return {name: self.embedding(name) for name in names}
@@ -167,12 +162,14 @@ class Plan:
         options = [params.mention_options(n) if n in params.labels else {} for n in keywords]
         if (reads_keywords or frozen) and any(options):
             settings["label_options"] = options
-        locations = {}
+        locations, reads = {}, {}
         if isinstance(declaration, Estimator):
             del settings["settings"]["title"], settings["settings"]["folder"]
-            settings["code"] = code_checksum(declaration)
-            locations = {"folder": declaration.folder} if declaration.folder else {}
-        return Job(kinds.of_classifier(entry), title, settings, needs, locations)
+            code = self.checksums.of(code_files(declaration))
+            settings["code"] = digest(list(code.values()))
+            if declaration.folder:
+                locations, reads = {"folder": declaration.folder}, code
+        return Job(kinds.of_classifier(entry), title, settings, needs, locations, reads)
 
     def census(self, result: Result) -> dict[int, Job]:
         """Each fold's model again, on its part of the whole corpus."""
@@ -186,7 +183,8 @@ class Plan:
             job = self._classifier(Run(result.task, result.model, result.embedding, fold))
             settings = {**job.settings, "folds": folds, "version": entry.version}
             needs = {**job.needs, "corpus": self.corpus}
-            jobs[fold] = Job(kind, f"{job.title}, on the corpus", settings, needs, job.locations)
+            title = f"{job.title}, on the corpus"
+            jobs[fold] = replace(job, kind=kind, title=title, settings=settings, needs=needs)
         return jobs
 
     def export(self, result: Result, reading: Mapping[str, Any]) -> Job:
@@ -206,7 +204,7 @@ class Plan:
                 strength = median_high(fit["strengths"][j] or inf for fit in fits)
                 settings["strengths"].append(None if strength == inf else strength)
         title = f"{result.task}: {result.model} on all labels"
-        return Job(kinds.EXPORT, title, settings, fold.needs, fold.locations)
+        return replace(fold, kind=kinds.EXPORT, title=title, settings=settings)
 
     def replays(self) -> dict[str, Job]:
         """Learning curves for each task with one label, or else for the first task's first."""
@@ -243,12 +241,13 @@ class Plan:
         glossary = params.similarity.glossary
         settings = {
             "given": local_prompts(params),
-            "glossary": glossary and sha256(Path(glossary)),
+            "glossary": glossary and self.checksums[glossary],
             "most": params.cloze.held_out_prompts,
             "seed": params.seed,
         }
         locations = {"glossary": glossary} if glossary else {}
-        return Job(kinds.PROMPTS, "draw cloze prompts", settings, needs, locations)
+        reads = self.checksums.of([glossary])
+        return Job(kinds.PROMPTS, "draw cloze prompts", settings, needs, locations, reads)
 
     def guesses(self) -> dict[str, Job]:
         return {

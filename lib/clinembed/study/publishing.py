@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from clinembed.errors import InputError
 from clinembed.files import make_private
@@ -22,13 +23,18 @@ class Folders:
         self.report_files = self.report / "files"
 
     def create(self) -> None:
+        """A folder that cannot be written is found now, and not after hours of training."""
+        folder = self.output
         try:
             self.figures.mkdir(parents=True, exist_ok=True)
             make_private(self.report.parent)
             self.report.mkdir(mode=0o700, exist_ok=True)
+            inner = (self.figures / "tables", self.report_files, self.report / "notebooks")
+            for folder in filter(Path.is_dir, (self.figures, self.report, self.models, *inner)):
+                TemporaryFile(dir=folder).close()
         except OSError as error:
             raise InputError(
-                f"cannot write to {self.output}: {error.strerror}; give another --output"
+                f"cannot write to {folder}: {error.strerror}; give another --output"
             ) from None
 
     def model(self, name: str) -> Path:

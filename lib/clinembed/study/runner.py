@@ -9,15 +9,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from clinembed.errors import InputError
-from clinembed.files import close_to_others, digest, write_json
+from clinembed.files import check_contents, close_to_others, write_json
 from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
 from clinembed.study.chapters import applies, needs_labels, unmet_tags
+from clinembed.study.identity import read_by_chapters, study_identity
 from clinembed.study.kernels import Kernels
 from clinembed.study.manifest import manifest
-from clinembed.study.notebooks import choose_notebooks, execute, find_notebooks
+from clinembed.study.notebooks import Failure, choose_notebooks, execute, find_notebooks
+from clinembed.study.outdated_models import mark_outdated
 from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
 
@@ -49,12 +51,14 @@ def _run(
 ) -> int:
     start = time.perf_counter()
     print(f"Study '{study.params.name}'", flush=True)
+    settings = study_identity(study)
     study.check_data(with_folds=any(map(needs_labels, chosen)))
     study.close()
+    _check_inputs(study)
 
-    jobs = sorted(job.key for job in study.everything())
-    settings = digest([study.params.model_dump(mode="json", exclude={"compute"}), jobs])
-    # Answers given while the study runs wait for the next run, so that all chapters agree.
+    # What is answered or edited while the study runs waits for the next run, so that all
+    # chapters agree.
+    checksums = study.plan.checksums.share(folders.report / ".checksums.json")
     frozen = study.params.model_dump(mode="json")
     frozen["annotation"]["up_to"] = study.plan.corpus_plan.last_entry
     parameters = {
@@ -80,17 +84,27 @@ def _run(
 
     chapters |= {path: read(path) for path, c in chapters.items() if c.status != "outdated"}
     _publish(study, folders, list(chapters.values()))
+    mark_outdated(folders.models, settings)
 
-    failure, kernels = None, Kernels(chosen[0].parent, len(chosen), folders.environment())
+    failure = None
+    kernels = Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
     with study.jobs.scheduler.sharing_workers(), relayed_progress(), closing(kernels):
         for place, path in enumerate(chosen, start=1):
             print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
             failure = execute(path, executed / path.name, kernels, parameters, settings)
+            try:
+                _check_inputs(study)
+            except InputError as error:  # the chapter may have read the new content
+                folders.withdraw(path.stem.split("_")[0])
+                (executed / path.name).unlink()
+                failure = Failure(str(error), bad_input=True)
             chapters[path] = read(path)
             _publish(study, folders, list(chapters.values()))
             if failure:
                 break
 
+    for model in mark_outdated(folders.models, settings):
+        print(f"Outdated, since the study changed after its export: {model}")
     for reason in dict.fromkeys(r for chapter in chapters.values() for r in chapter.not_run):
         print(f"Not run: {reason}")
     minutes, seconds = divmod(round(time.perf_counter() - start), 60)
@@ -99,6 +113,12 @@ def _run(
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
     return 0
+
+
+def _check_inputs(study: Study) -> None:
+    """A job checks what it reads. This checks what the chapters read for themselves."""
+    check_contents(study.plan.checksums.of(read_by_chapters(study.params)))
+    study.plan.corpus_plan.check_answers()
 
 
 def _publish(study: Study, folders: Folders, chapters: list[Chapter]) -> None:

@@ -10,10 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.errors import InputError
+from clinembed.files import Unchanged
 from clinembed.sources.values import is_blank
 from clinembed.statistics.validation import Judged
 from clinembed.study.validation_labels import UNLABELLED, LabelColumn, named_columns, sources_of
 from clinembed.tasks.classification.exported import Outcome
+from clinembed.tasks.model_folder import HEADER, notices
 from clinembed.tasks.predictor import Predictor
 from clinembed.tasks.reading import Options, Reports, open_reports
 
@@ -38,7 +40,18 @@ def validate(
     workers: int | None = None,
 ) -> Validation:
     """The file is read twice, so that a fault in its labels is found before the model is run."""
-    predictor = Predictor(folder, workers)
+    with Unchanged([path, folder / HEADER]):
+        return _validate(Predictor(folder, workers), path, options, label_columns, by)
+
+
+def _validate(
+    predictor: Predictor,
+    path: Path,
+    options: Options,
+    label_columns: Sequence[str],
+    by: Sequence[str],
+) -> Validation:
+    folder = predictor.folder
     if predictor.is_tagger:
         raise InputError(f"{folder} is a tagger. Score its mentions with clinembed.score_concepts.")
     model, reading = predictor.model, predictor.reading
@@ -51,7 +64,8 @@ def validate(
     columns, notes = _label_columns(table, model.outcomes, sources, named)
     by_at = {table.names[at]: at for at in (_subgroup_column(table, name) for name in by)}
     agreeing, patients, cells = [column.at for column in columns], [], []
-    for report in table.reports(reading.get("repeated_ids") or "refuse", agreeing):
+    repeated_ids = reading.get("repeated_ids") or "refuse"
+    for report in table.reports(repeated_ids, agreeing):
         patients.append(report.row.cell(table.at["patient"]))
         cells.append([report.row.cell(at) for at in by_at.values()])
         for column in columns:
@@ -60,18 +74,18 @@ def validate(
     labelled = (truths != UNLABELLED).any(axis=1)
 
     again = open_table()
-    reports = zip(again.reports("first"), labelled, strict=True)
+    reports = zip(again.reports(repeated_ids, agreeing), labelled, strict=True)
     wanted = (("", again.document(report)) for report, has_label in reports if has_label)
     predictions = pd.concat(block for _, block in predictor.tables(wanted))
     predictions.index = pd.Index(np.flatnonzero(labelled))
     groups, about_groups = _groups(table, patients)
     subgroups = pd.DataFrame(cells, columns=list(by_at))
-    notes = [*table.notes, about_groups, *notes]
+    notes = [*notices(folder), *table.notes, about_groups, *notes]
 
     judged = []
     for column, truth in zip(columns, truths.T, strict=True):
-        name, _, classes = column.outcome
-        rows = predictions[(truth[predictions.index] != UNLABELLED) & predictions[name].notna()]
+        name, _, classes, said = column.outcome
+        rows = predictions[(truth[predictions.index] != UNLABELLED) & predictions[said].notna()]
         unlabelled = int((truth == UNLABELLED).sum())
         notes += column.notes
         if not len(rows):
@@ -83,7 +97,7 @@ def validate(
                 name,
                 [str(value) for value in classes],
                 truth[rows.index],
-                rows[name].map(numbers).to_numpy(np.int64),
+                rows[said].map(numbers).to_numpy(np.int64),
                 rows[column.outcome.probability_columns].to_numpy(),
                 groups[rows.index],
                 subgroups.loc[rows.index],

@@ -1,41 +1,73 @@
 """The folder of an exported model: its header, and the checks that come before any use."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from clinembed import __version__
 from clinembed.errors import InputError
-from clinembed.files import files_under, read_json, sha256, write_json
+from clinembed.files import digest, files_under, read_json, sha256, write_json
 
-FORMAT = 1
-HEADER = "model.json"
+FORMAT = 2  # in format 1, which 0.1.0 wrote, the header has no checksum of its own
+HEADER, CARD, OUTDATED = "model.json", "README.md", "OUTDATED.txt"
+OUTDATED_NOTICE = (
+    "This model is outdated: its study's settings, reports or labels changed after it was "
+    "exported, so the study's report no longer describes it. Run the study or export it again."
+)
+_KEYS_OF_FORMAT_1 = {
+    "classifier": ("model", "keywords", "labels", "thresholds", "preparation", "deidentify"),
+    "tagger": ("model", "scheme", "tags"),
+}
 
 
 def write_header(folder: Path, kind: str, recipe: dict[str, Any]) -> None:
     files = {name: sha256(folder / name) for name in files_under(folder)}
     header = {"format": FORMAT, "kind": kind, "clinembed": __version__, **recipe, "files": files}
-    write_json(folder / HEADER, header)
+    header = json.loads(json.dumps(header))  # as it will be read
+    write_json(folder / HEADER, header | {"checksum": _checksum(header)})
+
+
+def _checksum(header: dict[str, Any]) -> str:
+    """Of the values, so that other line ends or indents, as git may give it, do no harm."""
+    return digest({key: value for key, value in header.items() if key != "checksum"})
+
+
+def _is_whole(header: dict[str, Any]) -> bool:
+    if header["format"] != 1 or "checksum" in header:
+        return header.get("checksum") == _checksum(header)
+    keys = _KEYS_OF_FORMAT_1.get(str(header.get("kind")))
+    return keys is not None and {*keys, "settings"} <= set(header)
 
 
 def load_header(folder: Path) -> dict[str, Any]:
-    """Read `model.json`, and check the files that it lists."""
+    """Read `model.json`, and check it and the files that it lists."""
     try:
         header = read_json(folder / HEADER)
-        version, files = header["format"], header["files"]
-    except (OSError, ValueError, KeyError, TypeError):
+        is_newer, files = header["format"] > FORMAT, dict(header["files"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{folder} is not an exported model: it has no readable {HEADER}. "
             "Give a folder such as models/quick/binary."
         ) from None
-    if version > FORMAT:
+    if is_newer:
         raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
+    if not _is_whole(header):
+        raise InputError(
+            f"{folder / HEADER} is damaged or has been edited; copy or export the model again. "
+            "A threshold is changed in the study's params."
+        )
     for name, checksum in files.items():
         if not (folder / name).is_file() or sha256(folder / name) != checksum:
             raise InputError(
                 f"{folder / name} is missing or damaged; copy or export the model again"
             )
     return dict(header)
+
+
+def notices(folder: Path) -> list[str]:
+    """What anyone who uses the model must be told."""
+    return [OUTDATED_NOTICE] if (folder / OUTDATED).exists() else []
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Opening an exported model, and writing its predictions for a file."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from clinembed.errors import InputError
+from clinembed.files import Unchanged
 from clinembed.sources.csv_output import write_rows
 from clinembed.tasks.classification.exported import ExportedClassifier
-from clinembed.tasks.model_folder import load_header
+from clinembed.tasks.model_folder import HEADER, load_header, notices
 from clinembed.tasks.predictor import Predictor, open_model
 from clinembed.tasks.reading import Document, Options, open_reports
 
@@ -20,7 +22,12 @@ if TYPE_CHECKING:
 
 def load_model(path: str | Path, device: str = "auto") -> "ExportedClassifier | ExportedTagger":
     """Open a classifier or a tagger that a study or `clinembed export` wrote."""
-    return open_model(Path(path), load_header(Path(path)), device)
+    folder = Path(path)
+    with Unchanged([folder / HEADER]):
+        model = open_model(folder, load_header(folder), device)
+    for notice in notices(folder):
+        warnings.warn(f"{folder}: {notice}", stacklevel=2)
+    return model
 
 
 class _Tally:
@@ -48,7 +55,7 @@ class _Tally:
         if self._predictor.is_tagger:
             names = ["label"]
         else:
-            names = [outcome.name for outcome in self._predictor.model.outcomes]
+            names = [outcome.column for outcome in self._predictor.model.outcomes]
             self.empty += int(table[names[0]].isna().sum())
             self.cut += int((table["unread_tokens"] > 0).sum())
         for name in names:
@@ -58,10 +65,21 @@ class _Tally:
         if self._predictor.is_tagger:
             yield from (f"{label}: {n:,} mentioned" for (_, label), n in sorted(self.found.items()))
             return
-        for name, _, classes in self._predictor.model.outcomes:
-            yield from (f"{name} = {value}: {self.found[name, value]:,}" for value in classes)
+        for name, _, classes, column in self._predictor.model.outcomes:
+            if column != name:
+                yield f"The label '{name}' is under '{column}', since another column has its name."
+            yield from (f"{name} = {value}: {self.found[column, value]:,}" for value in classes)
             if not classes:
-                yield f"{name}: {self.found[name, 1]:,} positive"
+                yield f"{name}: {self.found[column, 1]:,} positive"
+
+
+def _check_options(predictor: Predictor, texts: Sequence[str], evidence: bool) -> None:
+    if predictor.is_tagger and evidence:
+        raise InputError(
+            f"--evidence: {predictor.folder} is a tagger, which quotes its mentions. Omit it."
+        )
+    if predictor.is_tagger and len(texts) > 1:
+        raise InputError("--text-column: a tagger's offsets count in one column. Run it on each.")
 
 
 def predict_file(
@@ -83,26 +101,27 @@ def predict_file(
         raise InputError(f"--output: end the name of {target} in .csv or .tsv")
     if target.resolve() == source.resolve():
         raise InputError(f"--output: {target} is the input file; give another name")
-    predictor = Predictor(model_folder, workers, evidence)
     texts = [text_column] if isinstance(text_column, str) else text_column or []
-    if predictor.is_tagger and evidence:
-        raise InputError(
-            f"--evidence: {model_folder} is a tagger, which quotes its mentions. Omit it."
-        )
-    if predictor.is_tagger and len(texts) > 1:
-        raise InputError("--text-column: a tagger's offsets count in one column. Run it on each.")
-    table = open_reports(source, predictor.reading, Options(texts, id_column, sheet, repeated_ids))
-    tally = _Tally(predictor)
-    write_rows(
-        target, tally.rows((report.id, table.document(report)) for report in table.reports())
-    )
+    # Each worker loads the model for itself, and an export replaces the header first.
+    inputs = Unchanged([source, model_folder / HEADER])
+
+    def rows() -> Iterator[Sequence[object]]:
+        with inputs:  # which is checked before the output takes the place of an earlier one
+            yield from tally.rows((report.id, table.document(report)) for report in table.reports())
+
+    with inputs:
+        predictor = Predictor(model_folder, workers, evidence)
+        _check_options(predictor, texts, evidence)
+        options = Options(texts, id_column, sheet, repeated_ids)
+        table, tally = open_reports(source, predictor.reading, options), _Tally(predictor)
+    write_rows(target, rows())
 
     summary = f"Wrote {target}: {tally.reports:,} reports."
     if tally.empty:
         summary += f" Left blank for having no text: {tally.empty:,}."
     if tally.cut:
         summary += f" Longer than the model reads (see unread_tokens): {tally.cut:,}."
-    lines = [summary, *table.notes]
+    lines = [summary, *notices(model_folder), *table.notes]
     if evidence:
         model = predictor.model
         silent = [

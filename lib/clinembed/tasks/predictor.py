@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from clinembed.corpus.blocks import in_blocks
 from clinembed.errors import InputError
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.jobs.workers import accelerators, count_workers, start_pool
@@ -38,16 +39,8 @@ def open_model(folder: Path, header: dict[str, Any], device: str = "auto") -> An
 
 
 def _blocks(reports: Iterable[tuple[str, Document]]) -> Iterator[Block]:
-    ids, documents, size = [], [], 0
-    for name, document in reports:
-        ids.append(name)
-        documents.append(document)
-        size += len(document.text)
-        if len(ids) >= _BLOCK_REPORTS or size >= _BLOCK_CHARACTERS:
-            yield ids, documents
-            ids, documents, size = [], [], 0
-    if ids:
-        yield ids, documents
+    for block in in_blocks(reports, lambda r: len(r[1].text), _BLOCK_REPORTS, _BLOCK_CHARACTERS):
+        yield [name for name, _ in block], [document for _, document in block]
 
 
 @contextmanager

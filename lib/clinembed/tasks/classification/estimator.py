@@ -16,7 +16,6 @@ from sklearn.base import clone
 from clinembed.embeddings.sentences import pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, Unavailable
-from clinembed.files import digest, sha256
 from clinembed.params.models import Estimator
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
 
@@ -45,15 +44,15 @@ def check_estimator(estimator: Any) -> Any:
     return estimator
 
 
-def code_checksum(settings: Estimator) -> str | None:
+def code_files(settings: Estimator) -> list[Path]:
     """An edit to the user's module must train the model again. Nothing is imported here."""
     module = settings.estimator.replace(":", ".").split(".")[0]
     found = PathFinder.find_spec(module, [settings.folder] if settings.folder else None)
     if not found or not found.origin:
-        return None
+        return []
     if settings.folder and found.submodule_search_locations:
-        return digest([sha256(path) for path in sorted(Path(found.origin).parent.rglob("*.py"))])
-    return sha256(Path(found.origin))
+        return sorted(Path(found.origin).parent.rglob("*.py"))
+    return [Path(found.origin)]
 
 
 class EstimatorClassifier:

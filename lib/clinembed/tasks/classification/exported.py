@@ -42,11 +42,33 @@ class Outcome(NamedTuple):
     name: str
     places: list[int]  # among the model's labels
     classes: list[Any]  # one for each place; none for yes or no
+    column: str  # its name, unless that would give two columns of the output one name
 
     @property
     def probability_columns(self) -> list[str]:
-        names = [f"{self.name}_{value}" for value in self.classes] or [self.name]
+        names = [f"{self.column}_{value}" for value in self.classes] or [self.column]
         return [f"{name}_probability" for name in names]
+
+    @property
+    def evidence_columns(self) -> dict[str, str]:
+        """Under the names that `_located` gives the same."""
+        places = {part: f"{self.column}_evidence_{part}" for part in ("column", "start", "end")}
+        return {"sentence": f"{self.column}_evidence", **places}
+
+    @property
+    def columns(self) -> set[str]:
+        return {self.column, *self.probability_columns, *self.evidence_columns.values()}
+
+
+def _with_distinct_columns(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Where a column's name is taken, as by a label named `id`, `label_` is put before it."""
+    taken, distinct = {"id", "unread_tokens"}, []
+    for outcome in outcomes:
+        while outcome.columns & taken:
+            outcome = outcome._replace(column=f"label_{outcome.column}")
+        taken |= outcome.columns
+        distinct.append(outcome)
+    return distinct
 
 
 class _Part(NamedTuple):
@@ -85,7 +107,7 @@ class ExportedClassifier:
         self._reading, self._plain_line_ends = reading_of(header), bool(header.get("reading"))
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
-        outcomes = {at: Outcome(label, [at], []) for at, label in enumerate(self.labels)}
+        outcomes = {at: Outcome(label, [at], [], label) for at, label in enumerate(self.labels)}
         self._parts: list[_Part] = []
         answering = header.get("parts") or ["."] * len(self.labels)
         for name in dict.fromkeys(answering):
@@ -95,9 +117,11 @@ class ExportedClassifier:
             self._parts.append(_Part(restore_classifier(folder / name, part, device), own))
             if classes := (part.get("reading") or {}).get("classes"):
                 outcomes |= dict.fromkeys(
-                    places, Outcome(classes["name"], places, classes["values"])
+                    places, Outcome(classes["name"], places, classes["values"], classes["name"])
                 )
-        self.outcomes = [outcome for at, outcome in outcomes.items() if at == outcome.places[0]]
+        self.outcomes = _with_distinct_columns(
+            outcome for at, outcome in outcomes.items() if at == outcome.places[0]
+        )
         self._explaining = [part for part in self._parts if hasattr(part.classifier, "explain")]
         explained = sorted(at for part in self._explaining for at in part.places.values())
         self.explained = [self.labels[at] for at in explained]
@@ -120,7 +144,7 @@ class ExportedClassifier:
         for classifier, places in self._parts if prepared else ():
             scores[:, list(places.values())] = classifier.probabilities(prepared)[:, list(places)]
         decisions = scores >= self.thresholds
-        for _, among, classes in self.outcomes:
+        for _, among, classes, _ in self.outcomes:
             if classes:
                 own = scores[:, among]
                 decisions[:, among] = np.eye(len(among), dtype=bool)[own.argmax(axis=1)]
@@ -180,7 +204,7 @@ class ExportedClassifier:
         columns: dict[str, Any] = {}
         for outcome in self.outcomes:
             own = decisions[:, outcome.places]
-            columns[outcome.name] = (
+            columns[outcome.column] = (
                 np.array(outcome.classes, dtype=object)[own.argmax(axis=1)]
                 if outcome.classes
                 else pd.array(own[:, 0].astype(np.int64), dtype="Int64")
@@ -202,11 +226,10 @@ class ExportedClassifier:
         found = _located(found[decisions[found["text_index"], found["label"]]], documents, prepared)
         found = found.set_index("text_index").astype({"start": "Int64", "end": "Int64"})
         columns = {}
-        for name, places, _ in self.outcomes:
-            if self.labels[places[0]] in self.explained:
-                own = found[found["label"].isin(places)]
-                columns[f"{name}_evidence"] = own["sentence"]
-                columns |= {f"{name}_evidence_{c}": own[c] for c in ("column", "start", "end")}
+        for outcome in self.outcomes:
+            if self.labels[outcome.places[0]] in self.explained:
+                own = found[found["label"].isin(outcome.places)]
+                columns |= {name: own[part] for part, name in outcome.evidence_columns.items()}
         return pd.DataFrame(columns)
 
 

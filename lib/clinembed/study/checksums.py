@@ -1,0 +1,33 @@
+"""The checksums of a study's input files, each taken once, so that all its answers agree."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from clinembed.errors import InputError
+from clinembed.files import read_json, sha256, write_json
+
+_OF_THE_RUN = "CLINEMBED_CHECKSUMS"  # set by the runner, for its kernels alone
+
+
+class Checksums(dict[str, str]):
+    """By path. A run's kernels start with those that the run took."""
+
+    def __init__(self) -> None:
+        shared = os.environ.get(_OF_THE_RUN)
+        super().__init__(read_json(Path(shared)) if shared else {})
+
+    def __missing__(self, path: str) -> str:
+        try:
+            return self.setdefault(path, sha256(Path(path)))
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
+
+    def of(self, paths: Iterable[str | Path | None]) -> dict[str, str]:
+        """What a job `reads`."""
+        return {str(path): self[str(path)] for path in paths if path}
+
+    def share(self, file: Path) -> dict[str, str]:
+        """Write them to a file, and return the variables under which a kernel finds it."""
+        write_json(file, self)
+        return {_OF_THE_RUN: str(file)}

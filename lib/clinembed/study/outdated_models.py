@@ -1,0 +1,38 @@
+"""Marking the models that a study has moved on from. They stay in place, and still work."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from clinembed.files import write_atomically
+from clinembed.tasks.model_folder import CARD, HEADER, OUTDATED, OUTDATED_NOTICE
+
+_IDENTITY = ".study"
+_BANNER = f"**{OUTDATED_NOTICE}**\n\n".encode()
+
+
+def mark_current(model: Path, identity: str) -> None:
+    write_atomically(model / _IDENTITY, identity, private=True)
+    (model / OUTDATED).unlink(missing_ok=True)
+
+
+def mark_outdated(models: Path, identity: str) -> list[Path]:
+    """Mark and return the models exported under another identity, and clear the others' marks."""
+    outdated = []
+    for model in sorted(header.parent for header in models.glob(f"*/{HEADER}")):
+        record = model / _IDENTITY
+        is_outdated = not record.is_file() or record.read_bytes() != identity.encode()
+        if is_outdated:
+            outdated.append(model)
+        if is_outdated != (model / OUTDATED).exists():
+            with suppress(PermissionError):  # its owner has made it read-only, to keep it as it is
+                _mark(model, is_outdated)
+    return outdated
+
+
+def _mark(model: Path, is_outdated: bool) -> None:
+    card = (model / CARD).read_bytes().removeprefix(_BANNER) if (model / CARD).is_file() else b""
+    write_atomically(model / CARD, _BANNER + card if is_outdated else card, private=True)
+    if is_outdated:
+        write_atomically(model / OUTDATED, f"{OUTDATED_NOTICE}\n", private=True)
+    else:
+        (model / OUTDATED).unlink()
