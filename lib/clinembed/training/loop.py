@@ -90,10 +90,13 @@ def fit(
     updates = _updates(train, settings, seed, start, per_epoch)
     loss_sum, count, splitter = torch.zeros((), device=device), 0, Splitter()
 
+    # torch's own function queues a call, with its traceback, for each kind of GPU that is absent.
+    reseed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
+
     def backward(step: int, parts: list[Rows]) -> tuple[torch.Tensor, int]:
         # Seeding each step makes dropout and masking a function of the step alone.
         rng = np.random.default_rng([seed, 1, step, *[team.rank] * (team.size > 1)])
-        torch.manual_seed(int(rng.integers(2**63)))
+        reseed(int(rng.integers(2**63)))
         batches = [train.collate(rows, rng) for rows in parts]
         predictions, summed = sum(n for _, n in batches), torch.zeros((), device=device)
         optimiser.zero_grad()
