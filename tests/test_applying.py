@@ -1,5 +1,7 @@
 """Exported models on new files: columns, classes, evidence, combinations and validation."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from clinembed.tasks import predictor
 from clinembed.tasks.classification.classifier import Labelled
 from clinembed.tasks.classification.combined import combine
 from clinembed.tasks.classification.export import refit
+from clinembed.tasks.model_folder import write_header
 
 READING = {"text": ["history", "impression"], "id": "case", "patient": None, "sheet": None}
 READING |= {"repeated_ids": "refuse", "labels": {}, "classes": None}
@@ -259,3 +262,56 @@ def test_a_bad_validation_is_refused(models, tmp_path, capsys, change, options, 
     assert run("validate", models["rule"], labelled().assign(**change), tmp_path, *options) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_no_label_overwrites_a_column(tmp_path, capsys):
+    names = ["id", "unread_tokens", "a", "a_probability", "a_evidence"]
+    keywords = [["granuloma"], ["pneumothorax"], ["heart"], ["absent"], ["base"]]
+    model = export(tmp_path / "model", "rules", names, deidentify=False)
+    header = read_json(model / "model.json")
+    (model / "model.json").unlink()
+    write_header(model, "classifier", header | {"keywords": keywords})
+
+    assert run("predict", model, REPORTS.drop(2), tmp_path, "--evidence") == 0
+    assert "The label 'id' is under 'label_id'" in capsys.readouterr().out
+    expected = {"id": list("abd"), "unread_tokens": [0, 0, 0], "a_probability": [1, 1, 0]}
+    labels = {"id": [0, 1, 0], "unread_tokens": [0, 0, 1], "a_probability": [0, 0, 0]}
+    expected |= {f"label_{name}": values for name, values in labels.items()}
+    assert pd.read_csv(tmp_path / "out.csv")[list(expected)].to_dict("list") == expected
+
+    assert run("validate", model, REPORTS.drop(2).assign(**labels), tmp_path) == 0
+    assert pd.read_csv(tmp_path / "out/scores.csv")["accuracy"].tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("command", ["predict", "validate"])
+@pytest.mark.parametrize("fault", ["cut", "replaced", "model"])
+def test_a_change_while_reading_is_no_success(tmp_path, monkeypatch, capsys, command, fault):
+    model = export(tmp_path / "model", "rules", ["granuloma"], deidentify=False)
+    file, table = tmp_path / "r.csv", predictor.Predictor.table
+
+    def change_then_predict(self, documents):
+        if fault == "cut":
+            file.write_text("".join(file.read_text().splitlines(keepends=True)[:10]))
+        else:
+            changed = file if fault == "replaced" else model / "model.json"
+            (tmp_path / "new").write_text(changed.read_text() + "\n")
+            (tmp_path / "new").replace(changed)
+        return table(self, documents)
+
+    monkeypatch.setattr(predictor.Predictor, "table", change_then_predict)
+    assert run(command, model, labelled(), tmp_path) == 2
+    assert "changed while it was being read" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "r.csv"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("0.5", "0.9"), ("granuloma", "granulomb"), ('"checksum', '"checksun'), (": 2,", ": 1,")],
+)
+def test_a_changed_header_is_refused_and_a_reformatted_one_is_not(models, tmp_path, change):
+    header = shutil.copytree(models["all"], tmp_path / "model") / "model.json"
+    header.write_text(header.read_text().replace("\n ", "\r\n\t"))
+    assert len(load_model(header.parent).labels) == 4
+    header.write_text(header.read_text().replace(*change, 1))
+    with pytest.raises(InputError, match=r"model\.json is damaged"):
+        load_model(header.parent)

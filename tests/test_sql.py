@@ -7,12 +7,14 @@ import subprocess
 import tempfile
 import traceback
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
 from sqlalchemy import create_engine
 
 from clinembed import InputError, read_reports
 from clinembed.corpus.build import read_documents
+from clinembed.sources.sql import database_identity
 from clinembed.study.manifest import manifest
 
 PASSWORD = "pw-for-this-test"
@@ -119,3 +121,34 @@ def test_an_address_belongs_in_the_environment(own_study, monkeypatch):
     with pytest.raises(InputError, match="never the address") as caught:
         own_study(corpus={"sql": {"query": QUERY, "url_variable": f"x://a:{PASSWORD}@b"}})
     assert PASSWORD not in str(caught.value)
+
+
+def odbc(settings):
+    return f"mssql+pyodbc:///?odbc_connect={quote_plus(settings)}"
+
+
+def test_the_query_part_tells_databases_apart_and_its_credentials_do_not(monkeypatch):
+    databases = [
+        ["oracle://a:b@h/?service_name=east", "oracle://c:d@h/?service_name=east"],
+        ["oracle://a:b@h/?service_name=west"],
+        ["postgresql:///?host=h&dbname=x", "postgresql:///?dbname=x&password=p&user=u&host=h"],
+        ["postgresql:///?host=h&dbname=y"],
+        [odbc("PWD={a;Database=}}b};Database=x"), odbc("Uid=u; DATABASE={x}; Pwd=c")],
+        [odbc("PWD={a;Database=}}b};Database=y")],
+    ]
+    identities = []
+    for addresses in databases:
+        found = set()
+        for address in addresses:
+            monkeypatch.setenv("DATABASE", address)
+            found.add(database_identity("DATABASE"))
+        identities += found
+    assert len(identities) == len(set(identities)) == len(databases)
+
+
+def test_a_password_in_the_query_part_is_never_shown(postgres, monkeypatch):
+    address = postgres.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}"
+    monkeypatch.setenv("CLINEMBED_DATABASE", address)
+    with pytest.raises(InputError, match="does not exist") as caught:
+        read_reports(query=f'SELECT * FROM "{PASSWORD}"')
+    assert PASSWORD not in "".join(traceback.format_exception(caught.value))

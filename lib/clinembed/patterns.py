@@ -1,6 +1,7 @@
 """Patterns that users write, matched in bounded time and memory."""
 
 import re
+import time
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -10,6 +11,7 @@ from clinembed.errors import InputError
 
 MAX_GROWTH = 100_000  # the characters that writing out every `{n}` may add to a pattern
 SECONDS = 2.0  # of processor time, for one pattern on one text
+SLOWEST = 10_000  # characters a second, below which a pattern uses those seconds up over many texts
 
 
 def with_wildcards(text: str, character: str) -> str:
@@ -27,7 +29,7 @@ class UserPattern:
     """A regular expression in Python's syntax. Messages call it by its `name`."""
 
     def __init__(self, pattern: str, name: str) -> None:
-        self.name = name
+        self.name, self._seconds = name, SECONDS
         try:
             re.compile(pattern)
             if _size(_parser.parse(pattern)) > len(pattern) + MAX_GROWTH:
@@ -46,14 +48,18 @@ class UserPattern:
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Return the start and end of each match that is not empty."""
         # A long list of names needs time in proportion, and is no runaway.
-        seconds = SECONDS + len(text) * len(self._compiled.pattern) / 1e8
+        seconds = self._seconds + len(text) * len(self._compiled.pattern) / 1e8
+        start, self._seconds = time.process_time(), SECONDS
         try:
-            return [m.span() for m in self._compiled.finditer(text, timeout=seconds) if m[0]]
+            spans = [m.span() for m in self._compiled.finditer(text, timeout=seconds) if m[0]]
         except (TimeoutError, MemoryError):
             raise InputError(
-                f"the pattern '{self.name}' was stopped after {seconds:.0f} seconds on one text. "
-                "Rewrite it so that it can match in one way only: (a|aa)+ and (\\w+ ?)+ are slow."
+                f"the pattern '{self.name}' takes too long, and was stopped. Rewrite it so that it "
+                r"can match a text in one way only, unlike (a|aa)+ or (\w+ ?)+."
             ) from None
+        left = max(seconds - (time.process_time() - start), 0)
+        self._seconds = min(left + len(text) / SLOWEST, SECONDS)
+        return spans
 
 
 def _size(node: Any) -> int:

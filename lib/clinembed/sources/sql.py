@@ -19,6 +19,9 @@ _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _UNKNOWN_NAME = re.compile(
     r"(?i)no such (table|column)|^(relation|column) \S+ does not exist|syntax"
 )
+_CREDENTIAL = re.compile(r"(?i)pass|pwd|secret|token|credential|key$|^(uid|user[ _]?(id|name)?)$")
+# In ODBC's `KEY=value;KEY={value}`, braces let a value hold semicolons, and "}}" is a brace.
+_ODBC_PAIR = re.compile(r"([^=;]+)=\s*(?:\{((?:[^}]|\}\})*+)\}|([^;]*))")
 
 
 def _address(variable: str) -> "URL":
@@ -41,10 +44,22 @@ def _address(variable: str) -> "URL":
     return url
 
 
+def _options(url: "URL") -> Iterator[tuple[str, str]]:
+    """The keys and values of the address's query part, and those inside `odbc_connect`."""
+    for key, values in url.normalized_query.items():
+        for value in values:
+            if key.lower() != "odbc_connect":
+                yield key, value
+                continue
+            for name, braced, plain in _ODBC_PAIR.findall(value):
+                yield name.strip().lower(), braced.replace("}}", "}") or plain.strip()
+
+
 def database_identity(variable: str) -> str:
     """Tell one database from another, by a checksum of its address without the credentials."""
     url = _address(variable)
-    return digest([url.get_backend_name(), url.host, url.port, url.database])[:12]
+    options = sorted(pair for pair in _options(url) if not _CREDENTIAL.search(pair[0]))
+    return digest([url.get_backend_name(), url.host, url.port, url.database, *options])[:12]
 
 
 def query_rows(query: str, variable: str) -> Iterator[Row]:
@@ -84,8 +99,9 @@ def query_rows(query: str, variable: str) -> Iterator[Row]:
         cause = (str(getattr(error, "orig", None) or error).splitlines() or [""])[0]
         # Other messages can quote a patient's data.
         cause = cause if _UNKNOWN_NAME.search(cause) else _QUOTED.sub("…", cause)
-        for secret in filter(None, (url.password, url.username)):
-            cause = re.sub(rf"\b{re.escape(secret)}\b", "…", cause)
+        secrets = [value for key, value in _options(url) if _CREDENTIAL.search(key)]
+        for secret in filter(None, (url.password, *secrets, url.username)):
+            cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "…", cause)
         raise InputError(f"the query failed: {cause}. Correct corpus.sql.query.") from None
 
 
