@@ -8,7 +8,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 CPU = "cpu"
 # Seconds. A quicker action is repeated, since Windows counts processor time in steps of 1/64 s.
-_SHORTEST = 0.2
+_SHORTEST = 8 / 64
 
 
 def device_of(model: object) -> str:

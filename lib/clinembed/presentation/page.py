@@ -172,8 +172,7 @@ class Page:
         plt.close(figure)  # or the notebook would show it a second time
         plain_log_ticks(figure)
         png = _image(figure, "png", dpi=160, metadata={"Software": None})
-        pdf = partial(_image, figure, "pdf", metadata={"CreationDate": None})
-        files: Files = {f"{stem}.png": lambda: png, f"{stem}.pdf": pdf}
+        files: Files = {f"{stem}.png": lambda: png, f"{stem}.pdf": partial(_pdf, figure)}
         self._keep(name, files, "")
         source = "data:image/png;base64," + base64.b64encode(png).decode()
         image = (
@@ -235,6 +234,17 @@ class Page:
 def _image(figure: Figure, kind: str, **options: Any) -> bytes:
     figure.savefig(content := io.BytesIO(), format=kind, **options)
     return content.getvalue()
+
+
+def _pdf(figure: Figure) -> bytes:
+    """It keeps the layout that was found for the PNG, which takes longer than the drawing."""
+    engine = figure.get_layout_engine()
+    with plt.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+    try:
+        return _image(figure, "pdf", metadata={"CreationDate": None})
+    finally:
+        figure.set_layout_engine(engine)
 
 
 def _csv(frame: pd.DataFrame) -> str:
