@@ -1,7 +1,8 @@
 """The checksums of a study's input files, each taken once, so that all its answers agree."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from clinembed.errors import InputError
@@ -27,7 +28,11 @@ class Checksums(dict[str, str]):
         """What a job `reads`."""
         return {str(path): self[str(path)] for path in paths if path}
 
-    def share(self, file: Path) -> dict[str, str]:
-        """Write them to a file, and return the variables under which a kernel finds it."""
+    @contextmanager
+    def shared(self, file: Path) -> Iterator[dict[str, str]]:
+        """Keep them in a file, and give the variables under which a kernel finds it."""
         write_json(file, self)
-        return {_OF_THE_RUN: str(file)}
+        try:
+            yield {_OF_THE_RUN: str(file)}
+        finally:
+            file.unlink(missing_ok=True)

@@ -85,6 +85,9 @@ def execute(
         last = max((i for i, state in enumerate(states) if state.get("start_time")), default=0)
         cause = "the kernel died, most often for want of memory"
         failure = Failure(f"{_place(source, partial, last)}: {cause}", False)
+    except KeyboardInterrupt:
+        partial.unlink(missing_ok=True)
+        raise
 
     notebook = read_json(partial)
     notebook["metadata"]["clinembed"] = {

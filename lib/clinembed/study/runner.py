@@ -58,7 +58,6 @@ def _run(
 
     # What is answered or edited while the study runs waits for the next run, so that all
     # chapters agree.
-    checksums = study.plan.checksums.share(folders.report / ".checksums.json")
     frozen = study.params.model_dump(mode="json")
     frozen["annotation"]["up_to"] = study.plan.corpus_plan.last_entry
     parameters = {
@@ -87,8 +86,14 @@ def _run(
     mark_outdated(folders.models, settings)
 
     failure = None
-    kernels = Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
-    with study.jobs.scheduler.sharing_workers(), relayed_progress(), closing(kernels):
+    with (
+        study.plan.checksums.shared(folders.report / ".checksums.json") as checksums,
+        study.jobs.scheduler.sharing_workers(),
+        relayed_progress(),
+        closing(
+            Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
+        ) as kernels,
+    ):
         for place, path in enumerate(chosen, start=1):
             print(f"[{place}/{len(chosen)}] {path.stem}", flush=True)
             failure = execute(path, executed / path.name, kernels, parameters, settings)
