@@ -225,7 +225,7 @@ class ExportedClassifier:
         found["text_index"] = positive[found["text_index"]]
         found = _located(found[decisions[found["text_index"], found["label"]]], documents, prepared)
         found = found.set_index("text_index").astype({"start": "Int64", "end": "Int64"})
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for outcome in self.outcomes:
             if self.labels[outcome.places[0]] in self.explained:
                 own = found[found["label"].isin(outcome.places)]
