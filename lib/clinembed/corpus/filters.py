@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from clinembed.errors import InputError
 from clinembed.params.corpus import Filters
+from clinembed.patterns import with_wildcards
 from clinembed.sources.report_table import ReportTable
 from clinembed.sources.tables import Row
 from clinembed.sources.values import DateReader, Unreadable, read_age, read_flag, years_between
@@ -17,7 +18,7 @@ _ERROR_REMEDY = "Correct it, or set corpus.filters.errors to keep."
 
 def _matcher(patterns: Sequence[str]) -> re.Pattern[str]:
     """Match a whole description in any case, with `*` for any characters."""
-    escaped = (re.escape(" ".join(p.split())).replace(r"\*", ".*") for p in patterns)
+    escaped = (with_wildcards(" ".join(p.split()), ".") for p in patterns)
     return re.compile("|".join(escaped) or "(?!)", re.IGNORECASE)
 
 

@@ -19,16 +19,19 @@ from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
+from clinembed.sources.language import LanguageCheck
+from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
 from clinembed.sources.report_rows import file_rows
-from clinembed.sources.report_table import ReportTable
+from clinembed.sources.report_table import QUERY, ReportTable
 from clinembed.sources.reports import (
-    JOINED,
-    QUERY,
-    REPEATED,
-    SUPERSEDED,
+    TOTALS,
     Report,
+    check_length,
+    decoded,
     distinct_reports,
     text_digest,
+    unjoined_parts,
+    written_digest,
 )
 from clinembed.sources.sql import query_rows
 from clinembed.sources.values import is_blank, year_of
@@ -36,25 +39,42 @@ from clinembed.sources.values import is_blank, year_of
 LABEL_PREFIX = "label:"
 SUBGROUP_PREFIX, YEAR = "subgroup:", "year"
 SET_ASIDE = "set_aside.txt"  # checksums of ids, by which a label on a filtered row is known
+_REPEATED_IDS = "corpus.repeated_ids"
 _BLOCK_REPORTS, _BLOCK_CHARACTERS = 2000, 500_000
 _PLAIN_FILES = (".csv", ".tsv", ".txt", ".jsonl")  # whose size shows how far the import has come
 
 
-def open_table(corpus: Corpus, further: list[str]) -> ReportTable:
+def open_table(
+    corpus: Corpus, further: list[str], note: Callable[[str], None] | None = None
+) -> ReportTable:
     columns, setting = corpus.columns.model_dump(), "corpus.columns.{}".format
     if sql := corpus.sql:
         return ReportTable(
             QUERY, lambda _: query_rows(sql.query, sql.url_variable), columns, setting
         )
-    rows = partial(file_rows, Path(str(corpus.path)), sheet=corpus.sheet)
+    rows = partial(file_rows, Path(str(corpus.path)), sheet=corpus.sheet, note=note)
     return ReportTable(str(corpus.path), rows, columns, setting, further)
+
+
+def raw_texts(corpus: Corpus) -> Iterator[str]:
+    """Yield the texts as the import would prepare them: decoded, joined and filtered."""
+    table = open_table(corpus, [], note=lambda _: None)
+    reports = distinct_reports(table, corpus.repeated_ids, _REPEATED_IDS, Counter())
+    row_filter = RowFilter(table, corpus.filters, corpus.date_order)
+    return map(_whole_text, _kept(reports, table, row_filter, corpus, lambda *_: None))
+
+
+def _whole_text(report: Report) -> str:
+    return under_column_headings(report.columns) or report.text
 
 
 def import_corpus(work: Work) -> None:
     """Filter, de-identify and prepare a block at a time. Label columns are kept as written."""
     corpus = Corpus.model_validate({**work.settings["corpus"], **_place(work)})
     wanted: Mapping[str, str | None] = work.settings["label_columns"]
-    table = open_table(corpus, [*wanted, *corpus.subgroups])
+    notes: list[str] = []
+    table = open_table(corpus, [*wanted, *corpus.subgroups], notes.append)
+    notes += unjoined_parts(table, corpus.repeated_ids, _REPEATED_IDS)
     found = {
         name: table.require(name, setting) if setting else table.find(name)
         for name, setting in wanted.items()
@@ -66,12 +86,12 @@ def import_corpus(work: Work) -> None:
     }
     row_filter, set_aside = RowFilter(table, corpus.filters, corpus.date_order), Counter[str]()
     reports = distinct_reports(
-        table, corpus.repeated_ids, "corpus.repeated_ids", set_aside, list(labels.values())
+        table, corpus.repeated_ids, _REPEATED_IDS, set_aside, list(labels.values())
     )
     strings = ["id", "text", "digest", "patient", YEAR, *kept_columns]
     schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
 
-    kept, replaced = 0, Counter[str]()
+    kept, replaced, language = 0, Counter[str](), LanguageCheck()
     with (
         pq.ParquetWriter(work.out / DOCUMENTS, schema) as writer,
         (work.out / SET_ASIDE).open("w") as log,
@@ -81,7 +101,8 @@ def import_corpus(work: Work) -> None:
             set_aside[step] += 1
             log.write(text_digest(report) + "\n")
 
-        blocks = _blocks(_kept(reports, table, row_filter, corpus, put_aside), table, kept_columns)
+        reports = _kept(reports, table, row_filter, corpus, put_aside)
+        blocks = _blocks(reports, table, kept_columns, language)
         for (texts, counts), rows in prepare_blocks(
             blocks, corpus.deidentification, work.context.processes
         ):
@@ -93,15 +114,19 @@ def import_corpus(work: Work) -> None:
             kept += len(filled)
             replaced += counts
 
-    repeats = [step for step in (REPEATED, SUPERSEDED, JOINED) if set_aside[step]]
+    repeats = [step for step in (TOTALS, REPEATED, SUPERSEDED, REPLACED, JOINED) if set_aside[step]]
     steps = {step: set_aside[step] for step in (*repeats, *row_filter.steps, "empty")}
     if not kept:
         causes = ", ".join(f"{step}: {count:,}" for step, count in steps.items() if count)
         raise InputError(
             f"{table.where}: no report is left ({causes or 'it has no rows'}). "
-            "Check the source, corpus.columns and corpus.filters."
+            + " ".join(
+                [*dict.fromkeys(notes), "Check the source, corpus.columns and corpus.filters."]
+            )
         )
     roles = {role: table.at[role] for role in ("id", "patient", *row_filter.roles)}
+    if corpus.repeated_ids == "join" and table.at["line"] is not None:
+        roles["line"] = table.at["line"]
     summary = {
         "read": kept + sum(steps.values()),
         "set_aside": steps,
@@ -110,6 +135,9 @@ def import_corpus(work: Work) -> None:
         "columns": {"text": " + ".join(table.names[at] for at in table.text_at)}
         | {role: None if at is None else table.names[at] for role, at in roles.items()},
         "replaced": dict(replaced.most_common()),
+        "likely_patients": table.likely_patients() if table.at["patient"] is None else [],
+        "other_language": language.other_language(),
+        "notes": list(dict.fromkeys(notes)),
     }
     write_json(work.out / SUMMARY, summary)
 
@@ -134,13 +162,6 @@ def _kept(
         advance(min(read / size, 0.99) if size else 0.0)
         if step := row_filter.reason(report.row):
             put_aside(report.id, step)
-        elif len(report.text) > corpus.max_characters:
-            raise table.error(
-                report.row,
-                f"the report has {len(report.text):,} characters, and the limit is "
-                f"{corpus.max_characters:,}. Look for a stray quotation mark, or raise "
-                "corpus.max_characters.",
-            )
         elif table.at["patient"] is not None and is_blank(report.row.cell(table.at["patient"])):
             raise table.error(
                 report.row,
@@ -148,22 +169,31 @@ def _kept(
                 table.at["patient"],
             )
         else:
+            report = decoded(table, report)
+            check_length(table, report, corpus.max_characters, "raise corpus.max_characters")
             yield report
 
 
 def _blocks(
-    reports: Iterator[Report], table: ReportTable, columns: Mapping[str, int]
+    reports: Iterator[Report],
+    table: ReportTable,
+    columns: Mapping[str, int],
+    language: LanguageCheck,
 ) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
     for block in in_blocks(reports, lambda r: len(r.text), _BLOCK_REPORTS, _BLOCK_CHARACTERS):
-        texts = [under_column_headings(report.columns) or report.text for report in block]
-        yield texts, [_stored_row(report, table, columns) for report in block]
+        for report in block:
+            language.add(report.text)
+        yield (
+            list(map(_whole_text, block)),
+            [_stored_row(report, table, columns) for report in block],
+        )
 
 
 def _stored_row(report: Report, table: ReportTable, columns: Mapping[str, int]) -> dict[str, Any]:
     patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
     return {
         "id": report.id,
-        "digest": text_digest(report.text),
+        "digest": written_digest(table, report),
         "patient": None if table.at["patient"] is None else text_digest(patient),
         YEAR: year_of(report.row.cell(table.at["date"])),
         "line": report.row.line,

@@ -14,9 +14,11 @@ from clinembed.params.schema import Params
 from clinembed.sources.catalog import SOURCES, sources_named
 
 _STEPS = {
+    "totals": "Rows of totals",
     "repeated": "Copies of an earlier row",
     "superseded": "Later rows with the same identifier",
-    "joined": "Joined to the row before",
+    "replaced": "Earlier rows with the same identifier",
+    "joined": "Joined to another row of the report",
     "error": "Flagged as errors",
     "description": "Of another description",
     "no_age": "Without an age",

@@ -1,13 +1,17 @@
 """The files of a folder or an archive, by name. Nothing is unpacked to disk."""
 
 import gzip
+import io
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from clinembed.errors import InputError
+
+_LARGEST = 200_000_000  # bytes that one packed file may hold
 
 
 def _wanted(name: str, suffixes: Collection[str]) -> bool:
@@ -20,6 +24,17 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"))
 
 
+def _unpacked(path: Path, file: IO[bytes] | gzip.GzipFile) -> bytes:
+    with file:
+        content = file.read(_LARGEST + 1)
+    if len(content) > _LARGEST:
+        raise InputError(
+            f"{path}: one file in it unpacks to more than {_LARGEST:,} bytes, which is the limit. "
+            "If that is right, unpack it yourself."
+        )
+    return content
+
+
 def _members(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, bytes]]:
     if path.is_dir():
         for file in path.rglob("*"):
@@ -30,7 +45,7 @@ def _members(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, bytes
     elif path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             yield from (
-                (n, archive.read(n))
+                (n, _unpacked(path, archive.open(n)))
                 for n in archive.namelist()
                 if _wanted(n, suffixes) and n[-1] != "/"
             )
@@ -42,14 +57,16 @@ def _members(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, bytes
                     and _wanted(member.name, suffixes)
                     and (content := tar.extractfile(member))
                 ):
-                    yield member.name, content.read()
+                    yield member.name, _unpacked(path, content)
 
 
 def read_bundle(path: Path, suffixes: Collection[str]) -> dict[str, bytes]:
     """Return the files that have one of these suffixes, or the one file given. `.gz` is opened."""
     try:
         return {
-            name.removesuffix(".gz"): gzip.decompress(data) if name.endswith(".gz") else data
+            name.removesuffix(".gz"): _unpacked(path, gzip.GzipFile(fileobj=io.BytesIO(data)))
+            if name.endswith(".gz")
+            else data
             for name, data in sorted(_members(path, suffixes))
         }
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
 
 import chardet
@@ -32,8 +31,9 @@ def decode(data: bytes, path: str | Path) -> str:
     encoding = encoding_of(data)
     try:
         text = data.decode(encoding)
-    except UnicodeDecodeError:
-        raise damaged(path, encoding, split_lines(data.decode(encoding, "replace"))) from None
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        raise damaged(path, encoding, len(split_lines(before))) from None
     if "\0" in text:
         line = len(split_lines(text.partition("\0")[0]))
         raise InputError(f"{path}, line {line}: a zero byte, so not a text file. Save it as UTF-8.")
@@ -43,6 +43,8 @@ def decode(data: bytes, path: str | Path) -> str:
 
 def encoding_of(data: bytes) -> str:
     """UTF-8 with a few damaged bytes stays UTF-8, to be refused: Windows-1252 would garble it."""
+    if data.isascii() and 0 not in data:
+        return "utf-8"
     found = chardet.detect(
         data.translate(_NO_CONTROLS), include_encodings=_ENCODINGS, max_bytes=len(data) + 1
     )
@@ -53,9 +55,7 @@ def encoding_of(data: bytes) -> str:
     return encoding
 
 
-def damaged(path: str | Path, encoding: str, lines: Iterable[str]) -> InputError:
-    """Name the first of the lines that was decoded with a replacement character."""
-    line = next((n for n, text in enumerate(lines, start=1) if "\ufffd" in text), 1)
+def damaged(path: str | Path, encoding: str, line: int) -> InputError:
     return InputError(
         f"{path}, line {line}: the file is {encoding.upper().removesuffix('-SIG')}, but this line "
         "is not. Retype its special characters and save it as UTF-8."

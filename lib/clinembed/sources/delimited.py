@@ -2,15 +2,16 @@
 
 import csv
 import io
+import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 from clinembed.errors import InputError
 from clinembed.sources.decoding import read_text
+from clinembed.sources.limits import LONGEST, MOST_COLUMNS, too_long, too_wide
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -19,7 +20,7 @@ SEPARATORS = ("\t", ";", "|", ",")
 ONE_COLUMN = "\0"  # separates nothing, since no text file holds it
 _SAMPLE = 200
 _HEAD = 2**18  # characters
-_LONGEST_CELL = 2**24  # without a limit, one stray quote would pull the whole file into memory
+_BACKSLASHED = re.compile(r'\\(["\\])')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -44,31 +45,63 @@ def read_delimited(
 
 
 def stream_delimited(
-    path: str | Path, file: IO[str], count_names: Callable[[Sequence[str]], int]
+    path: str, lines: Iterator[str], count_names: Callable[[Sequence[str]], int]
 ) -> Iterator[Record]:
     """Like `read_delimited`, for a file too large to hold. Its start settles the separator."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    # Without a limit, one stray quote would pull the whole file into memory.
+    csv.field_size_limit(LONGEST)
+    head = ""
+    while len(head) < _HEAD and (line := next(lines, "")):
+        head += line
+    head = head.lstrip("\ufeff")
+    hint = _EXCEL_HINT.match(head)
+    head = head[hint.end() :] if hint else head
+    lines, sample = chain(io.StringIO(head, newline=""), lines), head[: 2 * _HEAD]
     try:
-        head = (file.read(_HEAD) + file.readline()).lstrip("\ufeff")
-        hint = _EXCEL_HINT.match(head)
-        head = head[hint.end() :] if hint else head
-        separator = hint[1] if hint else _find_separator(head, count_names)
-        lines = chain(io.StringIO(head, newline=""), file)
-        plain = separator in "\t|" and not _quotes_are_sound(head, separator)
+        separator = hint[1] if hint else _find_separator(sample, count_names)
+        plain = separator in "\t|" and not _quotes_are_sound(sample, separator)
+        if _has_backslashed_quotes(sample, separator):
+            lines, plain = map(_with_doubled_quotes, lines), False
         plain = plain and bool(_unquoted(head, separator))
-        padded = _is_padded(head, separator)
-        yield from _records(lines, separator, strict=True, padded=padded, quoted=not plain)
+        padded = _is_padded(sample, separator)
+        for record in _records(lines, separator, strict=True, padded=padded, quoted=not plain):
+            if len(record[1]) > MOST_COLUMNS:
+                raise too_wide(f"{path}, line {record[0]}")
+            yield record
     except _BadQuote as error:
         raise error.explained(path) from error
+
+
+def _has_backslashed_quotes(text: str, separator: str) -> bool:
+    """Spark and MySQL write a quotation mark in a cell so. Believe it if it mends the file."""
+    if '\\"' not in text:
+        return False
+    return _first_bad_line(text, separator) < _first_bad_line(_with_doubled_quotes(text), separator)
+
+
+def _with_doubled_quotes(text: str) -> str:
+    """The csv module's own escape would also drop the backslash of any other pair, such as \\n."""
+    return _BACKSLASHED.sub(lambda found: '""' if found[1] == '"' else "\\", text)
+
+
+def _first_bad_line(text: str, separator: str) -> float:
+    try:
+        deque(_records(text, separator, strict=True), maxlen=0)
+    except _BadQuote as error:
+        return int(error.args[0])
+    return math.inf
 
 
 class _BadQuote(Exception):
     """Holds the line on which the broken row starts."""
 
     def explained(self, path: str | Path) -> InputError:
+        place = f"{path}, line {self.args[0]}"
+        if "field limit" in str(self.__cause__):
+            return too_long(place, "a quoted cell, which may lack its closing quote,")
         return InputError(
-            f"{path}, line {self.args[0]}: a quoted cell is not closed, or text follows its "
-            'closing quote. Close it, and double any quotation mark inside it ("").'
+            f"{place}: a quoted cell is not closed, or text follows its closing quote. Close it, "
+            'and write a quotation mark inside it doubled (""), not after a backslash.'
         )
 
 

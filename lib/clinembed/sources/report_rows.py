@@ -1,170 +1,166 @@
 """The rows of a file or folder of reports, one at a time, so that its size does not matter."""
 
 import bz2
-import datetime
 import gzip
-import io
 import itertools
-import json
 import lzma
-import math
 import warnings
 import zipfile
-import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from decimal import Decimal
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import damaged, decode, encoding_of, read_text
+from clinembed.files import files_under
+from clinembed.sources import fhir, hl7_messages
+from clinembed.sources.decoding import read_text
 from clinembed.sources.delimited import stream_delimited
+from clinembed.sources.json_records import Record, json_records
+from clinembed.sources.limits import MOST_COLUMNS, too_wide
+from clinembed.sources.report_files import ReportFiles, is_shown
 from clinembed.sources.tables import (
     Row,
     count_names,
     find_header,
+    first_rows,
     is_spreadsheet,
     name_key,
     read_rows,
 )
+from clinembed.sources.text_stream import JSON, Opener, lines_of, read_to_end, text_blocks
+from clinembed.sources.typed_cells import typed_row
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD = 20  # rows among which the header is sought
-_SAMPLED_MEGABYTES = 8
-_BROKEN = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
-Opener = Callable[[], IO[bytes]]
+_NULL = "\\N"  # as PostgreSQL and MySQL write it
+_KINDS = "a .txt or .rtf file for each report, HL7 messages, or FHIR resources"
 
 
-def file_rows(path: Path, expect: Collection[str], sheet: str | None = None) -> Iterator[Row]:
-    """Yield the header, then the rows. `expect` lists names that the header may hold."""
+def file_rows(
+    path: Path,
+    expect: Collection[str],
+    sheet: str | None = None,
+    note: Callable[[str], object] | None = None,
+) -> Iterator[Row]:
+    """Yield the header, then the rows. `expect` lists names that the header may hold.
+
+    At the end, `note` is told of all that was not read. Without it, that is a warning.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    suffix = path.suffix.lower()
-    try:
-        if path.is_dir():
-            yield from _folder(path)
-        elif is_spreadsheet(path):
-            rows = read_rows(path, expect, sheet=sheet)
-            header_at = find_header(rows, expect)
-            padding = ("",) * rows[header_at].width
-            yield from (Row(row.line, row.cells + padding) for row in rows[header_at:])
-        elif suffix == ".zip":
-            yield from _archive(path, expect)
-        elif ".tar" in path.suffixes or suffix in (".tgz", ".7z", ".rar", ".zst"):
-            raise InputError(f"{path}: this kind of archive cannot be read. Unpack it.")
+    passed_over = Counter[str]()
+    with read_to_end(str(path)):
+        yield from _rows(path, expect, sheet, passed_over)
+    for what, count in (+passed_over).items():
+        if note:
+            note(f"{what}: {count:,}.")
         else:
-            name = path.stem if suffix in _OPENERS else path.name
-            yield from _table(path, name, partial(_OPENERS.get(suffix, open), path, "rb"), expect)
-    except _BROKEN as error:
-        raise InputError(f"{path}: cannot be read to its end ({error}). Copy it again.") from error
+            warnings.warn(f"{path.name}: {what}: {count:,}.", stacklevel=1)
 
 
-def text_files(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.rglob("*") if _is_shown(f.relative_to(folder)) and f.is_file())
+def _rows(
+    path: Path, expect: Collection[str], sheet: str | None, passed_over: Counter[str]
+) -> Iterator[Row]:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        names = sorted(filter(is_shown, files_under(path)), key=lambda name: name.split("/"))
+        files = ReportFiles(str(path), names, lambda name: (path / name).open("rb"), passed_over)
+        yield from _or_refuse(files.rows(), f"{path}: the folder holds no reports. Give {_KINDS}.")
+    elif is_spreadsheet(path):
+        rows = read_rows(path, expect, sheet=sheet)
+        header_at = find_header(rows, expect)
+        padding = ("",) * rows[header_at].width
+        for row in rows[header_at:]:
+            yield Row(row.line, row.cells + padding[len(row.cells) :])
+    elif suffix == ".zip":
+        yield from _archive(path, expect, passed_over)
+    elif ".tar" in path.suffixes or suffix in (".tgz", ".7z", ".rar", ".zst"):
+        raise InputError(f"{path}: this kind of archive cannot be read. Unpack it.")
+    else:
+        name = path.stem if suffix in _OPENERS else path.name
+        opener = partial(_OPENERS.get(suffix, open), path, "rb")
+        yield from _table(str(path), name, opener, expect, passed_over)
 
 
-def _is_shown(name: Path | PurePosixPath) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in name.parts)
+def _or_refuse(rows: Iterator[Row], message: str) -> Iterator[Row]:
+    if (header := next(rows, None)) is None:
+        raise InputError(message)
+    return itertools.chain([header], rows)
 
 
-def _is_text(name: str) -> bool:
-    return name.lower().endswith(".txt")
-
-
-def _folder(path: Path) -> Iterator[Row]:
-    files = text_files(path)
-    reports = [file for file in files if _is_text(file.name)]
-    if not reports:
-        raise InputError(f"{path}: the folder holds no .txt file")
-    _mention_others(path, len(files) - len(reports))
-    yield Row(0, ("id", "text"))
-    for number, file in enumerate(reports, start=1):
-        yield Row(number, (file.relative_to(path).with_suffix("").as_posix(), read_text(file)))
-
-
-def _mention_others(path: Path, others: int) -> None:
-    if others:
-        warnings.warn(f"{path.name}: files not read, for not being .txt: {others:,}.", stacklevel=1)
-
-
-def _archive(path: Path, expect: Collection[str]) -> Iterator[Row]:
-    """A zip file holds one table, or a text file for each report."""
+def _archive(path: Path, expect: Collection[str], passed_over: Counter[str]) -> Iterator[Row]:
+    """A zip file holds one table, or what a folder may hold."""
     with zipfile.ZipFile(path) as archive:
         if any(member.flag_bits & 1 for member in archive.infolist()):
             raise InputError(f"{path}: the archive has a password. Unpack it.")
         members = (member.filename for member in archive.infolist() if not member.is_dir())
-        names = sorted(name for name in members if _is_shown(PurePosixPath(name)))
-        reports = list(filter(_is_text, names))
+        names = sorted(filter(is_shown, members))
         if len(names) == 1:
-            yield from _table(path, names[0], partial(archive.open, names[0]), expect)
-        elif len(reports) > 1:
-            _mention_others(path, len(names) - len(reports))
-            yield Row(0, ("id", "text"))
-            for number, name in enumerate(reports, start=1):
-                yield Row(number, (name[:-4], decode(archive.read(name), f"{path}, file {number}")))
-        else:
-            raise InputError(
-                f"{path}: the archive has {len(names)} files. Give one that holds one table, or "
-                "a .txt file for each report."
-            )
+            opener = partial(archive.open, names[0])
+            yield from _table(str(path), names[0], opener, expect, passed_over)
+            return
+        yield from _or_refuse(
+            ReportFiles(str(path), names, archive.open, passed_over).rows(fewest_texts=2),
+            f"{path}: the archive has {len(names)} files. Give one that holds one table, {_KINDS}.",
+        )
 
 
-def _table(path: Path, name: str, opener: Opener, expect: Collection[str]) -> Iterator[Row]:
-    suffix = Path(name).suffix.lower()
-    if is_spreadsheet(name):
-        raise InputError(f"{path}: a workbook cannot be read while it is compressed. Unpack it.")
-    if suffix in (".parquet", ".pq"):
-        yield from _parquet(path, opener)
-        return
-    with opener() as file:  # ASCII reads alike in all but UTF-16, so the sample starts after it
-        blocks = iter(partial(file.read, 2**20), b"")
-        telling = itertools.dropwhile(lambda block: block.isascii() and 0 not in block, blocks)
-        encoding = encoding_of(b"".join(itertools.islice(telling, _SAMPLED_MEGABYTES)))
-
-    def lines(errors: str = "strict") -> IO[str]:
-        return io.TextIOWrapper(opener(), encoding, errors, newline="")
-
-    try:
-        yield from _text_table(path, suffix, lines, expect)
-    except UnicodeDecodeError:
-        with lines("replace") as text:
-            raise damaged(path, encoding, text) from None
-
-
-def _text_table(
-    path: Path, suffix: str, lines: Callable[[], IO[str]], expect: Collection[str]
+def _table(
+    where: str, name: str, opener: Opener, expect: Collection[str], passed_over: Counter[str]
 ) -> Iterator[Row]:
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        # A key may first appear on any line, so the names take a pass of their own.
-        names = tuple(dict.fromkeys(key for _, record in _objects(path, lines) for key in record))
-        yield from [Row(0, names)] * bool(names)
-        for line, record in _objects(path, lines):
-            yield Row(line, tuple(as_cell(record.get(key)) for key in names))
+    suffix, read = Path(name).suffix.lower(), partial(text_blocks, opener, where)
+    if is_spreadsheet(name):
+        raise InputError(f"{where}: a workbook cannot be read while it is compressed. Unpack it.")
+    if suffix in (".parquet", ".pq"):
+        yield from _parquet(where, opener)
+    elif suffix in JSON:
+        yield from _json(where, lambda: json_records(read(), where), passed_over)
+    else:
+        blocks = read()
+        start = next(blocks, "")
+        lines = lines_of(itertools.chain([start], blocks), where)
+        if suffix == ".hl7" or hl7_messages.is_hl7(start):
+            yield Row(0, hl7_messages.COLUMNS)
+            yield from hl7_messages.hl7_rows(lines, where, passed_over)
+        else:
+            yield from _delimited(where, lines, expect)
+
+
+def _json(
+    where: str, read: Callable[[], Iterator[Record]], passed_over: Counter[str]
+) -> Iterator[Row]:
+    records = read()
+    if (first := next(records, None)) is None:
         return
+    if fhir.is_fhir(first[1]):
+        yield Row(0, fhir.COLUMNS)
+        yield from fhir.fhir_rows(itertools.chain([first], records), where, passed_over)
+        return
+    # A key may first appear on any line, so the names take a pass of their own.
+    keys: dict[str, None] = {}
+    for line, record in itertools.chain([first], records):
+        keys |= dict.fromkeys(record)
+        if len(keys) > MOST_COLUMNS:
+            raise too_wide(f"{where}, line {line}")
+    yield Row(0, names := tuple(keys))
+    for line, record in read():
+        yield typed_row(where, line, names, map(record.get, names))
+
+
+def _delimited(where: str, lines: Iterator[str], expect: Collection[str]) -> Iterator[Row]:
     keys = {name_key(name) for name in expect}
-    with lines() as text:
-        records = stream_delimited(path, text, lambda cells: count_names(cells, keys))
-        stream = (Row(line, tuple(cells)) for line, cells in records)
-        head = list(itertools.islice(stream, _HEAD))
-        yield from itertools.chain(head[find_header(head, expect) :] if head else [], stream)
+    records = stream_delimited(where, lines, lambda cells: count_names(cells, keys))
+    stream = (
+        Row(line, tuple(("" if c == _NULL else c for c in cells) if _NULL in cells else cells))
+        for line, cells in records
+    )
+    head = first_rows(stream, _HEAD)
+    yield from itertools.chain(head[find_header(head, expect) :] if head else [], stream)
 
 
-def as_cell(value: Any) -> str:
-    """Write a typed value as a spreadsheet would show it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float | Decimal):
-        whole = math.isfinite(value) and value == int(value)
-        return "" if math.isnan(value) else str(int(value) if whole else value)
-    if isinstance(value, bytes | memoryview):
-        return decode(bytes(value), "a binary cell")
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
-
-
-def _parquet(path: Path, opener: Opener) -> Iterator[Row]:
+def _parquet(where: str, opener: Opener) -> Iterator[Row]:
     import pyarrow
     from pyarrow import parquet
 
@@ -176,29 +172,14 @@ def _parquet(path: Path, opener: Opener) -> Iterator[Row]:
             batches = file.iter_batches(1024, columns=names)
             records = (record for batch in batches for record in batch.to_pylist())
             for number, record in enumerate(records, start=1):
-                yield Row(number, tuple(map(as_cell, record.values())))
+                yield typed_row(where, number, names, map(record.get, names))
     except pyarrow.ArrowException as error:
-        raise InputError(f"{path}: not a readable Parquet file ({error})") from error
+        raise InputError(f"{where}: not a readable Parquet file ({error})") from error
 
 
-def _objects(path: Path, lines: Callable[[], IO[str]]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield the objects of JSON Lines, or of one JSON list, which is read whole."""
-    with lines() as file:
-        for number, line in enumerate(file, start=1):
-            if not (line := line.lstrip("\ufeff").strip()):
-                continue
-            listed = number == 1 and line.startswith("[")
-            try:
-                records = json.loads(line + file.read()) if listed else [json.loads(line)]
-            except ValueError:
-                records = [None]
-            for place, record in enumerate(records, start=number):
-                if not isinstance(record, dict):
-                    raise InputError(
-                        f"{path}, line {place}: not a JSON object. Give one object a line."
-                    )
-                yield place, record
+def as_cell(value: Any) -> str:
+    return typed_row("the query", 0, [""], [value]).cells[0]
 
 
-def json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    return _objects(path, lambda: io.StringIO(read_text(path).lstrip(), newline=""))
+def json_objects(path: Path) -> Iterator[Record]:
+    return json_records([read_text(path)], str(path))

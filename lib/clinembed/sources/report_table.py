@@ -1,34 +1,29 @@
 """A table of reports, and which of its columns holds what."""
 
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from clinembed.errors import InputError, nearest
-from clinembed.sources.tables import Row, name_key
+from clinembed.sources import column_names
+from clinembed.sources.column_names import TEXT_KEYS, USUAL_KEYS, USUAL_NAMES
+from clinembed.sources.report_files import FileHeader, numbered_file
+from clinembed.sources.tables import NotText, Row, first_rows, name_key
+from clinembed.sources.values import plain_word
 
-# For each role the first name that a column has wins, except for the text, where two are an error.
-USUAL_NAMES = {
-    "text": ("text", "note_text", "report_text", "report", "note", "transcription", "narrative"),
-    "id": (
-        *("id", "note_id", "report_id", "row_id", "uid", "document_id", "accession"),
-        *("accession_number", "accession_no", "accession_num"),
-    ),
-    "patient": ("person_id", "subject_id", "patient_id", "pat_id", "mrn", "pat_mrn_id", "patient"),
-    "description": (
-        *("note_title", "category", "study_description", "exam_description", "description"),
-        *("procedure", "exam", "modality"),
-    ),
-    "date": ("note_date", "chartdate", "study_date", "exam_date", "report_date", "date"),
-    "age": ("age", "patient_age", "age_years"),
-    "birth_date": ("birth_datetime", "birth_date", "date_of_birth", "dob"),
-    "error": ("iserror", "error_flag"),
-}
-_LAYOUTS = {
-    "OMOP NOTE": {"noteid", "personid", "notetext"},
-    "MIMIC NOTEEVENTS": {"rowid", "subjectid", "category", "text"},
-}
+__all__ = ["QUERY", "USUAL_NAMES", "ReportTable"]
+
+QUERY = "the query"
+_START = 1000  # characters of a cell that are looked at
 _SAMPLE, _PROSE = 50, 4  # rows that are looked at, and the words that prose has on average
+# As spreadsheets, psql, sqlcmd and pg_dump end a table.
+_BARE_FOOTER = re.compile(
+    r"(?i)(?:grand |sub)?totals?[\d :=,.]*|\(?\d+ rows?(?: affected| selected)?[).]?|\\\."
+)
+_FOOTER = re.compile(rf"{_BARE_FOOTER.pattern}|.* total|total .*|sum|count|average")
+_LONGEST_FOOTER = 40
+_NO_HEADER = "Add a row of names, such as id,text."
 
 
 class ReportTable:
@@ -45,19 +40,24 @@ class ReportTable:
         setting: Callable[[str], str],
         further: Collection[str] = (),
     ) -> None:
-        self.where, self._rows, self._setting = where, rows, setting
+        self.where, self._rows, self.setting = where, rows, setting
+        self.footers: set[int] = set()  # the lines of rows of totals, which are no reports
         texts = columns.get("text")
         texts = [texts] if isinstance(texts, str) else list(texts or [])
         given = [name for name in columns.values() if isinstance(name, str)]
         self._expect = [*texts, *given, *further, *itertools.chain(*USUAL_NAMES.values())]
-        self._unread: Iterator[Row] | None = rows(self._expect)
-        header = next(self._unread, None)
-        if header is None:
+        started = rows(self._expect)
+        if (header := next(started, None)) is None:
             raise InputError(f"{where}: the file is empty")
+        self._head = first_rows(started, _SAMPLE)
+        self._unread: Iterator[Row] | None = itertools.chain(self._head, started)
         self.names = [header.cell(at) for at in range(header.width)]
         self._keys = [name_key(name) for name in self.names]
-        self.layout = next((n for n, keys in _LAYOUTS.items() if keys <= set(self._keys)), None)
-        self.at = {role: self._role(role, columns[role]) for role in columns if role != "text"}
+        self._of_files = isinstance(header, FileHeader)
+        self.has_footers = not self._of_files
+        self.layout = column_names.layout_of(self.names)
+        roles = {"line": None} | {role: columns[role] for role in columns if role != "text"}
+        self.at = {role: self._role(role, given) for role, given in roles.items()}
         self.text_at = [self.require(n, setting("text")) for n in texts] or [self._find_text()]
 
     def find(self, name: str) -> int | None:
@@ -69,39 +69,64 @@ class ReportTable:
 
     def require(self, name: str, setting: str) -> int:
         if (at := self.find(name)) is None:
-            hint = nearest(name, self.names) if self._has_header() else "Add a row of names."
+            named = column_names.could_be_header(self.names) and self._heads_its_prose()
+            hint = nearest(name, self.names) if named else "Add a row of names."
             raise InputError(f"{self.where}: {setting}: no column is named '{name}'. {hint}")
         return at
 
-    def _has_header(self) -> bool:
-        """In a file without one, the "names" would be a patient's data."""
-        return all(len(name.split()) <= 5 and not name[:1].isdigit() for name in self.names)
-
     def _role(self, role: str, given: str | bool | None) -> int | None:
         if isinstance(given, str):
-            return self.require(given, self._setting(role))
-        usual = () if given is False else USUAL_NAMES[role]
-        return next((at for at in map(self.find, usual) if at is not None), None)
+            return self.require(given, self.setting(role))
+        if given is False:
+            return None
+        if role == "id" and self.layout == "MIMIC-CXR":
+            return 0
+        found = [at for at in map(self.find, USUAL_NAMES[role]) if at is not None]
+        if role == "patient":  # a column that is just "Patient" holds names, which two may share
+            found += [at for at, n in enumerate(self.names) if column_names.is_patient_number(n)]
+            found.sort(key=lambda at: self._keys[at] == "patient")
+        if role == "line":
+            found = [at for at in found if any(map(str.isdecimal, self._start_of(at)))]
+        return next(iter(found), None)
 
-    def _find_text(self) -> int:
-        usual = set(map(name_key, USUAL_NAMES["text"]))
-        found = [at for at, key in enumerate(self._keys) if key in usual]
-        if not self._has_header() and not found:
-            raise InputError(
-                f"{self.where}: the first row holds no names of columns. Add one, such as id,text."
-            )
-        assert self._unread
-        head = list(itertools.islice(self._unread, _SAMPLE))
-        self._unread = itertools.chain(head, self._unread)
-        taken = {
-            name_key(n) for role, names in USUAL_NAMES.items() for n in names if role != "text"
-        }
-        prose = [
+    def _start_of(self, column: int) -> list[str]:
+        return [plain_word(row.cells[column][:_START]) for row in self._head if column < len(row.cells)]
+
+    def seems_in_parts(self) -> bool:
+        """Whether a column numbers the rows of each report, and not those of the file."""
+        numbers = [] if self.at["line"] is None else self._start_of(self.at["line"])
+        return 1 < len(set(numbers)) < len(numbers)
+
+    def likely_patients(self) -> list[str]:
+        """The columns that may name the patient, although none has a usual name."""
+        others = (n for at, n in enumerate(self.names) if at not in (self.at["id"], *self.text_at))
+        return list(filter(column_names.may_name_patient, others))
+
+    def _prose(self) -> list[int]:
+        return [
             at
             for at, key in enumerate(self._keys)
-            if key not in taken
-            and sum(len(row.cell(at).split()) for row in head) >= _PROSE * max(len(head), 1)
+            if key in TEXT_KEYS or key not in USUAL_KEYS
+            if (cells := self._start_of(at))
+            and sum(len(cell.split()) for cell in cells) >= _PROSE * len(cells)
         ]
+
+    def _heads_its_prose(self) -> bool:
+        """Without one usual name, the first row may be a short report."""
+        if USUAL_KEYS.intersection(self._keys):
+            return True
+        return all(column_names.could_head_text(self.names[at]) for at in self._prose())
+
+    def _find_text(self) -> int:
+        found = [at for at, key in enumerate(self._keys) if key in TEXT_KEYS]
+        if not found and not column_names.could_be_header(self.names):
+            raise InputError(f"{self.where}: the first row holds no names of columns. {_NO_HEADER}")
+        if not self._heads_its_prose():
+            raise InputError(
+                f"{self.where}: the first row may be a report, and no header. {_NO_HEADER} If it "
+                f"has one, name the text's column with {self.setting('text')}."
+            )
+        prose = self._prose()
         # A column named "note" may hold remarks, beside another that holds the reports.
         if len(found) == 1 and self._keys[found[0]] in ("note", "report") and found[0] not in prose:
             found += prose
@@ -110,18 +135,21 @@ class ReportTable:
             names = " and ".join(f"'{self.names[at]}'" for at in found)
             raise InputError(
                 f"{self.where}: the columns {names} could both be meant as the text. "
-                f"Name one with {self._setting('text')}."
+                f"Name one with {self.setting('text')}."
             )
         if not found:
             raise InputError(
                 f"{self.where}: cannot tell which column holds the text. "
-                f"Name it with {self._setting('text')}."
+                f"Name it with {self.setting('text')}."
             )
         return found[0]
 
     def __iter__(self) -> Iterator[Row]:
         rows, self._unread = self._unread, None
         for row in rows or itertools.islice(self._rows(self._expect), 1, None):
+            if self._is_footer(row):
+                self.footers.add(row.line)
+                continue
             if len(row.cells) > len(self.names) and row.width > len(self.names):
                 raise self.error(
                     row,
@@ -134,7 +162,20 @@ class ReportTable:
                     "the row ends before its text. Put quotes around a report that has several "
                     "lines, or remove the line.",
                 )
+            for at in (*self.text_at, self.at.get("id"), self.at.get("patient")):
+                if at is not None and at < len(row.cells) and isinstance(row.cells[at], NotText):
+                    raise InputError(row.cells[at].problem)  # type: ignore[attr-defined]
             yield row
+
+    def _is_footer(self, row: Row) -> bool:
+        """Its first cell that is filled says so, and its text is that cell, a number or nothing."""
+        texts = [row.cells[at] for at in self.text_at if at < len(row.cells)]
+        if not self.has_footers or sum(map(len, texts)) > _LONGEST_FOOTER:
+            return False
+        first = next(filter(None, map(str.strip, row.cells)), "")
+        if any(text.strip() == first for text in texts):
+            return bool(_BARE_FOOTER.fullmatch(first))
+        return bool(_FOOTER.fullmatch(first)) and not any(map(str.isalpha, "".join(texts)))
 
     def text(self, row: Row) -> str:
         """The text keeps its outer spaces, or a tagger's offsets would shift."""
@@ -146,6 +187,9 @@ class ReportTable:
         several = self.text_at if len(self.text_at) > 1 else []
         return tuple((self.names[at], row.cells[at]) for at in several if row.cells[at].strip())
 
+    def place(self, row: Row) -> str:
+        return numbered_file(row.line) if self._of_files else f"line {row.line}"
+
     def error(self, row: Row, message: str, column: int | None = None) -> InputError:
         field = "" if column is None else f", column '{self.names[column]}'"
-        return InputError(f"{self.where}, line {row.line}{field}: {message}")
+        return InputError(f"{self.where}, {self.place(row)}{field}: {message}")

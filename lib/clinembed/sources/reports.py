@@ -5,7 +5,7 @@ import itertools
 import sqlite3
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,20 +14,25 @@ from typing import NamedTuple
 import pandas as pd
 
 from clinembed.errors import InputError
+from clinembed.sources.encoded import plain_parts
+from clinembed.sources.language import LanguageCheck, not_english
+from clinembed.sources.report_parts import REPEATED, REPLACED, SUPERSEDED, joined_rows, last_rows
 from clinembed.sources.report_rows import file_rows
-from clinembed.sources.report_table import ReportTable
+from clinembed.sources.report_table import QUERY, ReportTable
 from clinembed.sources.sql import query_rows
-from clinembed.sources.tables import Row
+from clinembed.sources.tables import NotText, Row
+from clinembed.sources.values import Unreadable
 
-QUERY = "the query"
-REPEATED, SUPERSEDED, JOINED = "repeated", "superseded", "joined"
+TOTALS = "totals"
+RULES = ("refuse", "first", "last", "join")  # for rows that share an id
 
 
 class Report(NamedTuple):
     id: str
     text: str
-    row: Row
-    columns: tuple[tuple[str, str], ...] = ()  # names and texts, if the text has several
+    row: Row  # of a joined report, the first cell that is filled in each column
+    columns: tuple[tuple[str, str], ...]  # names and texts, if the text has several
+    parts: Sequence[Row]  # as the file has them
 
 
 def text_digest(text: str) -> str:
@@ -36,12 +41,79 @@ def text_digest(text: str) -> str:
     return hashlib.blake2b(content, digest_size=10).hexdigest()
 
 
-def numbered_reports(table: ReportTable) -> Iterator[Report]:
+def written_digest(table: ReportTable, report: Report) -> str:
+    """Annotations are tied to this, so it is of the text as written, in the order of the file."""
+    return text_digest("\n".join(map(table.text, sorted(report.parts))))
+
+
+def _report(table: ReportTable, name: str, parts: Sequence[Row]) -> Report:
+    if len(parts) == 1:
+        return Report(name, table.text(parts[0]), parts[0], table.text_columns(parts[0]), parts)
+    columns = itertools.zip_longest(*(part.cells for part in parts), fillvalue="")
+    row = Row(parts[0].line, tuple(next(filter(str.strip, column), "") for column in columns))
+    named = tuple(column for part in parts for column in table.text_columns(part))
+    return Report(name, "\n".join(map(table.text, parts)), row, named, parts)
+
+
+def _reports(
+    table: ReportTable, groups: Iterable[Sequence[Row]], set_aside: Counter[str]
+) -> Iterator[Report]:
     """Without a column of identifiers, a report's number in the file stands in."""
     at = table.at["id"]
-    for number, row in enumerate(table, start=1):
-        name = str(number) if at is None else row.cell(at)
-        yield Report(name, table.text(row), row, table.text_columns(row))
+    for number, parts in enumerate(groups, start=1):
+        yield _report(table, str(number) if at is None else parts[0].cell(at), parts)
+    set_aside[TOTALS] = len(table.footers)
+
+
+def numbered_reports(table: ReportTable, set_aside: Counter[str]) -> Iterator[Report]:
+    """Yield a report for each row."""
+    return _reports(table, ([row] for row in table), set_aside)
+
+
+def decoded(table: ReportTable, report: Report) -> Report:
+    """Return the report with plain text in place of RTF and escapes."""
+    rows = [list(part.cells) for part in report.parts]
+    changed = False
+    for at in table.text_at:
+        written = [row[at] for row in rows]
+        try:
+            plain = plain_parts(written)
+        except Unreadable as error:
+            raise table.error(report.row, str(error), at) from None
+        changed |= plain != written
+        for row, text in itertools.zip_longest(rows, plain, fillvalue=""):
+            row[at] = text
+    if not changed:
+        return report
+    parts = [Row(report.row.line, tuple(row)) for row in rows]
+    while len(parts) > 1 and not table.text(parts[-1]):
+        parts.pop()
+    plainer = _report(table, report.id, parts)
+    return report._replace(text=_with_line_feeds(plainer.text), columns=plainer.columns)
+
+
+def _with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_length(table: ReportTable, report: Report, limit: int, remedy: str) -> None:
+    if len(report.text) > limit:
+        raise table.error(
+            report.row,
+            f"the report has {len(report.text):,} characters, and the limit is {limit:,}. Look "
+            f"for a stray quotation mark, or {remedy}.",
+        )
+
+
+def unjoined_parts(table: ReportTable, repeated_ids: str | None, setting: str) -> list[str]:
+    """A note for numbered rows that would each pass for a report. Call it before reading any."""
+    unnoticed = repeated_ids is None or table.at["id"] is None
+    if repeated_ids == "join" or not unnoticed or not table.seems_in_parts():
+        return []
+    return [
+        f"The column '{table.names[table.at['line'] or 0]}' seems to number the rows of a report, "
+        f"yet each row was read as a whole one. To join them, set {setting} to 'join'."
+    ]
 
 
 def distinct_reports(
@@ -55,9 +127,12 @@ def distinct_reports(
 
     Copies of a report must also be equal in the `agreeing` columns.
     """
-    reports = numbered_reports(table)
     if repeated_ids == "join":
-        reports = _joined(reports, set_aside)
+        reports = _reports(table, joined_rows(table, setting, set_aside), set_aside)
+    elif repeated_ids == "last":
+        reports = _reports(table, last_rows(table, set_aside), set_aside)
+    else:
+        reports = numbered_reports(table, set_aside)
     # A temporary database, which holds only checksums, keeps memory from growing with the file.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE seen (id PRIMARY KEY, text, rest, line) WITHOUT ROWID")
@@ -68,32 +143,23 @@ def distinct_reports(
             rest = "\0".join(report.row.cell(at).lower() for at in agreeing)
             entry = (*map(text_digest, (report.id, report.text, rest)), report.row.line)
             if seen.execute("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", entry).rowcount:
-                text = report.text.replace("\r\n", "\n").replace("\r", "\n")
-                yield report._replace(text=text)
+                yield report._replace(text=_with_line_feeds(report.text))
                 continue
             first = seen.execute("SELECT * FROM seen WHERE id = ?", entry[:1]).fetchone()
             if first[1:3] == entry[1:3] or repeated_ids == "first":
                 set_aside[REPEATED if first[1:3] == entry[1:3] else SUPERSEDED] += 1
                 continue
-            remedy = f"Set {setting} to 'first', or to 'join' if the rows are parts of one report."
-            if repeated_ids == "join":
-                remedy = "To be joined, a report's rows must follow each other. Sort them."
+            remedy = (
+                f"Set {setting} to 'first' or 'last' to keep one, or to 'join' if the rows are "
+                "parts of one report."
+            )
+            if repeated_ids in ("join", "last"):
+                remedy = "A report's rows must follow each other. Sort them."
             raise table.error(
                 report.row,
-                f"the identifier is that of line {first[3]}, with "
+                f"the identifier is that of {table.place(Row(first[3], ()))}, with "
                 f"{'different text' if first[1] != entry[1] else 'another label'}. {remedy}",
             )
-
-
-def _joined(reports: Iterator[Report], set_aside: Counter[str]) -> Iterator[Report]:
-    for _, group in itertools.groupby(reports, key=lambda report: report.id):
-        parts = list(group)
-        set_aside[JOINED] += len(parts) - 1
-        columns = itertools.zip_longest(*(part.row.cells for part in parts), fillvalue="")
-        cells = tuple(next(filter(str.strip, column), "") for column in columns)
-        text = "\n".join(part.text for part in parts)
-        named = tuple(column for part in parts for column in part.columns)
-        yield Report(parts[0].id, text, Row(parts[0].row.line, cells), named)
 
 
 def read_reports(
@@ -106,14 +172,14 @@ def read_reports(
     query: str | None = None,
     url_variable: str = "CLINEMBED_DATABASE",
 ) -> pd.DataFrame:
-    """Return `id`, `text` and the other columns, all as strings. The text is not de-identified.
+    """Return `id`, `text` and the other columns as strings. The text is not de-identified.
 
     Give the `path` of a file or folder, or a `query` for the database in `url_variable`.
     """
     if (path is None) == (query is None):
         raise InputError("give either the path of the reports, or a query")
-    if repeated_ids not in ("refuse", "first", "join"):
-        raise InputError(f"repeated_ids is '{repeated_ids}'; give refuse, first or join")
+    if repeated_ids not in RULES:
+        raise InputError(f"repeated_ids is '{repeated_ids}'; give refuse, first, last or join")
     table = ReportTable(
         str(path or QUERY),
         partial(file_rows, Path(path), sheet=sheet)
@@ -122,16 +188,26 @@ def read_reports(
         {"text": text_column, "id": id_column},
         "{}_column".format,
     )
+    notes = unjoined_parts(table, repeated_ids, "repeated_ids")
+    set_aside, language = Counter[str](), LanguageCheck()
     others = [at for at in range(len(table.names)) if at not in (table.at["id"], *table.text_at)]
-    set_aside: Counter[str] = Counter()
-    rows = [
-        (report.id, report.text, *map(report.row.cell, others))
-        for report in distinct_reports(table, repeated_ids, "repeated_ids", set_aside)
-    ]
-    if dropped := set_aside[REPEATED] + set_aside[SUPERSEDED]:
-        warnings.warn(f"{table.where}: rows left out as repeats of an id: {dropped}", stacklevel=2)
+    rows, padding = [], ("",) * len(table.names)
+    for report in distinct_reports(table, repeated_ids, "repeated_ids", set_aside):
+        language.add(text := decoded(table, report).text)
+        cells = report.row.cells + padding
+        rows.append((report.id, text, *(cells[at].strip() for at in others)))
     names = ["id", "text"]
     for at in others:
         name = table.names[at] or f"column {at + 1}"
         names.append(f"{name} (column {at + 1})" if name in names else name)
-    return pd.DataFrame(rows, columns=names, dtype=str)
+    frame = pd.DataFrame(rows, columns=names, dtype=str)
+
+    if nested := [name for name in names[2:] if (frame[name] == NotText.NOTHING).any()]:
+        notes.append(f"columns left out for holding nested or binary values: {', '.join(nested)}")
+    if dropped := set_aside[REPEATED] + set_aside[SUPERSEDED] + set_aside[REPLACED]:
+        notes.append(f"rows left out as repeats of an id: {dropped}")
+    if set_aside[TOTALS]:
+        notes.append(f"rows left out as totals: {set_aside[TOTALS]}")
+    for note in filter(None, (*notes, not_english(language.other_language()))):
+        warnings.warn(f"{table.where}: {note}", stacklevel=2)
+    return frame.drop(columns=nested)

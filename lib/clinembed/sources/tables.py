@@ -6,7 +6,7 @@ Every cell is read as a string, and every row keeps its line number for messages
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +15,23 @@ import pandas as pd
 
 from clinembed.errors import InputError, nearest
 from clinembed.sources.delimited import read_delimited
+from clinembed.sources.limits import LONGEST
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 # Leading apostrophes count, so that text which already looks protected also comes back unchanged.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+class NotText(str):
+    """Stands in a row for a nested or binary value, which is refused only if it is read.
+
+    A flat list keeps its items, for a label's codes. Anything else is `NOTHING`.
+    """
+
+    NOTHING = "\0"
+    problem: str
 
 
 class Row(NamedTuple):
@@ -36,7 +47,11 @@ class Row(NamedTuple):
 
     def cell(self, column: int | None) -> str:
         """Return a cell without its outer spaces; a blank where there is no such column."""
-        return "" if column is None or column >= len(self.cells) else self.cells[column].strip()
+        if column is None or column >= len(self.cells):
+            return ""
+        if isinstance(cell := self.cells[column], NotText) and cell == NotText.NOTHING:
+            raise InputError(cell.problem)
+        return cell.strip()
 
 
 @dataclass(frozen=True)
@@ -108,6 +123,15 @@ def read_rows(
     if not records:
         raise InputError(f"{path}: the file is empty. Check that it was saved.")
     return [Row(line, tuple(map(_from_text, cells))) for line, cells in records]
+
+
+def first_rows(rows: Iterator[Row], most: int) -> list[Row]:
+    """Take a sample from a stream: fewer rows if they are very long."""
+    head, size = [], 0
+    while len(head) < most and size < LONGEST and (row := next(rows, None)):
+        head.append(row)
+        size += sum(map(len, row.cells))
+    return head
 
 
 def find_header(rows: Sequence[Row], expect: Collection[str] = ()) -> int:

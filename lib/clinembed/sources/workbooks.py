@@ -2,36 +2,53 @@
 
 import datetime
 import io
+import itertools
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 
 from clinembed.errors import InputError
 from clinembed.sources.decoding import read_bytes
 from clinembed.sources.delimited import Record
+from clinembed.sources.limits import LONGEST
 
 _CELL_LIMIT = 32_767
+_EXPANSION = 200  # a table of reports unpacks to 5 to 20 times its size
+_DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, OSError, EOFError, SyntaxError)
 # XML cannot hold these characters, so the format spells them _xHHHH_, and escapes that spelling.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def read_workbook(path: str | Path, sheet: str | None) -> list[Record]:
     """Return the filled rows of the named sheet, or of the only sheet that holds a table."""
-    values, formulas = _open(path, data_only=True), _open(path, data_only=False)
-    sheets = {page.title: _records(page) for page in values.worksheets}
-    if sheet is None:
-        shown = [page.title for page in values.worksheets if page.sheet_state == "visible"]
-        sheet = _only_table({name: sheets[name] for name in shown}, path)
-    if sheet not in sheets:
-        raise InputError(f"{path}: no sheet is named '{sheet}'. It has: {', '.join(sheets)}.")
-    _check_calculated(values[sheet], formulas[sheet], path)
-    return sheets[sheet]
+    content = read_bytes(path)
+    try:
+        _check_size(content, path)
+        book = _open(content, data_only=False)
+        if sheet is not None and sheet not in book.sheetnames:
+            names = ", ".join(book.sheetnames)
+            raise InputError(f"{path}: no sheet is named '{sheet}'. It has: {names}.")
+        shown = [page.title for page in book.worksheets if page.sheet_state == "visible"]
+        sheets = {name: _cells(book[name]) for name in ([sheet] if sheet else shown)}
+        sheet = sheet or _only_table(sheets, path)
+        cells = sheets[sheet]
+        if any(cell.data_type == "f" for cell in cells):
+            cells = _calculated(cells, _open(content, data_only=True)[sheet], path)
+        return _records(cells)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: not a readable Excel workbook. Save it again as .xlsx or .csv."
+        ) from error
 
 
 def write_workbook(rows: Sequence[Sequence[str | float]], path: Path) -> None:
@@ -59,26 +76,54 @@ def write_workbook(rows: Sequence[Sequence[str | float]], path: Path) -> None:
     book.save(path)
 
 
-def _open(path: str | Path, data_only: bool) -> Any:
-    content = io.BytesIO(read_bytes(path))
-    try:
-        return openpyxl.load_workbook(content, data_only=data_only)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+def _check_size(content: bytes, path: str | Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > max(LONGEST, _EXPANSION * len(content)):
         raise InputError(
-            f"{path}: not a readable Excel workbook. Save it again as .xlsx or .csv."
-        ) from error
+            f"{path}: the workbook unpacks to {unpacked:,} bytes, past the limit of {_EXPANSION} "
+            "times its size. Save it as .csv."
+        )
 
 
-def _records(page: Any) -> list[Record]:
-    rows = ([_shown(cell) for cell in row] for row in page.iter_rows())
-    return [(n, cells) for n, cells in enumerate(rows, start=1) if any(map(str.strip, cells))]
+def _open(content: bytes, data_only: bool) -> Any:
+    """Unless it is read-only, openpyxl makes every cell up to the last that has a format."""
+    return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
+
+
+def _cells(page: Any) -> list[Any]:
+    """Return the cells that hold something. The size that a sheet claims is often wrong."""
+    page.reset_dimensions()
+    cells = (cell for row in page.iter_rows() for cell in row)
+    return [cell for cell in cells if cell.value is not None and cell.value != ""]
+
+
+def _calculated(cells: list[Any], page: Any, path: str | Path) -> list[Any]:
+    """A formula written by a script has no stored result, and would pass for a blank."""
+    formulas = {(cell.row, cell.column) for cell in cells if cell.data_type == "f"}
+    page.reset_dimensions()
+    results = [cell for row in page.iter_rows() for cell in row if cell is not EMPTY_CELL]
+    for cell in results:
+        if cell.value is None and cell.data_type == "n" and (cell.row, cell.column) in formulas:
+            raise InputError(
+                f"{path}, cell {cell.coordinate}: the formula has no stored result. "
+                "Open the workbook in a spreadsheet program and save it."
+            )
+    return [cell for cell in results if cell.value is not None]
+
+
+def _records(cells: list[Any]) -> list[Record]:
+    records = []
+    for line, row in itertools.groupby(cells, key=lambda cell: cell.row):
+        texts = {cell.column: _shown(cell) for cell in row}
+        if any(map(str.strip, texts.values())):
+            records.append((line, [texts.get(at, "") for at in range(1, max(texts) + 1)]))
+    return records
 
 
 def _shown(cell: Any) -> str:
     """Return a cell as text: an identifier with its leading zeros, a number with all its digits."""
     value = cell.value
-    if value is None:
-        return ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):
@@ -89,10 +134,10 @@ def _shown(cell: Any) -> str:
     return unescape(str(value))
 
 
-def _only_table(sheets: dict[str, list[Record]], path: str | Path) -> str:
-    filled = [name for name, records in sheets.items() if records]
+def _only_table(sheets: dict[str, list[Any]], path: str | Path) -> str:
+    filled = [name for name in sheets if any(str(cell.value).strip() for cell in sheets[name])]
     # A sheet of notes beside the table has one column.
-    tables = [name for name in filled if any(len(cells) > 1 for _, cells in sheets[name])]
+    tables = [name for name in filled if any(cell.column > 1 for cell in sheets[name])]
     candidates = tables or filled
     if not candidates:
         raise InputError(f"{path}: the file is empty. Check that it was saved.")
@@ -103,15 +148,3 @@ def _only_table(sheets: dict[str, list[Record]], path: str | Path) -> str:
             "it."
         )
     return candidates[0]
-
-
-def _check_calculated(values: Any, formulas: Any, path: str | Path) -> None:
-    """A formula written by a script has no stored result, and would pass for a blank."""
-    for row in formulas.iter_rows():
-        for cell in row:
-            result = values[cell.coordinate]
-            if cell.data_type == "f" and result.value is None and result.data_type == "n":
-                raise InputError(
-                    f"{path}, cell {cell.coordinate}: the formula has no stored result. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )

@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,23 +11,34 @@ import pandas as pd
 
 from clinembed.corpus.structure.headings import find_headings, heading_table, under_column_headings
 from clinembed.errors import InputError
-from clinembed.sources.report_rows import as_cell, file_rows
-from clinembed.sources.report_table import USUAL_NAMES, ReportTable
+from clinembed.params.corpus import MAX_CHARACTERS
+from clinembed.sources.column_names import USUAL_NAMES
+from clinembed.sources.encoded import plain_text
+from clinembed.sources.language import LanguageCheck, not_english
+from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
+from clinembed.sources.report_rows import file_rows
+from clinembed.sources.report_table import ReportTable
 from clinembed.sources.reports import (
-    JOINED,
-    REPEATED,
-    SUPERSEDED,
+    TOTALS,
     Report,
+    check_length,
+    decoded,
     distinct_reports,
     numbered_reports,
+    unjoined_parts,
 )
 from clinembed.sources.tables import Row, is_workbook, name_key
+from clinembed.sources.typed_cells import typed_row
+from clinembed.sources.values import Unreadable
 
 _SET_ASIDE = {
     JOINED: "Rows joined to the row above, whose id they share",
     REPEATED: "Rows left out as exact repeats",
     SUPERSEDED: "Rows left out for having the id of an earlier report",
+    REPLACED: "Rows left out for having the id of a later report",
+    TOTALS: "Rows left out as totals",
 }
+_REPEATED_IDS = "--repeated-ids"
 
 
 class Options(NamedTuple):
@@ -83,17 +95,22 @@ def _headings(names: Sequence[str], stored: Sequence[str]) -> dict[str, str]:
 
 
 class Reports(ReportTable):
-    """A table of new reports. `notes` says where it is read otherwise than the study's was."""
+    """A table of new reports. `notes` says where it is read otherwise than the study's was.
+
+    `read` starts the rows anew, and tells its argument of anything that it leaves unread.
+    """
 
     def __init__(
         self,
         where: str,
-        rows: Iterator[Row],
+        read: Callable[[Callable[[str], None]], Iterator[Row]],
         reading: Mapping[str, Any],
         options: Options,
         roles: Collection[str] = ("id",),
         setting: str = "--{}-column",
     ) -> None:
+        self._notes: list[str] = []
+        rows = read(self._notes.append)
         head = list(itertools.islice(rows, 1))
         present = {name_key(cell) for row in head for cell in row.cells}
         stored = list(reading.get("text") or [])
@@ -111,7 +128,15 @@ class Reports(ReportTable):
             columns[role] = given or (old if old and name_key(old) in present else None)
             if old and not columns[role]:
                 absent.append(role)
-        super().__init__(where, lambda _: itertools.chain(head, rows), columns, setting.format)
+        if (line := reading.get("line")) and name_key(line) in present:
+            columns["line"] = line
+        started = [itertools.chain(head, rows)]
+        super().__init__(
+            where,
+            lambda _: started.pop() if started else read(self._notes.append),
+            columns,
+            setting.format,
+        )
 
         names = [self.names[at] for at in dict.fromkeys(self.text_at)]
         self._headings, self._headed = _headings(names, stored), reading.get("headings", True)
@@ -124,16 +149,19 @@ class Reports(ReportTable):
                     "report's rows. Name it with --id-column, or give --repeated-ids refuse if "
                     "each row is a whole report."
                 )
-            self._repeated_ids = "join"
-        self.set_aside = Counter[str]()
-        self._notes = [self._stand_in(role, reading[role]) for role in absent]
+            self._repeated_ids = None if self.at["id"] is None else "join"
+        if not self._repeated_ids and reading.get("repeated_ids") == "last":
+            self._repeated_ids = "last"
+        self.set_aside, self._language = Counter[str](), LanguageCheck()
+        self._longest = _longest(reading)
+        self._notes += [self._stand_in(role, reading[role]) for role in absent]
         if stored and set(map(name_key, names)) != set(map(name_key, stored)):
-            read = [
+            used = [
                 f"'{name}'" if heading == name else f"'{name}' as '{heading}'"
                 for name, heading in (self._headings or {names[0]: names[0]}).items()
             ]
             self._notes.append(
-                f"The model was trained on {_quoted(stored)}, and read {' and '.join(read)}."
+                f"The model was trained on {_quoted(stored)}, and read {' and '.join(used)}."
             )
 
     def _stand_in(self, role: str, name: str) -> str:
@@ -143,8 +171,11 @@ class Reports(ReportTable):
 
     @property
     def notes(self) -> list[str]:
-        counts = self.set_aside
-        return self._notes + [f"{_SET_ASIDE[k]}: {counts[k]:,}." for k in _SET_ASIDE if counts[k]]
+        counts = [
+            f"{_SET_ASIDE[k]}: {self.set_aside[k]:,}." for k in _SET_ASIDE if self.set_aside[k]
+        ]
+        language = not_english(self._language.other_language())
+        return list(filter(None, [*dict.fromkeys(self._notes), *counts, language]))
 
     def text_columns(self, row: Row) -> tuple[tuple[str, str], ...]:
         """A single column is named too: these cells keep the line ends that offsets count."""
@@ -153,9 +184,19 @@ class Reports(ReportTable):
 
     def reports(self, default: str | None = None, agreeing: Sequence[int] = ()) -> Iterator[Report]:
         """Yield the reports, once. With no rule for repeated ids, every row is a report."""
-        if rule := self._repeated_ids or default:
-            return distinct_reports(self, rule, "--repeated-ids", self.set_aside, agreeing)
-        return numbered_reports(self)
+        rule = self._repeated_ids or default
+        if self.at["id"] is None and rule == "join" and not self._repeated_ids:
+            rule = None  # a study of 0.1.0 could ask for a join, and have no id to join by
+        self._notes += unjoined_parts(self, rule, _REPEATED_IDS)
+        if rule:
+            reports = distinct_reports(self, rule, _REPEATED_IDS, self.set_aside, agreeing)
+        else:
+            reports = numbered_reports(self, self.set_aside)
+        for report in reports:
+            report = decoded(self, report)
+            check_length(self, report, self._longest, "split the report")
+            self._language.add(report.text)
+            yield report
 
     def document(self, report: Report) -> Document:
         """Over joined rows, a column's offsets count in its cells with a line end after each."""
@@ -171,6 +212,10 @@ class Reports(ReportTable):
         return Document(text, tuple(stretches))
 
 
+def _longest(reading: Mapping[str, Any]) -> int:
+    return int(reading.get("max_characters") or MAX_CHARACTERS)
+
+
 def _quoted(names: Sequence[str], word: str = "and") -> str:
     return f" {word} ".join(f"'{name}'" for name in names)
 
@@ -184,11 +229,11 @@ def open_reports(
 ) -> Reports:
     """`further` lists other names that the header may hold, which help to find it."""
     given = [*options.text, options.id, options.patient, *further]
-    stored = [*(reading.get("text") or []), reading.get("id"), reading.get("patient")]
+    stored = [*(reading.get("text") or []), *map(reading.get, ("id", "patient", "line"))]
     expect = [name for name in itertools.chain(given, stored, *USUAL_NAMES.values()) if name]
     sheet = options.sheet or (reading.get("sheet") if is_workbook(path) else None)
     try:
-        return Reports(str(path), file_rows(path, expect, sheet), reading, options, roles)
+        return Reports(str(path), partial(file_rows, path, expect, sheet), reading, options, roles)
     except InputError as error:
         if sheet and f"no sheet is named '{sheet}'" in str(error):
             raise InputError(f"{error} Name one with --sheet.") from None
@@ -198,10 +243,28 @@ def open_reports(
 def frame_documents(frame: pd.DataFrame, reading: Mapping[str, Any]) -> list[Document]:
     """Return a document for each row."""
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    rows = (
-        Row(line, tuple(map(as_cell, row)))
-        for line, row in enumerate(itertools.chain([frame.columns], cells))
+    names = tuple(map(str, frame.columns))
+    rows = [Row(0, names)]
+    rows += (typed_row("the frame", line, names, row) for line, row in enumerate(cells, start=1))
+    kept = {key: reading.get(key) for key in ("text", "max_characters")}
+    table = Reports(
+        "the frame", lambda _: iter(rows), kept, Options(), (), "frame.rename(columns=...)"
     )
-    only_text = {"text": reading.get("text")}
-    table = Reports("the frame", rows, only_text, Options(), setting="frame.rename(columns=...)")
+    table.at["id"], table.has_footers = None, False
     return [table.document(report) for report in table.reports()]
+
+
+def text_documents(texts: Iterable[str], reading: Mapping[str, Any]) -> list[Document]:
+    """Return a document for each text, decoded as a file's would be."""
+    documents = []
+    for place, text in enumerate(texts):
+        try:
+            documents.append(Document(plain_text(text)))
+        except Unreadable as error:
+            raise InputError(f"text {place}: {error}") from None
+        if len(documents[-1].text) > _longest(reading):
+            raise InputError(
+                f"text {place} has {len(documents[-1].text):,} characters, and the limit is "
+                f"{_longest(reading):,}. Split it."
+            )
+    return documents

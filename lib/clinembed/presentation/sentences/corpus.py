@@ -5,6 +5,7 @@ from typing import Any
 
 from clinembed.presentation.names import Names
 from clinembed.presentation.words import counted, listing
+from clinembed.sources.language import not_english
 
 Summary = Mapping[str, Any]
 _UNUSED = {
@@ -15,6 +16,30 @@ _UNUSED = {
     "conflict": "in conflict",
     "overruled": "overruled by a given label",
 }
+
+
+def no_patient(summary: Summary) -> str:
+    """For the user's own reports, whose summary lists the columns."""
+    if "columns" not in summary or summary["columns"]["patient"]:
+        return ""
+    text = (
+        "No column is read as the patient, so a patient's reports may cross folds: they may both "
+        "train and test a model, which flatters it."
+    )
+    if likely := [f"“{name}”" for name in summary.get("likely_patients", ())]:
+        which = likely[0] if len(likely) == 1 else f"one of {listing(likely)}"
+        return f"{text} If {which} names the patient, give it as corpus.columns.patient."
+    return f"{text} If the export has such a column, give it as corpus.columns.patient."
+
+
+def warnings_of(summary: Summary) -> str:
+    """What the first page must say of the import."""
+    parts = (no_patient(summary), not_english(summary.get("other_language")))
+    return " ".join(filter(None, parts))
+
+
+def import_notes(summary: Summary) -> str:
+    return " ".join(filter(None, (*summary.get("notes", ()), warnings_of(summary))))
 
 
 def unused_labels(names: Names, label: str, summary: Summary) -> str:

@@ -1,0 +1,198 @@
+"""Reports from HL7 v2 ORU messages: one for each OBR segment, with the text of its OBX segments."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import hl7
+
+from clinembed.errors import InputError
+from clinembed.sources.encoded import attached_text
+from clinembed.sources.escapes import unescape_hl7
+from clinembed.sources.limits import LONGEST, MOST_PARTS
+from clinembed.sources.rich_text import rejoined
+from clinembed.sources.tables import Row
+from clinembed.sources.values import Unreadable
+
+COLUMNS = (
+    *("accession", "patient_id", "date", "description", "birth_date", "sex", "status"),
+    *("error_flag", "text"),
+)
+_FRAMING = "\x0b\x1c\ufeff"  # interface engines put the first two around a message
+_START = re.compile(rf"[\s{_FRAMING}]*(?:MSH|FHS|BHS)[^\w\s]{{5,6}}")
+_HEADER = re.compile(r"MSH([^\w\s])(?:(?!\1)[^\w\s]){4,5}\1")
+_BATCH = ("FHS", "BHS", "BTS", "FTS")
+_READ = ("MSH", "PID", "ORC", "OBR", "OBX", "NTE")
+_TEXT_TYPES = ("TX", "FT", "ST", "")
+_WITHDRAWN = ("D", "W")  # deleted, and posted for the wrong patient
+_CANCELLED = "X"
+
+Segments = list[tuple[int, str]]  # each with its line
+
+
+def is_hl7(start: str) -> bool:
+    return bool(_START.match(start))
+
+
+def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Iterator[Row]:
+    """Yield a row of `COLUMNS` for each report, and count what is left unread."""
+    for segments in _messages(lines, where):
+        message = hl7.parse("\r".join(text for _, text in segments))
+        if _part(message[0], 9) != "ORU":
+            passed_over["Messages not read, for not being ORU"] += 1
+            continue
+        orders = _orders(message, [line for line, _ in segments])
+        if not orders:
+            raise InputError(
+                f"{where}, line {segments[0][0]}: the message has no OBR segment, and may be cut "
+                "short. Export it again."
+            )
+        for order in orders:
+            try:
+                yield Row(order.line, (*_about(order, message[0]), _text(order, passed_over)))
+            except Unreadable as error:
+                raise InputError(f"{where}, line {order.line}: {error}") from None
+
+
+def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
+    """Yield the segments that are read, for one message at a time."""
+    segments: Segments = []
+    start, bar, size, reading = 0, "", 0, False
+    for number, line in enumerate(lines, start=1):
+        line = line.strip(_FRAMING + "\r\n")
+        if not line.strip() or (line[:3] in _BATCH and is_hl7(line)):
+            continue
+        if (header := _HEADER.match(line.lstrip())) and len(set(header[0])) == len(header[0]) - 1:
+            if segments:
+                yield segments
+            segments, start, bar, size, line = [], number, header[1], 0, line.lstrip()
+        elif not segments or line.startswith(f"MSH{bar}"):
+            raise InputError(
+                f"{where}, line {number}: a message must start with MSH and its separators, as in "
+                "MSH|^~\\&|. Export it again."
+            )
+        size += len(line)
+        if size > LONGEST or number - start > MOST_PARTS:
+            raise InputError(
+                f"{where}, line {start}: the message is past the limit of {LONGEST:,} characters "
+                f"and {MOST_PARTS:,} segments. Export it without its attachments."
+            )
+        is_segment = line[3:4] in (bar, "") and line[:3].isalnum() and line[:3].isupper()
+        if is_segment and line[:4] not in (f"ADD{bar}", line[:3]):
+            if reading := line[:3] in _READ:
+                segments.append((number, line))
+        elif reading:  # a segment goes on after ADD, or after a line end that nobody escaped
+            rest = line[4:] if line.startswith(f"ADD{bar}") else "\n" + line
+            segments[-1] = (segments[-1][0], segments[-1][1] + rest)
+    if segments:
+        yield segments
+
+
+@dataclass
+class _Order:
+    line: int
+    patient: hl7.Segment | None
+    control: hl7.Segment | None
+    request: hl7.Segment
+    observations: list[hl7.Segment] = field(default_factory=list)
+    comments: list[hl7.Segment] = field(default_factory=list)
+
+
+def _orders(message: hl7.Message, lines: list[int]) -> list[_Order]:
+    orders: list[_Order] = []
+    patient = control = order = None
+    for line, segment in zip(lines, message, strict=True):
+        name = str(segment[0])
+        if name == "PID":
+            patient, order = segment, None
+        elif name == "ORC":
+            control = segment
+        elif name == "OBR":
+            orders.append(order := _Order(line, patient, control, segment))
+            control = None
+        elif order:
+            (order.observations if name == "OBX" else order.comments).append(segment)
+    return orders
+
+
+def _repetitions(segment: hl7.Segment | None, number: int) -> hl7.Field:
+    return segment[number] if segment and number < len(segment) else [""]
+
+
+def _components(repetition: hl7.Repetition | str) -> list[str]:
+    return [repetition] if isinstance(repetition, str) else list(map(str, repetition))
+
+
+def _part(segment: hl7.Segment | None, number: int, component: int = 1) -> str:
+    """The library's own accessor raises for a missing component, and logs a badly escaped one."""
+    components = _components(_repetitions(segment, number)[0])
+    value = components[component - 1].strip() if component <= len(components) else ""
+    return "" if value in ("", '""') else unescape_hl7(value, segment)
+
+
+def _day(timestamp: str) -> str:
+    return re.sub(r"^(\d{4})(\d\d)(\d\d).*", r"\1-\2-\3", timestamp)
+
+
+def _patient(segment: hl7.Segment | None) -> str:
+    """Of several identifiers, which come in any order, take the record number."""
+    listed = map(_components, _repetitions(segment, 3))
+    numbers = (parts[0] for parts in listed if parts[4:5] in (["MR"], ["MRN"]))
+    return next(numbers, "") or _part(segment, 3) or _part(segment, 2)
+
+
+def _about(order: _Order, header: hl7.Segment) -> tuple[str, ...]:
+    request, status = order.request, _part(order.request, 25)
+    numbers = (_part(segment, at) for at in (3, 2) for segment in (request, order.control))
+    return (
+        next(filter(None, numbers), "") or _part(header, 10),
+        _patient(order.patient),
+        _day(_part(request, 7) or _part(request, 22) or _part(header, 7)),
+        _part(request, 4, 2) or _part(request, 4),
+        _day(_part(order.patient, 7)),
+        _part(order.patient, 8),
+        status,
+        "1" if status == _CANCELLED else "0",
+    )
+
+
+def _lines(segment: hl7.Segment, number: int) -> list[str]:
+    """Senders leave ^ and & in a text unescaped, so the components are not taken apart."""
+    lines = map(str, _repetitions(segment, number))
+    return ["" if line == '""' else unescape_hl7(line, segment) for line in lines]
+
+
+def _text(order: _Order, passed_over: Counter[str]) -> str:
+    lines, attachments, others = [], [], 0
+    for segment in order.observations:
+        if _part(segment, 11) in _WITHDRAWN:
+            passed_over["Observations not read, for being withdrawn"] += 1
+        elif _part(segment, 2) in _TEXT_TYPES:
+            lines += _lines(segment, 5)
+        elif _part(segment, 2) == "ED":
+            attachments.append(segment)
+        else:
+            others += 1
+    if attachments and not any(map(str.strip, lines)):
+        lines = [text for text in map(_attached, attachments) if text is not None]
+        if not lines:
+            raise Unreadable(
+                "the report is only an attachment, such as a PDF. Export the reports as text."
+            )
+        others -= len(lines)
+    passed_over["Observations not read, for being numbers, codes or attachments"] += others + len(
+        attachments
+    )
+    if any(map(str.strip, lines)):
+        passed_over["Comments (NTE) not read"] += len(order.comments)
+    else:
+        lines = [line for comment in order.comments for line in _lines(comment, 3)]
+    return "\n".join(rejoined(lines))
+
+
+def _attached(segment: hl7.Segment) -> str | None:
+    subtype, encoding, data = (_part(segment, 5, component) for component in (3, 4, 5))
+    if encoding.lower() != "base64":
+        return None
+    return attached_text(data, subtype if "/" in subtype else f"text/{subtype or 'plain'}")

@@ -1,0 +1,82 @@
+"""Whether a corpus is in English, the only language of the rules for identifiers and negation."""
+
+import random
+import re
+from collections import Counter
+from functools import cache
+from typing import Any
+
+# No other language has these words, and few English reports lack them all.
+_ENGLISH = re.compile(
+    r"\b(?:the|and|with|without|there|right|left|findings|unremarkable|chest|lungs?|heart|clear"
+    r"|small|large|seen|none|effusion)\b",
+    re.IGNORECASE,
+)
+_SAMPLE, _READ = 200, 500  # texts, and characters of each
+_LEAD = 0.2  # over English, in log probability a character; short English texts come that close
+# The model also knows Latin, for which it takes "No pneumothorax".
+_LANGUAGES = {
+    "en": "English", "de": "German", "nl": "Dutch", "fr": "French", "es": "Spanish",
+    "pt": "Portuguese", "it": "Italian", "ro": "Romanian", "sv": "Swedish", "da": "Danish",
+    "no": "Norwegian", "fi": "Finnish", "pl": "Polish", "cs": "Czech", "hr": "Croatian",
+    "hu": "Hungarian", "el": "Greek", "tr": "Turkish", "ru": "Russian", "uk": "Ukrainian",
+    "ar": "Arabic", "fa": "Persian", "he": "Hebrew", "hi": "Hindi", "th": "Thai",
+    "vi": "Vietnamese", "id": "Indonesian", "zh": "Chinese", "ja": "Japanese", "ko": "Korean",
+}  # fmt: skip
+
+
+class LanguageCheck:
+    """Counts texts as they go by. The model is slow to load, so it sees only doubtful corpora."""
+
+    def __init__(self) -> None:
+        self._texts = self._doubtful = 0
+        self._sample: list[str] = []
+        self._random = random.Random(0)
+
+    def add(self, text: str) -> None:
+        if text.isascii() and len(text.split(maxsplit=2)) < 3:
+            return  # too short to tell
+        self._texts += 1
+        # A foreign report may quote a line of English.
+        if len(_ENGLISH.findall(text, 0, _READ)) > min(len(text), _READ) // 250:
+            return
+        self._doubtful += 1
+        if len(self._sample) < _SAMPLE:
+            self._sample.append(text[:_READ])
+        elif (place := self._random.randrange(self._doubtful)) < _SAMPLE:
+            self._sample[place] = text[:_READ]
+
+    def other_language(self) -> str | None:
+        """Return the likeliest language, if most texts are not in English."""
+        if 2 * self._doubtful <= self._texts:
+            return None
+        others = Counter(filter(None, map(_other_language, self._sample)))
+        if 2 * self._doubtful * others.total() <= self._texts * len(self._sample):
+            return None
+        return _LANGUAGES[others.most_common(1)[0][0]]
+
+
+@cache
+def _model() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    model = LanguageIdentifier.from_model_file(MODEL_FILE)
+    model.set_languages(list(_LANGUAGES))
+    return model
+
+
+def _other_language(text: str) -> str | None:
+    ranked = _model().rank(text.lower())
+    code, score = ranked[0]
+    return str(code) if score - dict(ranked)["en"] > _LEAD * len(text) else None
+
+
+def not_english(language: str | None) -> str:
+    """The warning for the result of `other_language`."""
+    if not language:
+        return ""
+    return (
+        f"Most reports are not in English; they seem to be in {language}. The rules for "
+        "identifiers, headings and negation know only English, so identifiers may remain, and a "
+        "finding that is denied may count as present."
+    )
