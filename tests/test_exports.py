@@ -173,9 +173,12 @@ def test_a_feed_with_all_that_interfaces_add(tmp_path, end, caplog):
         ["F3", "78", "No\nmass."],
     ]
     counted = [str(note.message).split(": ", 1)[1] for note in notes]
-    assert [
-        note.split()[0] for note in counted
-    ] == ["Messages", "Observations", "Observations", "Comments"]
+    assert [note.split()[0] for note in counted] == [
+        "Messages",
+        "Observations",
+        "Observations",
+        "Comments",
+    ]
     assert all(note.endswith(": 1.") for note in counted)
     assert not caplog.text
 

@@ -13,6 +13,7 @@ _ENGLISH = re.compile(
     re.IGNORECASE,
 )
 _SAMPLE, _READ = 200, 500  # texts, and characters of each
+_SHORTEST = 25  # bytes that can tell a language, so fewer characters in Chinese
 _LEAD = 0.2  # over English, in log probability a character; short English texts come that close
 # The model also knows Latin, for which it takes "No pneumothorax".
 _LANGUAGES = {
@@ -34,8 +35,8 @@ class LanguageCheck:
         self._random = random.Random(0)
 
     def add(self, text: str) -> None:
-        if text.isascii() and len(text.split(maxsplit=2)) < 3:
-            return  # too short to tell
+        if len(text[:_SHORTEST].encode(errors="replace")) < _SHORTEST:
+            return
         self._texts += 1
         # A foreign report may quote a line of English.
         if len(_ENGLISH.findall(text, 0, _READ)) > min(len(text), _READ) // 250:

@@ -90,7 +90,9 @@ class ReportTable:
         return next(iter(found), None)
 
     def _start_of(self, column: int) -> list[str]:
-        return [plain_word(row.cells[column][:_START]) for row in self._head if column < len(row.cells)]
+        return [
+            plain_word(row.cells[column][:_START]) for row in self._head if column < len(row.cells)
+        ]
 
     def seems_in_parts(self) -> bool:
         """Whether a column numbers the rows of each report, and not those of the file."""
