@@ -1,11 +1,16 @@
 """Params that would exhaust the machine are refused at once, and large honest ones are not."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from capped import capped
 from clinembed import InputError, find_mentions, patterns
 from clinembed.cli import main
+from clinembed.corpus.filters import RowFilter
+from clinembed.params.corpus import Filters
 from clinembed.params.loading import load_params
+from clinembed.sources.tables import Row
 
 
 def aliases(level, count):
@@ -73,3 +78,10 @@ def test_a_keyword_with_many_stars_cannot_run_away():
     assert capped(count, "a" * 5000 + " ab", "*a" * 20 + "*b") == 0
     assert capped(count, "a" * 5000 + "b", "*a" * 20 + "*b") == 1
     assert capped(count, "b a" + " " * 5000 + "c", "a" + " *" * 20 + " b") == 0
+
+
+def test_a_filter_with_many_stars_cannot_run_away():
+    filters = Filters(description=["*a" * 20 + "*b"], errors="keep")
+    reason = RowFilter(Mock(at={"description": 0}), filters, None).reason
+    assert capped(reason, Row(1, ("a" * 5000,))) == "description"
+    assert capped(reason, Row(1, ("a" * 5000 + "b",))) is None

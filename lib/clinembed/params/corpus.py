@@ -23,6 +23,7 @@ class Columns(Settings):
     age: Column = None
     birth_date: Column = None
     error: Column = None
+    line: Column = None  # numbers the rows of a report that is joined
 
 
 class Sql(Settings):

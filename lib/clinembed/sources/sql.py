@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from clinembed.errors import InputError
 from clinembed.files import digest
-from clinembed.sources.report_rows import as_cell
 from clinembed.sources.tables import Row
+from clinembed.sources.typed_cells import typed_row
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -92,9 +92,9 @@ def query_rows(query: str, variable: str) -> Iterator[Row]:
             result = connection.exec_driver_sql(
                 query.strip().rstrip(";"), execution_options=options
             )
-            yield Row(0, tuple(result.keys()))
+            yield Row(0, names := tuple(result.keys()))
             for number, row in enumerate(result.yield_per(1000), start=1):
-                yield Row(number, tuple(map(as_cell, row)))
+                yield typed_row("the query", number, names, row)
     except SQLAlchemyError as error:
         cause = (str(getattr(error, "orig", None) or error).splitlines() or [""])[0]
         # Other messages can quote a patient's data.

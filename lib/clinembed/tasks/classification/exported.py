@@ -23,7 +23,7 @@ from clinembed.tasks.classification.classifier import (
 )
 from clinembed.tasks.classification.explanations import check_top, in_raw_text
 from clinembed.tasks.model_folder import HEADER, checked_texts
-from clinembed.tasks.reading import Document, frame_documents, reading_of
+from clinembed.tasks.reading import Document, frame_documents, reading_of, text_documents
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
 # which identifiers are found, therefore adds an entry here and keeps the old function.
@@ -129,7 +129,7 @@ class ExportedClassifier:
     def _documents(self, texts: Texts) -> list[Document]:
         if isinstance(texts, pd.DataFrame):
             return frame_documents(texts, self._reading)
-        return [Document(text) for text in checked_texts(texts)]
+        return text_documents(checked_texts(texts), self._reading)
 
     def _prepared(self, documents: Sequence[Document]) -> list[str]:
         texts = [document.text for document in documents]
