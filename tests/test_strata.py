@@ -4,12 +4,28 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import invented
 from clinembed import InputError, diagnostic_scores
+from clinembed.corpus.build import read_documents
+from clinembed.corpus.strata import cell_weights, cells_of, classify, rule_of
+from clinembed.corpus.weights import weights_of_tested
+from clinembed.params.corpus import Target
+from clinembed.params.loading import load_params
+from clinembed.params.schema import Statistics
+from clinembed.presentation.names import Names
+from clinembed.presentation.sentences.strata import limits
+from clinembed.results.classification import predictions
+from clinembed.results.scores import best_threshold, target_threshold
 from clinembed.sources.answers import Answers, Entry
+from clinembed.statistics.comparison import Comparison
+from clinembed.statistics.curves import calibration, precision_and_recall
+from clinembed.statistics.prevalence import stratified_prevalence
 from clinembed.statistics.progress import progress
 from clinembed.tasks.annotation.strata import Strata
 
@@ -124,3 +140,139 @@ def test_progress_forecasts_the_answers_that_a_goal_needs():
     rows = strata.order[:30]
     scores = diagnostic_scores(truth[rows], truth[rows], weights=strata.weights(rows))
     assert after(30)["f1"].score == pytest.approx(tuple(scores.loc["f1"])[:3])
+
+
+def test_weights_undo_plain_draws_then_strata_then_other_keywords():
+    """Whatever the mixture, the weighted count of each kind is right on average."""
+    totals = []
+    for seed in range(30):
+        kinds, texts = pool(seed, (12, 100, 80, 8))
+        truth = np.random.default_rng(seed).random(200) < 0.3
+        first = Strata(texts, 200, RULE)
+        second = Strata(texts, 200, WIDER, [first.stamp(entry(), 0)])
+        rows = np.unique([*range(20), *first.order[:40], *second.order[:30]])
+        weights = second.weights(rows)
+        assert np.bincount(kinds[rows], weights) == pytest.approx([12, 100, 80, 8])
+        totals.append(weights @ truth[rows] - truth.sum())
+    assert abs(np.mean(totals)) < 2.5 * np.std(totals) / 30**0.5
+
+
+def test_a_missed_cell_is_stood_for_by_its_stratum_and_a_report_stays_where_it_was_drawn():
+    sizes = {"00": 6, "02": 3, "22": 100, "11": 50}
+    assert list(cell_weights(["00", "22", "00", "00", "22"], sizes)) == [3, 50, 3, 3, 50]
+    codes = {rule: classify(KINDS, rule) for rule in (RULE, WIDER)}
+    assert list(cells_of(codes)) == ["00", "11", "22", "02"]
+    drawn = entry()._replace(rule=RULE, stratum="affirmed")
+    assert list(cells_of(codes, [drawn, drawn], [1, None])) == ["00", "10", "22", "02"]
+
+
+def test_a_report_drawn_for_two_labels_is_weighted_by_the_smaller_chance():
+    """Each label took all that it affirms, and the first tenth of the pool."""
+    cells = pd.DataFrame({"cell:a": list("0022") * 100, "cell:b": list("0202") * 100})
+    labelled = cells.assign(**{"origin:a": "drawn", "origin:b": "drawn"})
+    for name in "ab":
+        drawn = (cells[f"cell:{name}"] == "0") | (cells.index < 40)
+        labelled[f"value:{name}"] = drawn.where(drawn)
+    tested, sizes = labelled.dropna().index, {name: {"0": 200, "2": 200} for name in "ab"}
+    weights = weights_of_tested(labelled, tested, ["a", "b"], sizes, False)
+    assert weights == pytest.approx(np.where(tested % 4 == 0, 1, 10))
+
+
+def test_weighted_scores_are_those_of_reports_repeated_so_often():
+    rng = np.random.default_rng(3)
+    truth, weights = rng.random((60, 2)) < 0.4, rng.choice([1, 2, 9], 60)
+    scores = (0.3 * truth + 0.7 * rng.random((60, 2))).round(2)
+
+    def result(rows, **columns):
+        made = invented.result(truth[rows], scores[rows] >= 0.5)
+        dataset = made.dataset.assign(fold=rows % 5, group=rows, **columns)
+        return replace(made, dataset=dataset, probabilities=scores[None, rows])
+
+    rows = np.arange(60).repeat(weights)
+    weighted, repeated = result(np.arange(60), weight=weights * 1.0), result(rows)
+    assert list(weighted.by_fold["value"]) == pytest.approx(list(repeated.by_fold["value"]))
+    rankings = []
+    for first in (weighted, repeated):
+        second = replace(first, model="tfidf", predicted=first.probabilities >= 0.6)
+        rankings.append(Comparison([first, second], Statistics(resamples=100), 0).ranking())
+    assert rankings[0].pop("weighted").all()
+    assert (rankings[0].pop("f1_low") < rankings[1].pop("f1_low")).all()
+    pd.testing.assert_frame_equal(*rankings)
+
+    frames = [predictions([r]).query("label == 'granuloma'") for r in (weighted, repeated)]
+    pd.testing.assert_frame_equal(*map(precision_and_recall, frames))
+    pd.testing.assert_frame_equal(*(calibration(f, fewest=0).iloc[:, :2] for f in frames))
+    y, p = truth[:, 1], scores[:, 1]
+    assert best_threshold(y, p, weights) == best_threshold(y[rows], p[rows]) != best_threshold(y, p)
+    for goal in (Target(sensitivity=0.8), Target(ppv=0.7)):
+        assert target_threshold(y, p, goal, weights) == target_threshold(y[rows], p[rows], goal)
+
+
+def test_stratified_prevalence_has_the_quantiles_of_its_posteriors():
+    parts = {(0, True): (90, 30, 27), (1, False): (600, 40, 2), (2, False): (1300, 50, 1)}
+    rows, rng, simulated = [], np.random.default_rng(0), 0
+    for (stratum, predicted), (size, n, k) in parts.items():
+        truth = [True] * k + [False] * (n - k) + [None] * (size - n)
+        rows += [(stratum, predicted, value, size / n) for value in truth]
+        simulated += size / 1990 * rng.beta(k + 0.5, n - k + 0.5, 200_000)
+    found = stratified_prevalence(
+        pd.DataFrame(rows, columns=["stratum", "predicted", "truth", "weight"])
+    )
+    assert found.value == pytest.approx((81 + 30 + 26) / 1990)
+    assert found[1:] == pytest.approx(np.quantile(simulated, [0.025, 0.975]), abs=0.002)
+
+
+def test_a_study_weights_stratified_answers_beside_plain_and_given_ones(own_study):
+    kinds, texts = pool(sizes=(60, 600, 300, 40))
+    truth = np.isin(kinds, (0, 3))
+    table = pd.DataFrame(
+        {"id": range(1000), "text": [f"{t} Film {n}." for n, t in enumerate(texts)]}
+    )
+    table["ptx"] = pd.Series(truth * 1)[table.index >= 980]
+    settings = {
+        "extends": "findings",
+        "labels": {"ptx": {"keywords": ["pneumothorax"]}},
+        "models": {"tfidf": None, "evidence": None},
+        "statistics": {"resamples": 100},
+    }
+    study = own_study(table, {"deidentify": {"enabled": False}}, **settings)
+    corpus = read_documents(study.jobs.result(study.plan.corpus).folder)
+    strata = Strata(texts, 980, rule_of(study.params, "ptx"))
+
+    def answer(row, chosen="random"):
+        said = "accept" if truth[row] else "reject"
+        return Entry("a", "ptx", *corpus.loc[row, ["id", "digest"]], said, chosen)
+
+    *drawn, ignored, undone, picked = strata.order[:123]
+    study.answers.add(answer(row) for row in range(100))
+    study.answers.add(strata.stamp(answer(row), row) for row in [*drawn, undone])
+    study.answers.undo(study.answers.log()[-1])
+    study.answers.add([strata.stamp(answer(ignored)._replace(answer="ignore"), ignored)])
+    study.answers.add([answer(picked, "uncertain")])
+    tested = np.unique([*range(100), *drawn, *range(980, 1000)])
+    stratum = kinds[tested].clip(max=2)
+    weights = (np.array([60, 600, 340]) / np.bincount(stratum))[stratum]
+
+    # The strata are those under which the reports were drawn, whatever the keywords are now.
+    settings["labels"]["ptx"]["keywords"] = ["pneumothora*"]
+    study = own_study(None, {"deidentify": {"enabled": False}}, **settings)
+    assert list(study.predictions("ptx")["weight"]) == pytest.approx(list(weights))
+    scores, positives = study.label_scores(), weights @ truth[tested]
+    row = scores.iloc[0]
+    assert (row["sensitivity"], row["prevalence"]) == pytest.approx(
+        (60 / positives, positives / 1000)
+    )
+    assert (row["basis"], row["positives"]) == ("corrected", truth[tested].sum())
+    assert study.ranking("ptx").loc[0, "f1"] == pytest.approx(row["f1"])
+    said = limits(Names(study.params), scores, study.strata())
+    assert f"of the 340 reports that mention no keyword, the {sum(stratum == 2)} that" in said
+
+
+def test_labels_share_their_strata_only_where_they_are_tested_together():
+    labels = {name: {"keywords": [name]} for name in ("edema", "mass", "nodule")} | {"bare": {}}
+    tasks = {"all": {"labels": ["edema", "mass", "nodule"]}, "edema": {}}
+    given = {"extends": "findings", "corpus": {"path": __file__}, "labels": labels, "tasks": tasks}
+    rules = [rule_of(load_params(given), name) for name in labels]
+    shared = json.dumps({"keywords": ["edema", "mass", "nodule"]})
+    assert rules == [json.dumps({"keywords": ["edema"]}), shared, shared, None]
+    assert rule_of(load_params(given | {"annotation": {"strata": False}}), "edema") is None

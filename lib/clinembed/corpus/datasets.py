@@ -1,14 +1,24 @@
 """Jobs that choose the reports to classify, and deal them into folds."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.corpus.build import DOCUMENTS, SUMMARY, has_any_code, label_matrix, read_documents
+from clinembed.corpus.build import (
+    DOCUMENTS,
+    SUMMARY,
+    has_any_code,
+    label_matrix,
+    read_documents,
+    read_summary,
+)
 from clinembed.corpus.folds import make_folds, nested_roles, text_groups
 from clinembed.corpus.labels import CHOSEN
+from clinembed.corpus.strata import CELLS
+from clinembed.corpus.weights import strata_counts, weights_of_tested
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -21,7 +31,7 @@ def choose_labelled(work: Work) -> None:
     """Keep the labelled reports, or a seeded sample with every positive of each rare label."""
     documents = read_documents(work.inputs["corpus"])
     gathered = {role[6:]: f for role, f in work.inputs.items() if role.startswith("label/")}
-    counts = {}
+    counts, cell_sizes = {}, {}
     if "report_type" in work.inputs:
         kept = np.load(work.inputs["report_type"] / KEPT)
         documents, counts["other_type"] = documents[kept], int((~kept).sum())
@@ -29,6 +39,9 @@ def choose_labelled(work: Work) -> None:
         labels = read_documents(folder).set_index("row").reindex(documents.index)
         documents[f"value:{name}"] = labels["value"].astype("boolean")
         documents[f"origin:{name}"] = labels["origin"]
+        if (folder / CELLS).exists():
+            documents[f"cell:{name}"] = np.load(folder / CELLS)[documents.index]
+            cell_sizes[name] = Counter(documents[f"cell:{name}"])
     if "among" in work.settings:
         labelled = has_any_code(documents, work.settings["among"])
     elif gathered or "labelled" not in documents:
@@ -58,15 +71,16 @@ def choose_labelled(work: Work) -> None:
         documents = documents.iloc[np.sort(np.argsort(order)[:size])]
     documents.to_parquet(work.out / DOCUMENTS, index=False)
     summary = {"kept_every_positive": rare, "set_aside": counts, "labelled": len(documents)}
-    write_json(work.out / SUMMARY, summary)
+    write_json(work.out / SUMMARY, summary | ({"cells": cell_sizes} if cell_sizes else {}))
 
 
 def make_dataset(work: Work) -> None:
     """Label the reports for one task and deal them into folds.
 
     Reports that a model chose for annotation are no fair test, and are stored apart, to train on.
+    If some were drawn in strata, each tested report gets a `weight`.
     """
-    documents = read_documents(work.inputs["labelled"])
+    documents = labelled = read_documents(work.inputs["labelled"])
     names, n_folds = [name for name, _ in work.settings["labels"]], work.settings["folds"]
     partly, tested = 0, np.ones(len(documents), dtype=bool)
     if "test_on" in work.settings:
@@ -92,6 +106,11 @@ def make_dataset(work: Work) -> None:
     folds = make_folds(dataset["text"], labels, groups, n_folds, work.settings["seed"])
     _check_counts(names, labels, groups, folds, n_folds, int((~tested).sum()))
     dataset.insert(3, "fold", folds)
+    cells = read_summary(work.inputs["labelled"]).get("cells", {})
+    if sizes := {name: cells[name] for name in names if name in cells}:
+        chosen_too = work.settings["test_on"] == "all"
+        weights = weights_of_tested(labelled, dataset.index, names, sizes, chosen_too)
+        dataset = dataset.assign(weight=weights)
     dataset.to_parquet(work.out / DOCUMENTS, index=False)
     if not tested.all():
         fold_of = dict(zip(groups, folds, strict=True))
@@ -106,6 +125,8 @@ def make_dataset(work: Work) -> None:
         "chosen_but_tested": int((chosen & tested).sum()),
         "repeats_removed": _repeats_removed(work.out, names, n_folds),
     }
+    if sizes:
+        summary["strata"] = strata_counts(documents[tested], sizes)
     write_json(work.out / SUMMARY, summary)
 
 

@@ -10,10 +10,19 @@ import pandas as pd
 
 from clinembed.corpus.build import DOCUMENTS, SUMMARY, has_any_code, read_documents, read_summary
 from clinembed.corpus.importing import LABEL_PREFIX, SET_ASIDE
+from clinembed.corpus.strata import CELLS, CODES, cells_of, rules_in
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.sources.answers import ACCEPT, DRAWS, REJECT, Answers, Entry, verdicts
+from clinembed.sources.answers import (
+    ACCEPT,
+    DRAWS,
+    REJECT,
+    Answers,
+    Entry,
+    answers_checksum,
+    verdicts,
+)
 from clinembed.sources.label_cells import read_label
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import USUAL_NAMES
@@ -25,7 +34,10 @@ GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
 
 
 def gather_label(work: Work) -> None:
-    """Store each labelled report's `row`, `value` and `origin`. A given label outranks answers."""
+    """Store each labelled report's `row`, `value` and `origin`. A given label outranks answers.
+
+    If any answer was drawn in strata, every report's cell is stored too.
+    """
     settings, notes = work.settings, Counter[str]()
     corpus = read_documents(work.inputs["corpus"], without_text=True)
     if settings["codes"] and not settings["column"]:
@@ -39,8 +51,16 @@ def gather_label(work: Work) -> None:
     if settings["answers"]:
         answers = Answers(Path(work.locations["database"]))
         entries = answers.standing(settings["name"], int(work.locations["up_to"]))
-        for row, (value, origin) in _from_answers(entries, corpus, notes).items():
+        if answers_checksum(entries) != settings["answers"]:
+            raise InputError(
+                f"{answers.path} has been replaced since the study was opened. Run the study again."
+            )
+        places = locate(entries, corpus)
+        for row, (value, origin) in _from_answers(entries, places, notes).items():
             notes["overruled"] += labels.setdefault(row, (value, origin))[0] != value
+        if rules := rules_in(entries):
+            codes = {r: np.load(work.inputs[f"strata/{n}"] / CODES) for n, r in enumerate(rules)}
+            np.save(work.out / CELLS, cells_of(codes, entries, places))
     rows = [(row, *labels[row]) for row in sorted(labels)]
     frame = pd.DataFrame(rows, columns=["row", "value", "origin"])
     frame.astype({"row": "int64", "value": bool, "origin": str}).to_parquet(work.out / DOCUMENTS)
@@ -127,11 +147,11 @@ def locate(entries: Sequence[Entry], corpus: pd.DataFrame) -> list[int | None]:
 
 
 def _from_answers(
-    entries: Sequence[Entry], corpus: pd.DataFrame, notes: Counter[str]
+    entries: Sequence[Entry], rows: Sequence[int | None], notes: Counter[str]
 ) -> dict[int, tuple[bool, str]]:
     decided, labels = verdicts(entries), dict[int, tuple[bool, str]]()
     left_out = {}
-    for entry, row in zip(entries, locate(entries, corpus), strict=True):
+    for entry, row in zip(entries, rows, strict=True):
         verdict = decided.get(entry.digest)
         if row is None:
             left_out[entry.digest] = "gone"

@@ -10,8 +10,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from clinembed.corpus.build import stream_texts
 from clinembed.corpus.mentions import MentionFinder
@@ -21,7 +20,7 @@ from clinembed.sources.answers import Entry
 
 STRATA = ("affirmed", "mentioned", "neither")
 AFFIRMED, MENTIONED, NEITHER = range(3)
-CODES = "strata.npy"
+CODES, CELLS = "strata.npy", "cells.npy"
 
 Codes = NDArray[np.int8]
 
@@ -33,7 +32,8 @@ def rule_of(params: Params, label: str) -> str | None:
     its own therefore shares its strata, and so its draws, with the others of its smallest task.
     """
     tasks = [task.labels for task in params.tasks.values() if label in task.labels]
-    if not tasks:  # a filter by type of report is scored without weights
+    report_type = params.corpus.report_type  # its filter is scored without weights
+    if not params.annotation.strata or not tasks or (report_type and report_type.label == label):
         return None
     together = min(tasks, key=len)
     keywords = sorted({word for name in together for word in params.labels[name].keywords})
@@ -78,15 +78,21 @@ def cells_of(
     return functools.reduce(np.char.add, reversed(digits.values()))
 
 
-def cell_weights(cells: Sequence[str], sizes: Mapping[str, int]) -> NDArray[np.float64]:
+def cell_weights(
+    cells: ArrayLike, sizes: Mapping[str, int], base: ArrayLike = 1.0
+) -> NDArray[np.float64]:
     """How many reports each one of a sample stands for, given its cell and the cells' sizes.
 
     Where the sample missed a cell, the rest of its stratum stands for it. Nothing can stand for
-    a whole stratum that was missed.
+    a whole stratum that was missed. Within a cell the weights are in proportion to `base`.
     """
-    sample, size = pd.Series(cells, dtype=str), pd.Series(sizes, dtype=float)
-    weights = sample.map(size).fillna(1.0) / sample.map(sample.value_counts())
-    stratum = sample.str[0]
-    wanted = stratum.map(size.groupby(size.index.str[0]).sum())
-    scale = (wanted / weights.groupby(stratum).transform("sum")).fillna(1.0)
-    return (weights * scale).to_numpy(np.float64)
+    names, cell = np.unique(np.asarray(cells, dtype=str), return_inverse=True)
+    shares = np.ones(len(cell)) * base
+    shares /= np.bincount(cell, shares)[cell]
+    sampled = {name: sizes.get(name, 1) for name in names}
+
+    def in_stratum(counts: Mapping[str, int], of: str) -> int:
+        return sum(count for name, count in counts.items() if name[0] == of[0])
+
+    scale = [max(in_stratum(sizes, name) / in_stratum(sampled, name), 1) for name in names]
+    return shares * np.multiply(list(sampled.values()), scale)[cell]

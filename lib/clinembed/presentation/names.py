@@ -160,4 +160,10 @@ class Names:
             text += f" ‡ Did not converge, and is counted all the same: {'; '.join(places)}."
         elif len(failed):
             text += " ‡ Did not converge in every fit, and is counted all the same."
-        return text
+        return text + self.weighting(frame)
+
+    def weighting(self, frame: pd.DataFrame) -> str:
+        """Take a frame of scores, predictions or reports."""
+        if "weight" in frame or ("weighted" in frame and frame["weighted"].any()):
+            return " Scores on reports drawn in strata are weighted; counts are not."
+        return ""

@@ -22,6 +22,8 @@ from clinembed.results.scores import (
     outcomes,
     reaches,
     target_threshold,
+    weights_at,
+    weights_of,
 )
 from clinembed.tasks.classification.folds import Fold, read_fold
 
@@ -51,9 +53,19 @@ class Result(PrintsAsTable):
         """The score that ranks models. The macro average lets a rare label count."""
         return "f1" if len(self.labels) == 1 else "macro_f1"
 
+    @property
+    def weights(self) -> Floats | None:
+        return weights_of(self.dataset)
+
+    @property
+    def weighting(self) -> dict[str, bool]:
+        """The column that marks weighted scores. Others go without it."""
+        return {} if self.weights is None else {"weighted": True}
+
     def pooled_f1(self, rows: Any = slice(None)) -> float:
         """The headline score over the held-out predictions of all folds together."""
-        return float(f1(outcomes(self.truth, self.predicted)[:, rows].sum(axis=1)).mean())
+        marks = outcomes(self.truth, self.predicted, self.weights)
+        return float(f1(marks[:, rows].sum(axis=1)).mean())
 
     def typical(self, note: str) -> float:
         return float(np.median([fit[note] for fit in self.fits]))
@@ -74,6 +86,7 @@ class Result(PrintsAsTable):
             "embedding": self.embedding,
             "saw_test_text": self.saw_test_text,
             "converged": not self.unconverged,
+            **self.weighting,
         }
 
     def only(self, label: str) -> "Result":
@@ -91,13 +104,18 @@ class Result(PrintsAsTable):
     ) -> Iterator[tuple[str, dict[str, float]]]:
         """Score some reports under "all", and then under each label if there are several."""
         truth, predicted = self.truth[rows], self.predicted[repeat, rows]
+        weights = weights_at(self.weights, rows)
         ranking = pd.DataFrame(
-            {"auroc": roc_auc_score(y, p), "average_precision": average_precision_score(y, p)}
+            {
+                "auroc": roc_auc_score(y, p, sample_weight=weights),
+                "average_precision": average_precision_score(y, p, sample_weight=weights),
+            }
             for y, p in zip(truth.T, self.probabilities[repeat, rows].T, strict=True)
         )
-        yield "all", classification_scores(truth, predicted) | dict(ranking.mean())
+        yield "all", classification_scores(truth, predicted, weights) | dict(ranking.mean())
         for j, label in enumerate(self.labels if len(self.labels) > 1 else []):
-            yield label, classification_scores(truth[:, j], predicted[:, j]) | dict(ranking.loc[j])
+            own = classification_scores(truth[:, j], predicted[:, j], weights)
+            yield label, own | dict(ranking.loc[j])
 
     @cached_property
     def by_fold(self) -> pd.DataFrame:
@@ -110,7 +128,7 @@ class Result(PrintsAsTable):
             for label, scores in self.scores(fit["repeat"], self.dataset["fold"] == fit["fold"])
             for metric, value in scores.items()
         ]
-        return pd.DataFrame(rows, columns=_SCORES.split())
+        return pd.DataFrame(rows, columns=_SCORES.split()).assign(**self.weighting)
 
     @cached_property
     def pooled(self) -> pd.DataFrame:
@@ -132,10 +150,12 @@ class Results(PrintsAsTable, list[Result]):
         return pd.DataFrame(rows, columns=["task", "model", "embedding", "f1"])
 
 
-def _cut(threshold: Threshold, truth: NDArray[np.bool_], probabilities: Floats) -> float:
+def _cut(
+    threshold: Threshold, truth: NDArray[np.bool_], probabilities: Floats, weights: Floats | None
+) -> float:
     if isinstance(threshold, Target):
-        return target_threshold(truth, probabilities, threshold)
-    return best_threshold(truth, probabilities) if threshold == "validation" else threshold
+        return target_threshold(truth, probabilities, threshold, weights)
+    return best_threshold(truth, probabilities, weights) if threshold == "validation" else threshold
 
 
 def read_result(
@@ -161,10 +181,12 @@ def read_result(
         stored, notes = source if isinstance(source, Fold) else read_fold(source)
         validation, test = (stored[stored["part"] == part] for part in ("validation", "test"))
         known, scores = truth[validation["row"]], np.stack(list(validation["probabilities"]))
-        cuts = (
-            list(map(_cut, wanted, known.T, scores.T)) if fixed is None else [fixed] * len(labels)
-        )
-        validated += outcomes(known, scores >= cuts).sum(axis=0)
+        weights = weights_at(weights_of(dataset), validation["row"])
+        cuts = [
+            _cut(wish, y, p, weights) if fixed is None else fixed
+            for wish, y, p in zip(wanted, known.T, scores.T, strict=True)
+        ]
+        validated += outcomes(known, scores >= cuts, weights).sum(axis=0)
         rows = test["row"].to_numpy()
         probabilities[repeat, rows] = np.stack(list(test["probabilities"]))
         predicted[repeat, rows] = probabilities[repeat, rows] >= cuts
@@ -192,7 +214,7 @@ def fold_scores(results: Iterable[Result]) -> pd.DataFrame:
 
 
 def predictions(results: Iterable[Result]) -> pd.DataFrame:
-    """Return a row for each model, repeat, report and label."""
+    """Return a row for each model, repeat, report and label, with any `weight`."""
 
     def rows(result: Result) -> pd.DataFrame:
         repeat, row, label = np.indices(result.predicted.shape).reshape(3, -1)

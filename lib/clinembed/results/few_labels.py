@@ -8,7 +8,7 @@ import pandas as pd
 
 from clinembed.corpus.build import label_matrix, read_documents, read_summary
 from clinembed.results.frames import records
-from clinembed.results.scores import f1, outcomes
+from clinembed.results.scores import f1, outcomes, weights_at, weights_of
 from clinembed.tasks.classification.few_labels import ALL, EVIDENCE
 from clinembed.tasks.classification.folds import PREDICTIONS
 
@@ -19,19 +19,22 @@ SENTENCES = "id label truth probability sentence"
 def learning_curve(dataset: Path, folds: Sequence[Path]) -> pd.DataFrame:
     """One model's outcomes at 0.5, pooled over the folds, for each label, size and draw.
 
-    A size that some fold had too few reports for is left out.
+    A size that some fold had too few reports for is left out. Only `f1` is ever weighted.
     """
-    truth = label_matrix(read_documents(dataset)).astype(bool)
+    reports = read_documents(dataset)
+    truth, weights = label_matrix(reports).astype(bool), weights_of(reports)
     stored = pd.concat([pd.read_parquet(f / PREDICTIONS).assign(fold=f.name) for f in folds])
     rows = []
     for (size, draw), part in stored.groupby(["size", "draw"]):
         if part["fold"].nunique() == len(folds):
-            known = truth[part["row"]]
-            counts = outcomes(known, np.stack(list(part["probabilities"])) >= 0.5).sum(axis=0)
+            known, called = truth[part["row"]], np.stack(list(part["probabilities"])) >= 0.5
+            counts = outcomes(known, called).sum(axis=0)
+            totals = outcomes(known, called, weights_at(weights, part["row"])).sum(axis=0)
             about = {
                 "all_labels": size == ALL,
                 "labels": round(part["labels"].mean()),
                 "draw": draw,
+                "weighted": weights is not None,
             }
             for j, label in enumerate(read_summary(dataset)["labels"]):
                 tally = dict(
@@ -40,7 +43,7 @@ def learning_curve(dataset: Path, folds: Sequence[Path]) -> pd.DataFrame:
                 scores = {
                     "label": label,
                     "positives": known[:, j].sum(),
-                    "f1": float(f1(counts[j])),
+                    "f1": float(f1(totals[j])),
                 }
                 rows.append(about | tally | scores)
     return records(rows, CURVE)

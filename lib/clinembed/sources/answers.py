@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinembed.errors import InputError
-from clinembed.files import make_private
+from clinembed.files import digest, make_private
 
 FORMAT = 2
 ACCEPT, REJECT, IGNORE = ANSWERS = ("accept", "reject", "ignore")
@@ -124,6 +124,11 @@ class Answers:
         ]
 
 
+def answers_checksum(entries: Iterable[Entry]) -> str:
+    """Of all that bears on a label. Entries of format 1 keep the checksum that they had."""
+    return digest([(*e[2:6], e.rule, e.stratum) if e.rule else e[2:6] for e in entries])
+
+
 def verdicts(entries: Iterable[Entry]) -> dict[str, str]:
     """Merge one label's answers by text. A review overrules all that came before it."""
     given: dict[str, set[str]] = defaultdict(set)
@@ -132,5 +137,5 @@ def verdicts(entries: Iterable[Entry]) -> dict[str, str]:
             given[entry.digest].clear()
         if entry.answer in ANSWERS:
             given[entry.digest].add(entry.answer)
-    decided = {digest: answers - {IGNORE} for digest, answers in given.items()}
+    decided = {text: answers - {IGNORE} for text, answers in given.items()}
     return {d: CONFLICT if len(a) > 1 else min(a, default=IGNORE) for d, a in decided.items()}

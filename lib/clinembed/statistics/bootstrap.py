@@ -27,6 +27,9 @@ class GroupBootstrap:
     `truth` is (reports, labels), and each model's predictions (repeats, reports, labels). A score
     is the mean over repeats. The intervals describe the fitted models: they leave out how a
     model would change with other training data.
+
+    `weights` say how many reports each stands for. A resample cannot hold an error that nobody
+    saw, so a weighted score's lower limit allows for one more miss among the heaviest reports.
     """
 
     def __init__(
@@ -36,12 +39,13 @@ class GroupBootstrap:
         groups: ArrayLike,
         resamples: int = 2000,
         seed: int = 0,
+        weights: Floats | None = None,
     ) -> None:
         _, group = np.unique(np.asarray(groups), return_inverse=True)
         self.n_groups, self.resamples, self.seed = int(group.max()) + 1, resamples, seed
         self.counts = []  # for each model: groups, repeats, labels, three outcomes
         for predicted in predictions:
-            marks = outcomes(truth, predicted).swapaxes(0, 1)
+            marks = outcomes(truth, predicted, weights).swapaxes(0, 1)
             counts = np.zeros((self.n_groups, *marks.shape[1:]))
             np.add.at(counts, group, marks)
             self.counts.append(counts)
@@ -50,11 +54,17 @@ class GroupBootstrap:
         blocks: list[list[Floats]] = [[] for _ in predictions]
         for size in self._blocks():
             draws = rng.integers(self.n_groups, size=(size, self.n_groups))
-            weights = np.stack([np.bincount(row, minlength=self.n_groups) for row in draws]) * 1.0
+            times = np.stack([np.bincount(row, minlength=self.n_groups) for row in draws]) * 1.0
             for block, counts in zip(blocks, self.counts, strict=True):
-                block.append(f1(np.tensordot(weights, counts, axes=1)).mean(axis=1))
+                block.append(np.tensordot(times, counts, axes=1))
+        totals = [np.concatenate(block) for block in blocks]  # resamples, repeats, labels, three
         self.observed = np.array([f1(c.sum(axis=0)).mean(axis=0) for c in self.counts])
-        self.resampled = np.array([np.concatenate(block) for block in blocks])
+        self.resampled = np.array([f1(t).mean(axis=1) for t in totals])
+        self._with_unseen: Floats | None = None
+        if weights is not None:
+            unseen = np.zeros((resamples, 1, truth.shape[1], 3))
+            unseen[..., 2] = rng.exponential(weights.max(), unseen.shape[:-1])
+            self._with_unseen = np.array([f1(t + unseen).mean(axis=1) for t in totals])
 
     def _blocks(self) -> Iterator[int]:
         size = max(1, _CELLS // self.n_groups)
@@ -68,7 +78,11 @@ class GroupBootstrap:
         return percentile_interval(observed, resampled, alpha)
 
     def score(self, model: int, alpha: float, label: int | None = None) -> Interval:
-        return self.contrast(np.eye(len(self.counts))[model], alpha, label)
+        score = self.contrast(np.eye(len(self.counts))[model], alpha, label)
+        if self._with_unseen is None:
+            return score
+        lowered = self._with_unseen[model][:, slice(None) if label is None else [label]]
+        return score._replace(low=float(np.quantile(lowered.mean(axis=1), alpha / 2)))
 
     def difference(self, a: int, b: int, alpha: float) -> Difference:
         """The interval is the bootstrap's; p comes from swapping the two models' predictions.

@@ -8,10 +8,11 @@ import pandas as pd
 from scipy import stats
 
 from clinembed.results.classification import Result
+from clinembed.results.scores import weights_of
 from clinembed.statistics.comparison import Comparison
 from clinembed.statistics.diagnostics import SCORES, SMALLEST, share_of, suppressed_rows
 from clinembed.statistics.intervals import Interval
-from clinembed.statistics.prevalence import estimate_prevalence
+from clinembed.statistics.prevalence import estimate_prevalence, stratified_prevalence
 
 ESTIMATES = " ".join(f"{score} {score}_low {score}_high" for score in SCORES)
 PREVALENCE = "prevalence prevalence_low prevalence_high"
@@ -37,24 +38,36 @@ class Choice:
         """Each tested report's `truth`, and what is `predicted` once the choice is allowed for."""
         j, comparison = self.labels.index(label), self.comparison
         answers = {"truth": comparison.truth[:, j], "predicted": comparison.after_choosing[:, j]}
-        return self.result.dataset[["id", "group"]].assign(**answers)
+        return self.result.dataset.filter(["id", "group", "weight"]).assign(**answers)
 
 
 def prevalence(reports: pd.DataFrame, alpha: float) -> Interval:
-    """Take a row a report: a `group`, and `truth` and `predicted`, each where it is known."""
+    """Take a row a report: a `group`, and `truth` and `predicted`, each where it is known.
+
+    If the labelled ones were drawn in strata, they have a `weight`, and all have a `stratum`.
+    """
     labelled = reports.dropna(subset="truth")
     if labelled.empty:
         return Interval(np.nan, np.nan, np.nan)
     if "predicted" not in reports:
-        return share_of(labelled["truth"].astype(bool), labelled["group"], alpha)
+        return share_of(
+            labelled["truth"].astype(bool), labelled["group"], alpha, weights_of(labelled)
+        )
+    if "weight" in reports:
+        return stratified_prevalence(reports, alpha)
     sample = labelled[["predicted", "truth"]].astype(bool)
     return estimate_prevalence(reports["predicted"], sample["predicted"], sample["truth"], alpha)
 
 
 def differs_from_the_rest(reports: pd.DataFrame) -> bool:
-    """Whether the model flags labelled and unlabelled reports at clearly different rates."""
-    counts = pd.crosstab(reports["truth"].notna(), reports["predicted"])
-    return counts.shape == (2, 2) and bool(stats.fisher_exact(counts).pvalue < _UNLIKE)
+    """Whether the model flags labelled and unlabelled reports at clearly different rates.
+
+    Cells differ by design, so each is tested by itself.
+    """
+    cells = [cell for _, cell in reports.groupby("cell")] if "cell" in reports else [reports]
+    tables = (pd.crosstab(cell["truth"].notna(), cell["predicted"]) for cell in cells)
+    p = min((stats.fisher_exact(t).pvalue for t in tables if t.shape == (2, 2)), default=1.0)
+    return bool(p < _UNLIKE / len(cells))
 
 
 def prevalence_by(reports: pd.DataFrame, by: pd.Series, alpha: float) -> Iterator[dict]:

@@ -11,6 +11,7 @@ from clinembed.jobs.timing import CPU
 from clinembed.params.schema import Statistics
 from clinembed.results.classification import Result, Results
 from clinembed.results.frames import PrintsAsTable, records
+from clinembed.results.scores import weights_at
 from clinembed.statistics.bootstrap import Difference, Flags, GroupBootstrap
 from clinembed.statistics.fold_tests import holm
 from clinembed.statistics.intervals import Interval
@@ -57,7 +58,9 @@ class Comparison(PrintsAsTable):
         self.task, self.labels, self.truth = first.task, first.labels, first.truth
         predictions = [result.predicted for result in self.results]
         groups = first.dataset["group"]
-        self.bootstrap = GroupBootstrap(first.truth, predictions, groups, settings.resamples, seed)
+        self.bootstrap = GroupBootstrap(
+            first.truth, predictions, groups, settings.resamples, seed, first.weights
+        )
         # A model that misses an operating point comes after those that reach it.
         merit = {r: (len(r.missed), -round(r.pooled_f1(), 12)) for r in results}
         self.best = _first_of_the_cheapest([r for r in results if merit[r] == min(merit.values())])
@@ -189,8 +192,9 @@ class Comparison(PrintsAsTable):
             if self.truth[chosen].any(axis=0).all():
                 predictions = [result.predicted[:, chosen] for result in self.results]
                 groups, resamples = reference.dataset["group"][chosen], self.settings.resamples
+                weights = weights_at(reference.weights, chosen)
                 draws = GroupBootstrap(
-                    self.truth[chosen], predictions, groups, resamples, self.seed
+                    self.truth[chosen], predictions, groups, resamples, self.seed, weights
                 )
                 for i, estimate in enumerate(estimates):
                     gap = draws.difference(i, base, alpha)

@@ -13,8 +13,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from clinembed.errors import InputError
-from clinembed.results.scores import Floats
-from clinembed.statistics.flags import check_lengths, checked_flags, checked_weights
+from clinembed.results.scores import Floats, checked_weights, weights_at
+from clinembed.statistics.flags import check_lengths, checked_flags
 from clinembed.statistics.intervals import Interval, check_alpha, clopper_pearson
 from clinembed.statistics.weighted import total, weighted_share
 
@@ -77,8 +77,8 @@ def share_of(
 ) -> Interval:
     """The share of 1s, such as the prevalence among labelled reports, or an accuracy."""
     hits = checked_flags(flags, "flags")
-    check_lengths(flags=hits, groups=groups, weights=weights)
-    weights = None if weights is None else checked_weights(weights)
+    check_lengths(flags=hits, groups=groups)
+    weights = None if weights is None else checked_weights(weights, len(hits))
     return _share(hits, np.ones_like(hits), _group_numbers(groups, len(hits)), alpha, weights)
 
 
@@ -96,9 +96,9 @@ def diagnostic_scores(
     reports each stands for; the numerator and denominator still count the labelled ones.
     """
     truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
-    check_lengths(y_true=truth, y_pred=predicted, groups=groups, weights=weights)
+    check_lengths(y_true=truth, y_pred=predicted, groups=groups)
     check_alpha(alpha)
-    weights = None if weights is None else checked_weights(weights)
+    weights = None if weights is None else checked_weights(weights, len(truth))
     numbers, right = _group_numbers(groups, len(truth)), truth == predicted
     rows = []
     for score, (among, possible) in counted_by(truth, predicted).items():
@@ -160,14 +160,14 @@ def scores_by(
     groups: ArrayLike | None = None,
     smallest: int = SMALLEST,
     alpha: float = 0.05,
-    weights: ArrayLike | None = None,
+    weights: Floats | None = None,
 ) -> pd.DataFrame:
     """Return a row for each value of `by`, a missing one included.
 
     A `suppressed` row has NaN for its counts and scores: see `suppressed_rows`.
     """
     truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
-    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups, weights=weights)
+    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups)
     numbers = _group_numbers(groups, len(truth))
     places, names = pd.factorize(pd.Series(by), sort=True, use_na_sentinel=False)
     reports = np.bincount(places, minlength=len(names))
@@ -176,7 +176,7 @@ def scores_by(
     rows = {}
     for place in np.flatnonzero(~hidden):
         inside = places == place
-        own = None if weights is None else np.asarray(weights)[inside]
+        own = weights_at(weights, inside)
         scores = diagnostic_scores(truth[inside], predicted[inside], numbers[inside], alpha, own)
         rows[place] = [reports[place], positives[place], *score_columns(scores).values()]
     columns = ["reports", "positives", *(s + end for s in SCORES for end in ("", "_low", "_high"))]

@@ -20,16 +20,6 @@ def checked_flags(values: ArrayLike, name: str) -> NDArray[np.bool_]:
     return array.astype(bool)
 
 
-def checked_weights(values: ArrayLike) -> NDArray[np.float64]:
-    weights = pd.to_numeric(pd.Series(np.ravel(values)), errors="coerce").to_numpy(np.float64)
-    if len(wrong := np.flatnonzero(~np.isfinite(weights) | (weights <= 0))):
-        raise InputError(
-            f"weights: the value at position {wrong[0]} is not a number above 0. Give each report "
-            "one over its chance of being drawn."
-        )
-    return weights
-
-
 def check_lengths(**columns: ArrayLike | None) -> None:
     shapes = {name: np.shape(values) for name, values in columns.items() if values is not None}
     if len(set(shapes.values())) > 1:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
@@ -17,8 +18,9 @@ class _Stratum(NamedTuple):
     """The reports with one prediction: their share of the corpus, and their labels' counts."""
 
     weight: float
-    positives: int
-    negatives: int
+    positives: float
+    negatives: float
+    guess: float = 0.5  # its share of positives, if it has no label
 
     @property
     def posterior(self) -> tuple[float, float]:
@@ -32,7 +34,7 @@ class _Stratum(NamedTuple):
     @property
     def estimate(self) -> float:
         labelled = self.positives + self.negatives
-        return self.weight * (self.positives / labelled if labelled else 0.5)
+        return self.weight * (self.positives / labelled if labelled else self.guess)
 
 
 def _lower_limit(strata: list[_Stratum], tail: float) -> float:
@@ -40,9 +42,15 @@ def _lower_limit(strata: list[_Stratum], tail: float) -> float:
     seen = sorted((s for s in strata if s.positives and s.weight), key=lambda s: s.spread)
     if not seen:
         return 0.0
-    # The narrower posterior is integrated over a grid, on which the wider one is then smooth.
+    # The narrower posteriors are integrated over a grid, on which the widest is then smooth.
+    # They are independent, so each takes the grid in an order of its own.
     *narrow, wide = seen
-    rest = sum(s.weight * special.betaincinv(*s.posterior, _GRID) for s in narrow)
+    rng = np.random.default_rng(0)
+    grids = (_GRID, *(rng.permutation(_GRID) for _ in narrow[1:]))
+    rest = sum(
+        s.weight * special.betaincinv(*s.posterior, grid)
+        for s, grid in zip(narrow, grids, strict=False)
+    )
 
     def excess(total: float) -> float:
         share = np.clip((total - rest) / wide.weight, 0, 1)
@@ -74,6 +82,37 @@ def estimate_prevalence(
         labels = truth[called == call]
         weight = float(np.mean(corpus == call))
         strata.append(_Stratum(weight, int(labels.sum()), int((~labels).sum())))
+    return _combined(strata, alpha)
+
+
+def stratified_prevalence(reports: pd.DataFrame, alpha: float = 0.05) -> Interval:
+    """The same for a sample drawn in strata, each of which is divided again by the prediction.
+
+    `reports` has every report's `stratum` and what is `predicted`, and the sample's `truth` and
+    `weight`. A part that the sample missed may hold any share, and is guessed from the sampled
+    reports with its prediction.
+    """
+    strata = []
+    for _, alike in reports.groupby("predicted"):
+        guess = _share_and_size(alike)[0]
+        for _, part in alike.groupby("stratum"):
+            share, size = _share_and_size(part)
+            strata.append(
+                _Stratum(len(part) / len(reports), share * size, (1 - share) * size, guess)
+            )
+    return _combined(strata, alpha)
+
+
+def _share_and_size(reports: pd.DataFrame) -> tuple[float, float]:
+    """The labelled reports' weighted share of positives, and their effective number (Kish's)."""
+    known = reports["truth"].notna().to_numpy()
+    if not known.any():
+        return 0.5, 0.0
+    truth, weights = (reports[name].to_numpy()[known].astype(float) for name in ("truth", "weight"))
+    return float(np.average(truth, weights=weights)), weights.sum() ** 2 / (weights @ weights)
+
+
+def _combined(strata: list[_Stratum], alpha: float) -> Interval:
     mirrored = [_Stratum(s.weight, s.negatives, s.positives) for s in strata]
     value = sum(stratum.estimate for stratum in strata)
     low, high = _lower_limit(strata, alpha / 2), 1 - _lower_limit(mirrored, alpha / 2)

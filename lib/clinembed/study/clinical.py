@@ -1,5 +1,7 @@
 """A study's answer for each label: which model, how accurate, and how common the finding is."""
 
+import math
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,13 @@ from clinembed.corpus.build import read_documents
 from clinembed.corpus.datasets import KEPT
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
 from clinembed.corpus.labels import CHOSEN
+from clinembed.corpus.strata import CELLS
 from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.jobs.job import Job
+from clinembed.jobs.runner import JobRunner
 from clinembed.results.classification import Result
 from clinembed.results.frames import records, stack
+from clinembed.results.scores import weights_of
 from clinembed.statistics import clinical
 from clinembed.statistics.clinical import ESTIMATES, PREVALENCE, Choice
 from clinembed.statistics.diagnostics import (
@@ -22,13 +27,19 @@ from clinembed.statistics.diagnostics import (
     score_columns,
     scores_by,
 )
+from clinembed.statistics.intervals import clopper_pearson
 from clinembed.study.classification import Classification
+from clinembed.study.plan import Plan
 from clinembed.tasks.classification.census import SCORES
 
 ALL = "all"  # stands for every task on the reports
 
 
 class Clinical(Classification):
+    def __init__(self, plan: Plan, jobs: JobRunner) -> None:
+        super().__init__(plan, jobs)
+        self._censuses: dict[tuple[Result, str], tuple[pd.DataFrame, str]] = {}
+
     def choices(self) -> list[Choice]:
         """A label that several tasks have is judged in the one with the fewest labels."""
         choices: dict[str, Choice] = {}
@@ -46,7 +57,8 @@ class Clinical(Classification):
         rows, alpha = [], self.params.statistics.alpha
         for choice, label in self._labels():
             held, (reports, basis) = choice.held_out(label), self._census(choice, label)
-            scores = diagnostic_scores(held["truth"], held["predicted"], held["group"], alpha)
+            answers = held["truth"], held["predicted"], held["group"]
+            scores = diagnostic_scores(*answers, alpha, weights_of(held))
             rows.append(
                 choice.result.about()
                 | {"label": label, "tested": len(held), "positives": held["truth"].sum()}
@@ -67,10 +79,12 @@ class Clinical(Classification):
         parts = []
         for choice, label in self._labels():
             held = choice.held_out(label)
-            for by, values in self._subgroups().loc[held["id"]].items():
+            for by, values in self._subgroups.loc[held["id"]].items():
                 answers = held["truth"], held["predicted"], values.to_numpy(), held["group"]
-                scores = scores_by(*answers, alpha=self.params.statistics.alpha)
-                parts.append(scores.assign(label=label, by=by))
+                scores = scores_by(
+                    *answers, alpha=self.params.statistics.alpha, weights=weights_of(held)
+                )
+                parts.append(scores.assign(label=label, by=by, **choice.result.weighting))
         scores = stack(parts, f"label by subgroup reports positives {ESTIMATES} suppressed")
         return scores.astype({"reports": "Int64", "positives": "Int64"})
 
@@ -79,11 +93,30 @@ class Clinical(Classification):
         rows = []
         for choice, label in self._labels():
             reports, _ = self._census(choice, label)
-            for by, values in self._subgroups().items():
+            for by, values in self._subgroups.items():
                 found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
                 rows += [{"label": label, "by": by} | row for row in found]
         table = records(rows, f"label by subgroup reports {PREVALENCE} suppressed")
         return table.astype({"reports": "Int64"})
+
+    def strata(self) -> pd.DataFrame:
+        """A row for each stratum of each label that was drawn in strata.
+
+        It counts the stratum's `reports`, those `tested` and their `positives`. `at_most` is the
+        upper confidence limit of the positives among all its reports.
+        """
+        rows = []
+        for choice, label in self._labels():
+            summary = self.jobs.result(self.plan.dataset(choice.result.task)).summary
+            for row in summary.get("strata", ()):
+                if row["label"] == label and row["reports"]:
+                    tested, positives = row["tested"], row["positives"]
+                    share = clopper_pearson(
+                        positives / max(tested, 1), tested, self.params.statistics.alpha
+                    )
+                    at_most = positives + math.ceil(share.high * (row["reports"] - tested))
+                    rows.append(row | {"chance": tested / row["reports"], "at_most": at_most})
+        return records(rows, "label stratum reports tested chance positives at_most")
 
     def confusion(self, label: str) -> pd.DataFrame:
         """Held-out reports by their true class (a row) and their predicted class (a column)."""
@@ -101,7 +134,7 @@ class Clinical(Classification):
 
     def counts(self) -> dict[str, int | None]:
         """How many `reports` and `patients` there are, and how many reports are `labelled`."""
-        reports = self._kept_reports()
+        reports = self._kept_reports
         rows = [read_documents(stored.folder)["row"] for stored in self.labels().values()]
         patients = reports["patient"].nunique() if "patient" in reports else 0
         labelled = reports["row"].isin(pd.concat(rows) if rows else []).sum()
@@ -126,6 +159,7 @@ class Clinical(Classification):
         if corpus.own and params.tasks[result.task].source == "reports":
             summary = self.jobs.result(self.plan.corpus).summary
             reading |= {role: summary["columns"][role] for role in ("id", "patient")}
+            reading["line"] = summary["columns"].get("line")
             reading["text"] = summary["text_columns"]
         entries = {name: params.labels[name] for name in result.labels}
         reading["labels"] = {
@@ -135,12 +169,13 @@ class Clinical(Classification):
         if classes := params.classes(result.task):
             reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
         return self.plan.export(
-            result, reading | corpus.model_dump(include={"sheet", "repeated_ids"})
+            result, reading | corpus.model_dump(include={"sheet", "repeated_ids", "max_characters"})
         )
 
     def _labels(self) -> list[tuple[Choice, str]]:
         return [(choice, label) for choice in self.choices() for label in choice.labels]
 
+    @cached_property
     def _kept_reports(self) -> pd.DataFrame:
         """The corpus without its text, by id, after any filter on the type of report."""
         reports = read_documents(self.jobs.result(self.plan.corpus).folder, without_text=True)
@@ -149,9 +184,10 @@ class Clinical(Classification):
             return reports[np.load(self.jobs.result(report_type).folder / KEPT)]
         return reports
 
+    @cached_property
     def _subgroups(self) -> pd.DataFrame:
         """A value that few reports have could name a patient, so those are put together."""
-        reports = self._kept_reports()
+        reports = self._kept_reports
         columns = {name: reports[SUBGROUP_PREFIX + name] for name in self.params.corpus.subgroups}
         if YEAR in reports and reports[YEAR].nunique() > 1:
             columns.setdefault(YEAR, reports[YEAR])
@@ -173,16 +209,29 @@ class Clinical(Classification):
 
     def _census(self, choice: Choice, label: str) -> tuple[pd.DataFrame, str]:
         """Return what `prevalence` takes, and what its estimate rests on."""
-        reports, result = self._kept_reports(), choice.result
+        if (choice.result, label) not in self._censuses:
+            self._censuses[choice.result, label] = self._take_census(choice.result, label)
+        return self._censuses[choice.result, label]
+
+    def _take_census(self, result: Result, label: str) -> tuple[pd.DataFrame, str]:
+        reports, gathered = self._kept_reports, self.labels()
         by_patient = "patient" in reports and reports["patient"].notna().any()
         table = pd.DataFrame({"group": reports["patient" if by_patient else "row"]})
-        known = read_documents(self.labels()[label].folder).set_index("row")
+        known = read_documents(gathered[label].folder).set_index("row")
         table["truth"] = reports["row"].map(known["value"])
         if table["truth"].notna().mean() >= clinical.NEARLY_ALL:
             return table, clinical.COUNTED
 
         j, tested = result.labels.index(label), result.dataset["id"]
         table["truth"] = pd.Series(result.truth[:, j], tested)
+        if result.weights is not None:
+            table["weight"] = pd.Series(result.weights, tested)
+            # In a task of several labels, any one's strata bear on which reports have them all.
+            files = (gathered[name].folder / CELLS for name in (label, *result.labels))
+            cells = [
+                np.load(file)[reports["row"]] for file in dict.fromkeys(files) if file.exists()
+            ]
+            table["stratum"], table["cell"] = cells[0].astype("U1"), reduce(np.char.add, cells)
         if result.model not in self.params.models.declared():
             return table, clinical.SAMPLE_ALONE
         table["predicted"] = self._decisions_on_corpus(result)[reports["row"], j]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from clinembed.presentation import words
@@ -28,7 +29,7 @@ def fold_caption(names: Names, family: Sequence[Result], scores: pd.DataFrame) -
     if not all(isinstance(wish, float) for wish in params.thresholds(first.task)):
         text += " Thresholds are chosen on the validation fold."
     if len(first.labels) > 1:
-        ceiling = first.truth.any(axis=1).mean()
+        ceiling = np.average(first.truth.any(axis=1), weights=first.weights)
         text += f" Precision and recall are micro-averaged. Row-wise F1 cannot pass {ceiling:.3f}."
     return text + names.footnotes(scores)
 

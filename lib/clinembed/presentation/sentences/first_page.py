@@ -8,6 +8,7 @@ import pandas as pd
 from clinembed import __version__
 from clinembed.params.corpus import Target
 from clinembed.presentation.names import Names
+from clinembed.presentation.sentences import strata
 from clinembed.presentation.words import capital, counted, level, listing
 from clinembed.statistics import clinical
 from clinembed.statistics.clinical import Choice
@@ -148,6 +149,7 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
         and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
         "models to every report and correcting for their errors on the labelled ones, "
         "stratified by the prediction, with a Jeffreys posterior for each stratum.",
+        strata.methods(names, scores),
         bases == {clinical.COUNTED} and "Prevalence was counted from the labels.",
         clinical.NOT_RANDOM in bases and "The labelled reports were not a random sample.",
     ]

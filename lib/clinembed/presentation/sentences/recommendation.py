@@ -64,4 +64,6 @@ def recommendation(names: Names, comparison: Comparison) -> str:
         )
     if choice.unconverged:
         text += " Its training did not converge in every fold."
+    if choice.weights is not None:
+        text += " These scores are weighted, since test reports were drawn in strata."
     return text

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.corpus.strata import AFFIRMED, STRATA, cell_weights, cells_of, classify, rules_in
+from clinembed.corpus.strata import (
+    AFFIRMED,
+    STRATA,
+    Codes,
+    cell_weights,
+    cells_of,
+    classify,
+    rules_in,
+)
 from clinembed.sources.answers import RANDOM, STRATIFIED, Entry
 
 _AFFIRMED_SHARE = 1 / 3  # of the draws, while that stratum lasts
@@ -24,6 +32,14 @@ def _shares(sizes: NDArray[np.int64]) -> NDArray[np.float64]:
     shares = (1 - _AFFIRMED_SHARE) * roots / max(roots.sum(), 1)
     shares[AFFIRMED] = max(_AFFIRMED_SHARE, sizes[AFFIRMED] / sizes.sum())
     return shares
+
+
+def draw_order(codes: Codes, cells: NDArray[np.generic]) -> NDArray[np.intp]:
+    """The strata take turns by their shares, after one report of each cell, to stand for it."""
+    ranks = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    turns = ranks / _shares(np.bincount(codes, minlength=len(STRATA)))[codes]
+    turns[np.unique(cells, return_index=True)[1]] = 0
+    return np.argsort(turns, kind="stable")
 
 
 class Strata:
@@ -44,19 +60,14 @@ class Strata:
         self.order = np.arange(pool_size)
         if rule and pool_size:
             self._codes = codes[rule][:pool_size]
-            sizes = np.bincount(self._codes, minlength=len(STRATA))
-            ranks = pd.Series(self._codes).groupby(self._codes).cumcount().to_numpy()
-            self._chances = (ranks + 1) / sizes[self._codes]
-            turns = ranks / _shares(sizes)[self._codes]
-            # A cell without a draw would have nothing to stand for it.
-            turns[np.unique(self.cells[:pool_size], return_index=True)[1]] = 0
-            self.order = np.argsort(turns, kind="stable")
+            self.order = draw_order(self._codes, self.cells[:pool_size])
 
     def stamp(self, entry: Entry, row: int) -> Entry:
         """Record on an entry that the pool's `row` was drawn, and how."""
         if not self.rule:
             return entry._replace(chosen=RANDOM)
-        stratum, chance = STRATA[self._codes[row]], float(self._chances[row])
+        alike = self._codes == self._codes[row]
+        stratum, chance = STRATA[self._codes[row]], float(alike[: row + 1].sum() / alike.sum())
         return entry._replace(chosen=STRATIFIED, rule=self.rule, stratum=stratum, chance=chance)
 
     def weights(self, rows: Sequence[int]) -> NDArray[np.float64]:

@@ -1,0 +1,51 @@
+"""The weights of a task's tested reports, where some of its labels were drawn in strata."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from clinembed.corpus.labels import CHOSEN
+from clinembed.corpus.strata import STRATA, cell_weights
+
+Sizes = Mapping[str, Mapping[str, int]]  # for each stratified label, the reports in each cell
+_RAKINGS = 20
+
+
+def weights_of_tested(
+    labelled: pd.DataFrame, tested: pd.Index, names: Sequence[str], sizes: Sizes, chosen_too: bool
+) -> NDArray[np.float64]:
+    """How many of the corpus's reports each tested one stands for.
+
+    Every label's draws follow the one order of the pool, so a report's chance of being drawn for
+    all of them is the smallest of its chances. Labels from a file follow no such order, so the
+    weights are then raked until each label's cells have their true sizes.
+    """
+    reports = sum(next(iter(sizes.values())).values())
+    weights = np.zeros(len(tested))
+    for name in names:
+        fair = chosen_too | (labelled[f"origin:{name}"] != CHOSEN)
+        sample = labelled[labelled[f"value:{name}"].notna() & fair]
+        own = pd.Series(reports / len(sample), sample.index)
+        if name in sizes:
+            own[:] = cell_weights(sample[f"cell:{name}"].to_numpy(), sizes[name])
+        weights = np.maximum(weights, own[tested].to_numpy())
+    for name in list(sizes) * _RAKINGS:
+        weights = cell_weights(
+            labelled.loc[tested, f"cell:{name}"].to_numpy(), sizes[name], weights
+        )
+    return weights
+
+
+def strata_counts(tested: pd.DataFrame, sizes: Sizes) -> list[dict[str, Any]]:
+    """Count each label's `reports`, those `tested` and their `positives`, by the latest strata."""
+    rows = []
+    for name, cells in sizes.items():
+        for code, stratum in enumerate(STRATA):
+            reports = sum(size for cell, size in cells.items() if cell[0] == str(code))
+            values = tested.loc[tested[f"cell:{name}"].str[0] == str(code), f"value:{name}"]
+            counts = {"reports": reports, "tested": len(values), "positives": int(values.sum())}
+            rows.append({"label": name, "stratum": stratum} | counts)
+    return rows
