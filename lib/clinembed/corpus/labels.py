@@ -23,9 +23,10 @@ from clinembed.sources.answers import (
     answers_checksum,
     verdicts,
 )
+from clinembed.sources.column_names import USUAL_NAMES
 from clinembed.sources.label_cells import read_label
+from clinembed.sources.report_files import mimic_study
 from clinembed.sources.report_rows import file_rows
-from clinembed.sources.report_table import USUAL_NAMES
 from clinembed.sources.reports import text_digest
 from clinembed.sources.tables import table_from
 from clinembed.sources.values import Unreadable
@@ -96,7 +97,8 @@ def _from_column(work: Work, corpus: pd.DataFrame) -> dict[int, bool]:
 
 def _from_file(work: Work, corpus: pd.DataFrame, notes: Counter[str]) -> dict[int, bool]:
     settings, options, path = work.settings, work.settings["file"], Path(work.locations["file"])
-    id_name = read_summary(work.inputs["corpus"]).get("columns", {}).get("id", "id")
+    summary = read_summary(work.inputs["corpus"])
+    id_name = summary.get("columns", {}).get("id", "id")
     if id_name is None:
         raise InputError(
             f"{path}: the reports have no column of identifiers to match these labels by. "
@@ -115,11 +117,13 @@ def _from_file(work: Work, corpus: pd.DataFrame, notes: Counter[str]) -> dict[in
     places = {report: row for row, report in enumerate(corpus["id"])}
     set_aside = work.inputs["corpus"] / SET_ASIDE
     filtered = set(set_aside.read_text().split()) if set_aside.exists() else set()
+    # Label files written for 0.1.0 name a report of MIMIC-CXR by its path.
+    named = mimic_study if summary.get("layout") == "MIMIC-CXR" else str
     labels: dict[int, bool] = {}
     for row in table.rows:
         if (value := _flag(settings, row.cell(at), str(path), row.line)) is None:
             continue
-        if (report := row.cell(id_at)) in places:
+        if (report := named(row.cell(id_at))) in places:
             if labels.setdefault(places[report], value) != value:
                 raise table.error(
                     row, "an earlier line gives this id the other label. Keep one.", at

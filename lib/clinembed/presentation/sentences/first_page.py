@@ -30,16 +30,10 @@ def _corpus(names: Names, counts: Counts) -> str:
 
 def overview(names: Names, counts: Counts, choices: Sequence[Choice]) -> str:
     subjects = [_subject(names, choice) for choice in choices]
-    text = (
+    return (
         f"The study has {_corpus(names, counts)}, of which {counts['labelled']:,} are labelled. "
         f"It has {counted(len(subjects), 'label')}: {listing(subjects)}."
     )
-    if names.params.corpus.own and not counts["patients"]:
-        text += (
-            " No column names the patient, so one patient's reports may both train and test a "
-            "model, which flatters it. If the export has one, give it as corpus.columns.patient."
-        )
-    return text
 
 
 def _labels_with(names: Names, scores: pd.DataFrame, basis: str) -> list[str]:
