@@ -70,7 +70,9 @@ def _card(
     for result, label, predicted in scores:
         truth = result.truth[:, result.labels.index(label)]
         row = score_columns(
-            diagnostic_scores(truth, predicted, result.dataset["group"], params.statistics.alpha)
+            diagnostic_scores(
+                truth, predicted, result.dataset["group"], params.statistics.alpha, result.weights
+            )
         )
         cells = [_text(label), _text(names.result(result)), f"{truth.sum():,} of {len(truth):,}"]
         cells += [
@@ -89,6 +91,10 @@ def _card(
         _RESEARCH_ONLY,
         "The scores are those of the fold models. This refit saw every label, so it has no score "
         f"of its own. {origin}",
+        any(result.weights is not None for result in results)
+        and "Test reports were drawn in strata by keyword. The scores are weighted, and the counts "
+        "of positives are not. Positives that the keywords miss are seldom drawn, so quote "
+        "sensitivity and F1 with their intervals.",
         "Its probabilities rank reports, and need not be calibrated.",
         _SENSITIVE,
         any(result.saw_test_text for result in results)

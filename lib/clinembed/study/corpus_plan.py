@@ -9,7 +9,7 @@ from clinembed.errors import InputError
 from clinembed.files import digest
 from clinembed.jobs.job import Job
 from clinembed.params.schema import TEXT_SOURCES, Params, Task
-from clinembed.sources.answers import Answers, Entry
+from clinembed.sources.answers import Answers, Entry, answers_checksum
 from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
 from clinembed.sources.sql import database_identity
 from clinembed.study import kinds
@@ -99,15 +99,14 @@ class CorpusPlan:
         corpus, entry = self.params.corpus, self.params.labels[name]
         file, usable = corpus.labels_file, with_answers and not entry.from_source
         entries = [e for e in self._entries if usable and e.label == name]
-        answers = [(*e[2:6], e.rule, e.stratum) if e.rule else e[2:6] for e in entries]
         settings = entry.model_dump(include={"codes", "column", "values"}) | {
             "name": name,
             "file": file and file.model_dump() | {"path": self.checksums[file.path]},
-            "answers": digest(answers) if answers else None,
+            "answers": answers_checksum(entries) if entries else None,
         }
         settings |= {"classes": entry.class_of} if entry.class_of else {}
         locations = {"source": corpus.path or "the query", "file": file.path if file else ""}
-        if answers and self.answers:
+        if entries and self.answers:
             locations |= {"database": str(self.answers.path), "up_to": str(self.last_entry)}
         needs, title = {"corpus": self.reports}, f"sort the reports by the keywords of {name}"
         needs |= {
