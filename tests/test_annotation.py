@@ -1,3 +1,4 @@
+import re
 import sqlite3
 
 import numpy as np
@@ -5,15 +6,16 @@ import pandas as pd
 import pytest
 
 import hospital
-from clinembed import InputError
+from clinembed import EvidenceClassifier, InputError
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.presentation.annotator import Annotator, highlighted
-from clinembed.sources.answers import Answers, Entry, verdicts
+from clinembed.presentation.report_text import pieces
+from clinembed.sources.answers import DRAWS, Answers, Entry, verdicts
 from clinembed.statistics.annotation import kappas, labels_needed, learning_curves
-from clinembed.study.annotating import open_queue, replayed
+from clinembed.study.annotating import annotate, open_queue, replayed
+from clinembed.tasks.annotation.learner import Learner
 from clinembed.tasks.annotation.seeds import expand_seeds
 
 TABLE = hospital.export()
@@ -66,7 +68,7 @@ def test_the_database_is_private_and_a_damaged_or_newer_one_is_left_alone(tmp_pa
     answers.add([entry("a'); DROP TABLE entries; --", "1", "accept")])
     assert answers.path.stat().st_mode & 0o077 == 0
     assert answers.standing()[0].at.endswith("+00:00")
-    sqlite3.connect(answers.path).execute("PRAGMA user_version = 2").close()
+    sqlite3.connect(answers.path).execute("PRAGMA user_version = 3").close()
     with pytest.raises(InputError, match="newer"):
         answers.standing()
     answers.path.write_text("damaged " * 200)
@@ -75,47 +77,122 @@ def test_the_database_is_private_and_a_damaged_or_newer_one_is_left_alone(tmp_pa
     assert answers.path.read_text() == "damaged " * 200
 
 
-def test_seed_terms_grow_through_the_embedding_and_are_marked():
+def test_seed_terms_grow_through_the_embedding():
     vectors = Vectors(
         ["embolus", "clot", "the", "rib"], np.array([[1, 0], [1, 0.2], [1, 0.1], [0, 1]])
     )
     assert expand_seeds(["embol*"], vectors, n=1) == ["embol*", "clot"]
-    shown = highlighted("<script>Saddle_Embolus</script>", ["saddle-embol*"])
-    assert shown == "&lt;script&gt;<mark>Saddle-Embolus</mark>&lt;/script&gt;"
 
 
-def test_the_model_asks_about_the_report_that_it_doubts_most(opened):
-    queue = open_queue(opened(random_share=0))
-    queue.use_terms(["embol*"])
-    asked = answer(queue, 10)
-    assert (asked[0].chosen, TRUTH[asked[0].report], asked[-1].chosen) == ("seed", 1, "uncertain")
-    labels = {queue.ids.index(question.report): bool(TRUTH[question.report]) for question in asked}
-    doubt = abs(queue.learner.scores(labels) - 0.5)
-    doubt[list(labels)] = 1
-    assert queue.next().report == queue.ids[doubt.argmin()]
+def test_a_report_is_shown_whole_with_its_lines_and_sections():
+    text = (
+        "== clinical history ==\nFOLLOW_UP on DATE_TIME\n\n"
+        "CT CHEST WITHOUT CONTRAST. Findings: A non_calcified nodule.\nLUNG BASES: <b>clear</b>"
+    )
+    marked = text.index("A non"), text.index("\nLUNG")
+    assert pieces(text, marked) == [
+        ("heading", "Clinical history"),
+        ("plain", "\nFOLLOW-UP on DATE_TIME\n\nCT CHEST WITHOUT CONTRAST.\n"),
+        ("heading", "Findings:"),
+        ("plain", " "),
+        ("mark", "A non-calcified nodule."),
+        ("plain", "\nLUNG BASES: <b>clear</b>"),
+    ]
+
+
+TELLING = {
+    "Small left effusion.": True,
+    "Moderate right pleural effusion.": True,
+    "Pericardial effusion.": False,
+    "No effusion.": False,
+    "Fluid blunts the costophrenic angle.": True,
+}
+TEMPLATED = [f"A nodule of {n} mm. {telling}" for n in range(12) for telling in TELLING]
+POSITIVE = list(TELLING.values()) * 12
+
+
+def in_question(learner):
+    labels, sentences = {}, []
+    while doubts := learner.doubts(labels, np.setdiff1d(np.arange(60), list(labels))):
+        row, start, end = doubts[0]
+        labels[row] = POSITIVE[row]
+        sentences.append(TEMPLATED[row][start:end])
+    return sentences
+
+
+def test_the_model_asks_once_about_each_sentence_that_matters_and_tries_the_seed_terms():
+    learner = Learner(TEMPLATED, ["effusion*"])
+    assert sorted(in_question(learner)) == sorted(list(TELLING)[:4])
+    assert len(learner.doubts({}, np.arange(60), n=10)) == 4
+    learner.seed(["fluid"])
+    asked = in_question(learner)
+    assert (asked[0], sorted(asked)) == ("Fluid blunts the costophrenic angle.", sorted(TELLING))
+
+
+def test_the_queue_s_model_is_the_evidence_model():
+    # With every report labelled, the two also have the same vocabulary.
+    own = Learner(TEMPLATED, ["effusion*"]).scores(dict(enumerate(POSITIVE)))
+    public = EvidenceClassifier(["effusion*"]).fit(TEMPLATED, POSITIVE)
+    assert own == pytest.approx(public.predict_proba(TEMPLATED)[:, 1], abs=1e-4)
+
+
+def varied(n=60):
+    """Each report words its finding in its own way, so the model always has a doubt."""
+    rows = [(f"R{i}", f"{'No' if i % 3 else 'Acute'} embolus in segment {i}.") for i in range(n)]
+    return pd.DataFrame(rows, columns=["id", "text"])
+
+
+def test_no_answer_that_tests_was_given_under_a_highlight(opened):
+    queue, shown = open_queue(opened(varied(), overlap=0)), []
+    while question := queue.next():
+        queue.answer(question, "accept" if "Acute" in question.text else "reject")
+        shown.append(question)
+    assert {(q.chosen, bool(q.marked)) for q in shown} == {
+        ("stratified", False),
+        ("uncertain", False),
+        ("marked", True),
+    }
+    draws = [entry for entry in queue.entries() if entry.chosen in DRAWS]
+    assert [e.report for e in draws] == [queue.ids[row] for row in queue.strata.order]
+    assert all(entry.chance and entry.stratum for entry in draws)
+    assert sorted(q.report for q in shown if not q.marked) == sorted(queue.ids)
+
+
+def test_the_score_so_far_comes_from_models_that_did_not_see_the_answers(opened):
+    queue = open_queue(opened(varied(), random_share=1))
+    for _ in range(30):
+        question = queue.next()
+        queue.answer(question, "accept" if "Acute" in question.text else "reject")
+    tested, trained = queue.tested(queue.entries()), []
+    assert tested == {row: "Acute" in queue.texts[row] for row in queue.strata.order[:30]}
+    queue.learner.scores = lambda labels: trained.append(labels) or np.isin(range(60), list(labels))
+    assert not queue.held_out(queue.entries(), list(tested)).any()
+    assert sum(map(len, trained)) == 2 * 30
 
 
 def test_only_random_draws_are_tested_and_they_are_an_unbroken_run_of_the_pool(opened):
-    queue = open_queue(opened())
-    asked = answer(queue, 100)
-    assert sum(question.chosen == "random" for question in asked) == 50
-    study = opened()
+    queue = open_queue(opened(varied(150), strata=False))
+    for _ in range(100):
+        question = queue.next()
+        queue.answer(question, "accept" if "Acute" in question.text else "reject")
+    answered = {entry.report for entry in queue.entries()}
+    study = opened(varied(150), strata=False)
     stored = study.jobs.result(study.plan.dataset("binary"))
     tested = set(read_documents(stored.folder)["id"])
-    assert 50 < len(tested) < 100
+    assert 50 < len(tested) < len(answered)
     assert tested == set(queue.ids[: len(tested)])
 
     everything = read_all_labelled(stored.folder)
-    assert len(everything) == 100
+    assert len(everything) == len(answered)
     for fold in range(5):
         roles = nested_roles(everything["text"], everything["fold"], fold, everything["tested"])
         assert everything["tested"][[*roles.test, *roles.validation]].all()
         assert not everything["tested"][roles.train].all()
         assert not set(everything["group"][roles.train]) & set(everything["group"][roles.test])
-    study = opened(test_on="all")
-    assert study.jobs.result(study.plan.dataset("binary")).summary[
-        "chosen_but_tested"
-    ] == 100 - len(tested)
+    study = opened(varied(150), strata=False, test_on="all")
+    assert study.jobs.result(study.plan.dataset("binary")).summary["chosen_but_tested"] == len(
+        answered - tested
+    )
 
 
 def test_answers_follow_their_text_and_a_run_can_be_repeated(opened):
@@ -130,23 +207,74 @@ def test_answers_follow_their_text_and_a_run_can_be_repeated(opened):
     assert (len(labels), stored.summary) == (31, {"gone": 1})
 
 
-def test_the_widget_undoes_and_takes_a_conflict_to_review(opened):
-    study = opened(overlap=1)
-    widget = Annotator(open_queue(study, annotator="first"), "PE")
-    question = widget.question
-    for button in ("ignore", "undo", "undo"):
-        widget.buttons[button].click()
-    assert (widget.question, study.answers.standing()) == (question, [])
-    widget.buttons["accept"].click()
-    widget.who.value = "second"
-    assert widget.question == question
-    widget.buttons["reject"].click()
-    assert opened().labels()["pe"].summary == {"conflict": 1}
-    widget.review.value = True
-    assert "first: accept; second: reject" in widget.status.value
-    widget.buttons["reject"].click()
-    assert read_documents(opened().labels()["pe"].folder).values.tolist()[0][1:] == [False, "drawn"]
-    assert widget.buttons["accept"].disabled
+def press(desk, action, value=None, **more):
+    message = {"action": action, "value": value, "token": desk.view["token"]}
+    desk.receive(message | {"annotator": desk.view["annotator"]} | more)
+    return desk.view
+
+
+def saved(study):
+    return [(e.annotator, e.report, e.answer) for e in study.answers.standing()]
+
+
+def test_an_answer_counts_only_for_the_report_that_it_was_given_on(opened):
+    study = opened(annotator="Ana")
+    desk = annotate(study)
+    first, token = desk.question, desk.view["token"]
+    assert first.report in press(desk, "accept")["last"]
+    for action in ("accept", "undo"):
+        assert "Nothing was saved" in press(desk, action, token=token)["problem"]
+    second = desk.question
+    assert "Not saved" in press(desk, "reject", annotator=" ")["problem"]
+    press(desk, "annotator", annotator="Ben")
+    press(desk, "terms", "embol*, clot")
+    press(desk, "reject")
+    assert saved(study) == [("Ana", first.report, "accept"), ("Ben", second.report, "reject")]
+
+
+def test_the_name_and_the_label_outlast_the_kernel(opened):
+    desk = annotate(opened())
+    press(desk, "accept", annotator="Ana Ruiz")
+    press(desk, "annotator", annotator="Ben")
+    press(desk, "label", "effusion", annotator=" ana  ruiz")
+    again = annotate(opened()).view
+    assert (again["annotator"], again["label"]) == ("Ana Ruiz", "effusion")
+    assert annotate(opened(annotator="Cy"), "pe").view["annotator"] == "Cy"
+
+
+def test_the_default_label_is_one_that_no_column_gives(own_study):
+    study = own_study(TABLE, {"deidentify": {"enabled": False}}, labels={"truth": {}, "pe": {}})
+    assert open_queue(study).label == "pe"
+
+
+def test_in_a_review_ignore_skips_and_undo_undoes_only_a_review(opened):
+    study = opened(overlap=1, random_share=1)
+    for name, said in (("first", "accept"), ("second", "reject")):
+        desk = annotate(study, annotator=name)
+        for action in ("ignore", "undo", "undo", said, said):
+            press(desk, action)
+    before = saved(study)
+    assert opened().labels()["pe"].summary == {"conflict": 2}
+    assert press(desk, "review", True)["views"] == "first: accept; second: reject"
+    assert press(desk, "undo")["notice"] == "You have no review to undo."
+    press(desk, "ignore")
+    assert (saved(study), desk.question.report) == (before, before[1][1])
+    assert press(desk, "reject")["pieces"] is None
+    assert read_documents(opened().labels()["pe"].folder)["value"].tolist() == [False]
+    assert (press(desk, "undo")["conflicts"], saved(study)) == (2, before)
+    press(desk, "accept")
+    press(desk, "review", False)
+    press(desk, "undo")
+    assert saved(study) == [*before[:3], ("second", before[1][1], "accept")]
+
+
+def test_the_score_moves_only_with_every_tenth_answer(opened):
+    desk, scores = annotate(opened(varied(), random_share=1)), set()
+    for _ in range(29):
+        press(desk, "accept" if "Acute" in desk.question.text else "reject")
+        scores.add(tuple(desk.score))
+    assert len(scores) == 3
+    assert re.fullmatch(r"PPV.*1\.00 \(0\.\d\d to 1\.00\); about \d+ more answers\.", desk.score[1])
 
 
 def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
@@ -156,7 +284,9 @@ def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
         table, {"deidentify": {"enabled": False}}, labels={"truth": {"keywords": "embol*"}}
     )
     curves = learning_curves(replayed(study)["binary"])
-    assert 0 < labels_needed(curves, "active", 0.95) < labels_needed(curves, "random", 0.95)
+    evidence, tfidf = (own for _, own in curves.groupby("model"))
+    assert 0 < labels_needed(tfidf, "active", 0.95) < labels_needed(tfidf, "random", 0.95)
+    assert 0 < labels_needed(evidence, "random", 0.95) < labels_needed(tfidf, "random", 0.95)
 
 
 def test_a_curve_counts_from_where_it_stays_at_the_goal():

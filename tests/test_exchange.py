@@ -1,6 +1,7 @@
 """Answers that go to other annotation tools, and come from them."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -44,12 +45,24 @@ def test_answers_go_to_either_tool_and_back(opened, tmp_path, name):
     other = opened(database=str(tmp_path / "other.sqlite"))
     for expected in ("Added 9 ", "there already: 9"):
         assert expected in import_answers(other, tmp_path / name, None, None, None, False)
-    original = [e[:7] for e in study.answers.standing() if e.answer != "same"]
-    assert [e[:7] for e in other.answers.standing()] == original
+    original = [(*e[:7], e.rule) for e in study.answers.standing() if e.answer != "same"]
+    assert [(*e[:7], e.rule) for e in other.answers.standing()] == original
     assert "5 reports to label" in export_answers(study, tmp_path / f"new{name}", None, 5)
     assert "without an answer: 5" in import_answers(
         study, tmp_path / f"new{name}", None, None, None, False
     )
+
+
+def test_a_draw_comes_back_with_its_rule_or_does_not_test(opened, tmp_path):
+    study, path = opened(), tmp_path / "draws.jsonl"
+    export_answers(study, path, None, 3)
+    assert not re.search("affirmed|mentioned|neither", path.read_text())
+    rows = [json.loads(line) | {"answer": "accept"} for line in path.read_text().splitlines()]
+    rows[1]["meta"]["rule"] = "{"
+    del rows[2]["meta"]["rule"]
+    path.write_text("\n".join(map(json.dumps, rows)))
+    import_answers(study, path, chosen="random")
+    assert [e.chosen for e in study.answers.standing()] == ["stratified", "unknown", "unknown"]
 
 
 def test_prodigy_s_own_rows(opened, tmp_path):

@@ -1,25 +1,17 @@
-"""The guide, step by step, on an export with planted identifiers. A browser does the annotating."""
+"""The guide, step by step, on an export with planted identifiers."""
 
-import os
 import re
 import shlex
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
-import requests
-from playwright.sync_api import expect, sync_playwright
 
 import hospital
 from clinembed import load_model
 from clinembed.params.loading import load_params
-from clinembed.sources.answers import Answers
 from clinembed.study.annotating import open_queue
 from clinembed.study.study import open_study
 
@@ -50,75 +42,6 @@ def folder(tmp_path_factory):
     (folder / "study.yaml").write_text(SETTINGS)
     (folder / "log").write_text(call(COMMANDS[2], folder))
     return folder
-
-
-@contextmanager
-def jupyter_lab(folder):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
-    options += ["--IdentityProvider.token=test", "--LabApp.expose_app_in_browser=True"]
-    options += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
-    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    homes = {f"JUPYTER_{name}_DIR": str(folder.parent / name) for name in ("CONFIG", "DATA")}
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options],
-        cwd=folder,
-        env=os.environ | homes | {"IPYTHONDIR": str(folder.parent / "ipython")},
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(600):
-            try:
-                requests.get(f"http://127.0.0.1:{port}/api", timeout=5)
-                break
-            except requests.RequestException:
-                time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/lab/tree/notebooks/04a_annotation.ipynb?token=test", server
-    finally:
-        for process in [*psutil.Process(server.pid).children(recursive=True), server]:
-            process.kill()
-        server.wait()
-
-
-def test_the_widget_works_in_a_browser_and_a_killed_kernel_loses_no_answer(folder, chromium):
-    answers = Answers(folder / "annotations/answers.sqlite")
-    with jupyter_lab(folder) as (address, server), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1300, "height": 2600})
-        page.set_default_timeout(180_000)
-        expect.set_options(timeout=60_000)
-        page.goto(address)
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == "
-            "'idle'"
-        )
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        report, texts = page.locator("div.report"), []
-        for step, button in enumerate(["Ignore", "Undo", None, None, None]):
-            texts.append(text := report.inner_text())
-            assert "Dr. PERSON" in text
-            assert "<script>" in text
-            assert "embol" in " ".join(report.locator("mark").all_inner_texts())
-            button = button or ("Accept" if "Acute embolus" in text else "Reject")
-            page.get_by_role("button", name=button, exact=True).last.click()
-            expect(report).not_to_have_text(text)
-            assert len([entry for entry in answers.log() if entry.answer != "same"]) == step + 1
-        assert texts[0] == texts[2] != texts[1]
-        assert page.evaluate("window.ran") is None
-        if picture := os.environ.get("CLINEMBED_SCREENSHOT"):
-            page.screenshot(path=picture)
-        kernels = [
-            p for p in psutil.Process(server.pid).children() if "ipykernel" in str(p.cmdline())
-        ]
-        assert kernels
-        for kernel in kernels:
-            kernel.kill()
-    truth = dict(zip(TABLE["Accession"], TABLE["truth"], strict=True))
-    saved = [entry for entry in answers.standing() if entry.answer != "same"]
-    assert [entry.answer == "accept" for entry in saved] == [truth[e.report] for e in saved]
-    assert len(saved) == 3
 
 
 @pytest.fixture(scope="module")

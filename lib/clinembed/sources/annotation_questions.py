@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from anyascii import anyascii
+
 from clinembed.errors import InputError, nearest
 from clinembed.sources import annotation_tools as tools
 from clinembed.sources.annotation_tools import Response, as_flag
@@ -30,6 +32,10 @@ class Foreign(NamedTuple):
     passed_over: str = ""
 
 
+def _spelling(name: object) -> str:
+    return name_key(anyascii(str(name)))
+
+
 class Form:
     """A file's questions. Each is answered by yes or no, or by ticking classes.
 
@@ -48,7 +54,7 @@ class Form:
         self.path, self.titles, self.only = path, titles, only
         self.empty_is_negative = empty_is_negative
         self.responses = tools.read_responses(path)
-        self._names = {name_key(s): name for name in titles for s in (titles[name] or name, name)}
+        self._names = {_spelling(s): name for name in titles for s in (titles[name] or name, name)}
         choices: dict[str, set[str]] = defaultdict(set)
         for response in self.responses:
             for name, ticked in response.ticked.items():
@@ -72,7 +78,7 @@ class Form:
         self.unnamed = self.picked or self._unnamed()
 
     def _known(self, name: object) -> str | None:
-        return self._names.get(name_key(str(name)))
+        return self._names.get(_spelling(name))
 
     def _find(self, question: str) -> str:
         for name in self.classes:

@@ -20,7 +20,7 @@ LISTED = "listed"  # the file does not say whether anyone has read the text
 _DOCCANO_KEYS = ("label", "labels", "cats")
 _BOOKKEEPING = {
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
-    *("report_id", "digest", "chosen"),
+    *("report_id", "digest", "chosen", "rule"),
 }
 
 
@@ -70,6 +70,8 @@ def as_flag(choice: str) -> bool | None:
 
 def _text_key(fields: Record) -> str:
     strings = {name_key(key): key for key, value in fields.items() if isinstance(value, str)}
+    if "text" in fields and "text" not in strings:
+        raise ValueError
     usual = [strings[name] for name in map(name_key, USUAL_NAMES["text"]) if name in strings]
     return usual[0] if usual else max(strings.values(), key=lambda key: len(fields[key]))
 
@@ -149,7 +151,8 @@ def _label_studio_min(line: int, record: Record) -> Response:
 def _beside(entry: Entry) -> Record:
     """JSON-MIN overwrites `id` with the task's number, so the report's is there twice."""
     names = {"id": entry.report, "report_id": entry.report}
-    return names | {"digest": entry.digest, "chosen": entry.chosen}
+    rule = {"rule": entry.rule} if entry.rule else {}  # a draw's stratum would be a hint
+    return names | {"digest": entry.digest, "chosen": entry.chosen} | rule
 
 
 def as_prodigy(tasks: Sequence[tuple[Entry, str]]) -> str:

@@ -42,14 +42,14 @@ def _f1(counts: pd.DataFrame) -> pd.Series:
 
 
 def learning_curves(replayed: pd.DataFrame) -> pd.DataFrame:
-    """By strategy and size: pooled `f1`, the folds' `low` and `high`, and mean `positives`."""
-    groups = replayed.assign(f1=_f1(replayed)).groupby(["strategy", "labels"])
+    """By model, strategy and size: pooled `f1`, the folds' `low` and `high`, mean `positives`."""
+    groups = replayed.assign(f1=_f1(replayed)).groupby(["model", "strategy", "labels"])
     curves = groups.agg(low=("f1", "min"), high=("f1", "max"), positives=("positives", "mean"))
     return curves.assign(f1=_f1(groups.sum())).reset_index()
 
 
 def labels_needed(curves: pd.DataFrame, strategy: str, goal: float) -> int:
-    """The size from which a curve stays at the goal or above, or 0 if it ends below."""
+    """The size from which one model's curve stays at the goal or above, or 0 if it ends below."""
     curve = curves[curves["strategy"] == strategy].iloc[::-1]
     enough = curve["labels"][(curve["f1"] >= goal).cummin()]
     return int(enough.iloc[-1]) if len(enough) else 0

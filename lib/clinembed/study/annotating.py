@@ -2,24 +2,39 @@
 
 import getpass
 import itertools
+import json
+import math
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from clinembed.corpus.build import read_documents, read_rows
 from clinembed.corpus.labels import GIVEN, locate
+from clinembed.corpus.strata import rule_of
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, nearest
+from clinembed.files import make_private, read_json, write_atomically
+from clinembed.params.schema import Params
 from clinembed.presentation.names import Names
 from clinembed.sources.answers import Entry
 from clinembed.study.study import Study
-from clinembed.tasks.annotation.queue import Queue
+from clinembed.tasks.annotation.queue import Queue, Rules
 from clinembed.tasks.annotation.replay import CURVES
 from clinembed.tasks.annotation.seeds import expand_seeds
 
 
+def _given(study: Study, label: str) -> dict[int, bool]:
+    """The labels that a file gives, by row. On Open-i's coded labels, one can practise."""
+    if study.params.labels[label].from_source:
+        return {}
+    job = study.plan.corpus_plan.label(label, with_answers=False)
+    known = read_documents(study.jobs.result(job).folder)
+    return dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
+
+
 def choose_label(study: Study, wish: str | None) -> str:
-    """By default the filter's label until it can be used, and then the first task's."""
+    """By default the filter's label until it can be used, then the one that files give least."""
     params = study.params
     if wish:
         if wish not in params.labels:
@@ -34,23 +49,21 @@ def choose_label(study: Study, wish: str | None) -> str:
         return params.corpus.report_type.label
     if not (labels := params.report_labels):
         raise InputError("declare a label to annotate, as in labels: {embolism: {}}")
-    return labels[0]
+    return min(
+        labels, key=lambda n: math.inf if params.labels[n].from_source else len(_given(study, n))
+    )
+
+
+def _default_annotator(params: Params) -> str:
+    return params.annotation.annotator or getpass.getuser()
 
 
 def open_queue(study: Study, label: str | None = None, annotator: str | None = None) -> Queue:
-    label, plan, settings = (
-        choose_label(study, label),
-        study.plan.corpus_plan,
-        study.params.annotation,
-    )
-    corpus = study.jobs.result(plan.reports).folder
+    label, plan, params = choose_label(study, label), study.plan.corpus_plan, study.params
+    corpus, given = study.jobs.result(plan.reports).folder, _given(study, label)
     pool = read_documents(study.jobs.result(plan.pool(label)).folder)["row"].tolist()
-    given = {}
-    if not study.params.labels[label].from_source:  # on Open-i's coded labels, one can practise
-        known = read_documents(study.jobs.result(plan.label(label, with_answers=False)).folder)
-        given = dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
     answered = locate(study.answers.standing(label), read_documents(corpus, without_text=True))
-    others = [*itertools.islice(given, settings.sample), *answered]
+    others = [*itertools.islice(given, params.annotation.sample), *answered]
     rows = list(dict.fromkeys([*pool, *(row for row in others if row is not None)]))
     return Queue(
         read_rows(corpus, rows),
@@ -58,8 +71,9 @@ def open_queue(study: Study, label: str | None = None, annotator: str | None = N
         {place: bool(given[row]) for place, row in enumerate(rows) if row in given},
         study.answers,
         label,
-        annotator or settings.annotator or getpass.getuser(),
-        settings,
+        annotator or _default_annotator(params),
+        params.annotation,
+        Rules(params.labels[label].keywords, params.mention_options(label), rule_of(params, label)),
     )
 
 
@@ -71,13 +85,40 @@ def seed_terms(study: Study, label: str) -> list[str]:
     return expand_seeds(keywords, next((Vectors.load(s.folder) for s in stored.values()), None))
 
 
+def _remembered(path: Path) -> dict[str, dict[str, str]]:
+    """What was chosen in the widget in place of each default. A new default therefore holds."""
+    try:
+        stored = read_json(path) if path.exists() else {}
+        return {key: dict(stored.get(key, {})) for key in ("annotator", "label")}
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged. Delete it, and give your name again.") from None
+
+
 def annotate(study: Study, label: str | None = None, annotator: str | None = None) -> Any:
-    """Return the widget for one label."""
+    """Return the widget. The label and the name are by default those last chosen in it."""
     from clinembed.presentation.annotator import Annotator
 
-    queue = open_queue(study, label, annotator)
-    queue.use_terms(seed_terms(study, queue.label))
-    return Annotator(queue, Names(study.params).label(queue.label))
+    params, path = study.params, study.answers.path.with_suffix(".desk.json")
+    first, login = choose_label(study, label), annotator or _default_annotator(params)
+    wanted = params.corpus.report_type
+    offered = [*([wanted.label] if wanted else []), *params.report_labels]
+    offered = [name for name in offered if not params.labels[name].class_of]
+    titles = {name: Names(params).label(name) for name in [*offered, first]}
+
+    def open_label(name: str) -> Queue:
+        queue = open_queue(study, name, _remembered(path)["annotator"].get(login, login))
+        queue.use_terms(seed_terms(study, name))
+        return queue
+
+    def remember(queue: Queue) -> None:
+        chosen = _remembered(path)
+        chosen["annotator"][login], chosen["label"][first] = queue.annotator, queue.label
+        make_private(path.parent)
+        write_atomically(path, json.dumps(chosen), private=True)
+
+    last = None if label else _remembered(path)["label"].get(first)
+    queue = open_label(last if last and last in titles else first)
+    return Annotator(queue, titles, open_label, remember, params.statistics.alpha)
 
 
 def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:
@@ -97,11 +138,3 @@ def replayed(study: Study) -> dict[str, pd.DataFrame]:
         else:
             study.jobs.listener.not_run(f"There is no learning curve yet: {problem}")
     return curves
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("import_answers", "export_answers"):
-        raise AttributeError(name)
-    from clinembed.study import exchange
-
-    return getattr(exchange, name)

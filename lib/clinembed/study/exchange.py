@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from clinembed.corpus.build import read_documents, stream_texts
+from clinembed.corpus.strata import classify
 from clinembed.corpus.structure.headings import without_column_headings
 from clinembed.errors import InputError
 from clinembed.files import write_atomically
@@ -17,10 +19,12 @@ from clinembed.sources.answers import (
     ACCEPT,
     ANSWERS,
     IGNORE,
+    MARKED,
     RANDOM,
     REJECT,
     REVIEW,
     SEED,
+    STRATIFIED,
     UNCERTAIN,
     UNKNOWN,
     Entry,
@@ -43,9 +47,7 @@ def export_answers(study: Study, target: Path, label: str | None, draw: int | No
         queue = open_queue(study, label)
         questions = list(itertools.islice(queue.draws(queue.entries()), max(draw, 0)))
         queue.record_passed(questions)
-        tasks = [
-            (Entry("", queue.label, q.report, q.digest, "", RANDOM), q.text) for q in questions
-        ]
+        tasks = [(queue.entry(question, ""), question.text) for question in questions]
     else:
         standing = study.answers.standing(label and choose_label(study, label))
         entries = [entry for entry in standing if entry.answer in ANSWERS]
@@ -74,7 +76,7 @@ def import_answers(
     label = label and choose_label(study, label)
     foreign = Form(source, titles, label, question, empty_is_negative).answers()
     reports = _reports(study, {text_digest(answer.response.text) for answer in foreign})
-    known = {entry[:5] for entry in study.answers.standing()}
+    known = {_identity(entry) for entry in study.answers.standing()}
     entries: list[Entry] = []
     taken: dict[str, list[Entry]] = defaultdict(list)
     passed_over: dict[str, Counter[str]] = defaultdict(Counter)
@@ -83,8 +85,8 @@ def import_answers(
         matches = reports.get(text_digest(answer.response.text))
         if not reason and matches:
             entry = _entry(answer, matches, annotator, chosen)
-            if entry[:5] not in known:
-                known.add(entry[:5])
+            if _identity(entry) not in known:
+                known.add(_identity(entry))
                 entries.append(entry)
                 taken[answer.question].append(entry)
                 continue
@@ -126,11 +128,29 @@ def _entry(
     report = str(response.beside.get("report_id", response.beside.get("id")))
     if report not in matches:
         report = next(iter(matches))
-    how = response.beside.get("chosen")
-    if how not in (RANDOM, UNCERTAIN, SEED, REVIEW):
+    how, rule = response.beside.get("chosen"), None
+    if how == STRATIFIED:
+        # Without its rule, such a draw cannot be weighted, and it is no plain draw either.
+        rule = _checked_rule(response.beside.get("rule"))
+        how = STRATIFIED if rule else UNKNOWN
+    elif how not in (RANDOM, UNCERTAIN, SEED, MARKED, REVIEW):
         how = chosen or UNKNOWN
     who = annotator or response.annotator or "unnamed"
-    return Entry(who, answer.label, report, matches[report], answer.answer, how, _time(response.at))
+    said = answer.answer, how, _time(response.at)
+    return Entry(who, answer.label, report, matches[report], *said, rule=rule)
+
+
+def _checked_rule(rule: Any) -> str | None:
+    try:
+        classify([], rule)
+    except (ValueError, TypeError, InputError):
+        return None
+    return str(rule)
+
+
+def _identity(entry: Entry) -> tuple[Any, ...]:
+    """One person may answer a text twice: under a highlight, and again when it is drawn."""
+    return *entry[:5], entry.chosen == MARKED
 
 
 def _account(question: str, taken: list[Entry], passed_over: Counter[str]) -> Iterator[str]:

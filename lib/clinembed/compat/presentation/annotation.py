@@ -9,6 +9,7 @@ from clinembed.presentation.style import panels
 from clinembed.results.annotation import answer_counts, conflicts
 from clinembed.sources.answers import Entry
 from clinembed.statistics.annotation import annotator_agreement, learning_curves
+from clinembed.tasks.annotation.replay import TFIDF
 
 pool_sentence = pool_summary
 
@@ -26,7 +27,9 @@ def show_answers(page: Page, entries: Sequence[Entry], texts: Mapping[str, str])
 
 
 def show_curves(page: Page, task: str, replayed: pd.DataFrame) -> None:
-    curves, label = learning_curves(replayed), page.names.label(page.params.tasks[task].labels[0])
+    """The notebook's prose speaks of TF-IDF alone."""
+    curves = learning_curves(replayed[replayed["model"] == TFIDF])
+    label = page.names.label(page.params.tasks[task].labels[0])
     shown, (figure, (ax,)) = curves.replace({"strategy": STRATEGIES}), panels(1, 3.3)
     sns.lineplot(shown, x="labels", y="f1", hue="strategy", marker="o", ax=ax).set_xscale("log")
     page.figure(figure, f"{task}_curves", f"Learning curves for {label}, with the folds pooled.")

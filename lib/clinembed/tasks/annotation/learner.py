@@ -1,61 +1,168 @@
-"""The small classifier that is refitted after every answer."""
+"""The evidence model on a fixed pool: refitted after every answer, it says what to ask next."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from scipy.sparse import csr_array
+from scipy.special import expit
 
-from clinembed.corpus.folds import Rows
-from clinembed.corpus.mentions import MentionFinder
-from clinembed.corpus.tokens import tokenize
-from clinembed.sources.answers import SEED, UNCERTAIN
+from clinembed.tasks.classification.evidence.features import Reading, Vocabulary
+from clinembed.tasks.classification.evidence.finding import Finding, Weights
+from clinembed.tasks.classification.evidence.odds import SENTENCES_ALONE, Design, Floats, Rows
 
-_FEWEST = 3  # of each class, before the model's doubts mean anything
+Mask = NDArray[np.bool_]
+_TRIES = 2  # answers on each seed term, before the model's own doubts take over
+_SUSPECT = np.log(2)  # a sentence matters once it has twice the odds of an ordinary one
+
+
+class Features(NamedTuple):
+    design: Design
+    whole: csr_array
+
+
+class Doubt(NamedTuple):
+    """A report to ask about, and the sentence in question."""
+
+    row: int
+    start: int
+    end: int
 
 
 class Learner:
-    """Logistic regression on TF-IDF. `labels` map a text's row to its answer."""
+    """`options` are those of `MentionFinder`. `labels` map a text's row to its answer."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        self._vectoriser = TfidfVectorizer(
-            tokenizer=tokenize,
-            token_pattern=None,
-            ngram_range=(1, 2),
-            sublinear_tf=True,
-            min_df=2 if len(texts) > 100 else 1,
-        )
-        self._features = self._vectoriser.fit_transform(texts)
-        self._seeded = np.zeros(len(texts), dtype=bool)
+    def __init__(
+        self,
+        texts: Sequence[str],
+        keywords: Sequence[str] = (),
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.texts, self.options = texts, options or {}
+        self._finding = Finding(keywords, self.options)
+        self._reading = reading = self._read(texts)
+        self._vocabulary = Vocabulary.learn(reading)
+        features = self._vocabulary.features(reading)
+        self._pool = Features(self._finding.design(features, learn=True), features.whole)
+        # The same words in the same section say the same, whichever report they are in.
+        pairs = reading.wording * len(reading.sections) + reading.section
+        self._statement = np.unique(pairs, return_inverse=True)[1]
+        self._keyword, self._seeds = self._mentioning(keywords), dict[str, Mask]()
 
-    def features(self, texts: Sequence[str]) -> Any:
-        return self._vectoriser.transform(texts)
+    def _read(self, texts: Sequence[str]) -> Reading:
+        return Reading(texts, self.options.get("headings"), self.options.get("cues"), None)
+
+    def _mentioning(self, terms: Sequence[str], affirmed: bool = False) -> Mask:
+        """The sentences that mention one of these terms, or only those that affirm one."""
+        found = Finding(terms, self.options).mentions(self._reading)
+        rows = [row for row, mention, _ in found if mention.affirmed or not affirmed]
+        return np.isin(np.arange(len(self._statement)), rows)
 
     def seed(self, terms: Sequence[str]) -> None:
-        """Note the texts that affirm one of these terms."""
-        finder = MentionFinder(terms)
-        self._seeded = np.array([finder.affirms(text) for text in self.texts])
+        """Have sentences that affirm each of these terms asked about first."""
+        known = self._seeds
+        self._seeds = {t: known[t] if t in known else self._mentioning([t], True) for t in terms}
 
-    def scores(self, labels: Mapping[int, bool], features: Any = None) -> NDArray[np.float64]:
-        features = self._features if features is None else features
-        if len(set(labels.values())) < 2:
-            return np.full(features.shape[0], float(any(labels.values())))
-        model = LogisticRegression(
-            C=100, class_weight="balanced", solver="liblinear", random_state=0
+    def features(self, texts: Sequence[str]) -> Features:
+        features = self._vocabulary.features(self._read(texts))
+        return Features(self._finding.design(features), features.whole)
+
+    def _reports(self, rows: Collection[int]) -> Mask:
+        mask = np.zeros(len(self.texts), dtype=bool)
+        mask[list(rows)] = True
+        return mask
+
+    def _fit(self, labels: Mapping[int, bool], with_whole: bool) -> Weights:
+        """A term that no labelled report has keeps a weight of zero, so the fit leaves it out."""
+        design, whole = self._pool
+        weights = Weights(
+            np.zeros(design.context.shape[1] + design.words.shape[1]),
+            np.zeros(whole.shape[1]),
+            SENTENCES_ALONE,
         )
-        model.fit(self._features[list(labels)], list(labels.values()))
-        return np.asarray(model.predict_proba(features)[:, 1])
+        if not labels:
+            return weights
+        rows, part = sorted(labels), design.only(self._reports(labels))
+        terms = np.unique(part.words.indices)
+        whole_terms = terms if with_whole else terms[:0]
+        fitted = self._finding.solve(
+            replace(part, words=part.words[:, terms]),
+            whole[rows][:, whole_terms],
+            [self.texts[row] for row in rows],
+            np.array([labels[row] for row in rows], dtype=np.int8),
+            None,
+        ).weights
+        width = design.context.shape[1]
+        weights.sentence[np.r_[:width, width + terms]] = fitted.sentence
+        weights.whole[whole_terms] = fitted.whole
+        return weights._replace(blend=fitted.blend)
 
-    def choose(self, labels: Mapping[int, bool], among: Rows, n: int = 1) -> tuple[Rows, str]:
-        """Return the rows most worth asking about, and why. Ties keep the order of `among`."""
-        positives = sum(labels.values())
-        negatives = len(labels) - positives
-        if min(positives, negatives) < _FEWEST:
-            wanted = self._seeded[among] == (positives <= negatives)
-            if wanted.any() or not (positives and negatives):
-                return among[np.argsort(~wanted, kind="stable")[:n]], SEED
-        doubt = np.abs(self.scores(labels)[among] - 0.5)
-        return among[np.argsort(doubt, kind="stable")[:n]], UNCERTAIN
+    def scores(self, labels: Mapping[int, bool], features: Features | None = None) -> Floats:
+        """The probabilities of the pool's reports, or of others."""
+        return expit(self._fit(labels, with_whole=True).logits(*(features or self._pool))[1])
+
+    def choose(self, labels: Mapping[int, bool], among: Rows, n: int = 1) -> Rows:
+        return np.array([doubt.row for doubt in self.doubts(labels, among, n)], dtype=np.int64)
+
+    def doubts(
+        self, labels: Mapping[int, bool], among: Rows, n: int = 1, ignored: Collection[int] = ()
+    ) -> list[Doubt]:
+        """Return the reports whose open sentences leave the model most in doubt, at most `n`.
+
+        No two have the same sentence in question. Ties keep the order of `among`. The whole-report
+        term is left out of this fit, since it points at no sentence.
+        """
+        design = self._pool.design
+        logits = design.logits(self._fit(labels, with_whole=False).sentence)[0]
+        answered = self._reports([*labels, *ignored])
+        settled, decided = self._settled(logits, labels, answered)
+        untried = np.zeros(len(logits), dtype=bool)
+        for affirming in self._seeds.values():
+            if (self._any(affirming) & answered).sum() < _TRIES:
+                untried |= affirming
+        is_open = ~settled & ~decided[design.owner] & self._reports(among)[design.owner]
+        asked = is_open & untried
+        if not asked.any():
+            asked = is_open & self._mattering(logits)
+        logits = np.where(asked, logits, -np.inf)
+        among = among[self._any(asked)[among]]
+        distance = np.abs(np.logaddexp.reduceat(logits, design.firsts)[among])
+        sentences = self._strongest(logits)[among[np.argsort(distance, kind="stable")]]
+        firsts = np.sort(np.unique(self._statement[sentences], return_index=True)[1])
+        return [
+            Doubt(int(design.owner[at]), *self._reading.sentences[at][:2])
+            for at in sentences[firsts[:n]]
+        ]
+
+    def _settled(
+        self, logits: Floats, labels: Mapping[int, bool], answered: Mask
+    ) -> tuple[Mask, Mask]:
+        """Return the sentences that are known not to show the finding, and the decided reports.
+
+        No sentence of a rejected report shows it. In any other that was answered, the strongest of
+        the remaining sentences is taken to have decided, as it would in every report that has it.
+        """
+        statement = self._statement
+        rejected = self._reports([row for row, positive in labels.items() if not positive])
+        settled = np.isin(statement, statement[rejected[self._pool.design.owner]])
+        strongest = self._strongest(np.where(settled, -np.inf, logits))[answered]
+        return settled, self._any(np.isin(statement, statement[strongest]) & ~settled)
+
+    def _mattering(self, logits: Floats) -> Mask:
+        """The sentences with a keyword, or with words that the model has learned to suspect."""
+        learned = logits - self._pool.design.prior
+        matters = self._keyword | (learned > np.median(learned) + _SUSPECT)
+        stand_ins = () if self._finding.has_keywords else self._seeds.values()
+        return np.any([matters, *stand_ins], axis=0)
+
+    def _any(self, sentences: Mask) -> Mask:
+        """The reports that have one of these sentences."""
+        return np.logical_or.reduceat(sentences, self._pool.design.firsts)
+
+    def _strongest(self, logits: Floats) -> Rows:
+        """Each report's sentence with the highest logit."""
+        design = self._pool.design
+        is_highest = logits == np.maximum.reduceat(logits, design.firsts)[design.owner]
+        return np.maximum.reduceat(is_highest * np.arange(len(logits)), design.firsts)

@@ -17,7 +17,7 @@ from clinembed.corpus.folds import make_folds, text_groups
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.tasks.annotation.learner import Learner
+from clinembed.tasks.annotation.tfidf import TfidfLearner
 
 _FOLDS = 5
 
@@ -34,7 +34,7 @@ def keep_report_type(work: Work) -> None:
             f"'{work.settings['label']}' has {values.sum()} positive and {(~values).sum()} "
             "negative. Annotate that label first, in the chapter on annotation."
         )
-    learner, labels = Learner(texts), dict(enumerate(values.tolist()))
+    learner, labels = TfidfLearner(texts), dict(enumerate(values.tolist()))
     stream, parts = stream_texts(work.inputs["corpus"]), []
     while block := list(itertools.islice(stream, 20_000)):
         parts.append(learner.scores(labels, learner.features(block)) > cut)

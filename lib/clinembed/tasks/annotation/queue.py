@@ -1,10 +1,12 @@
-"""One person's way through the pool. All its state is in the database."""
+"""One person's way through the pool. Every answer is in the database, and is read from there."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from clinembed.errors import InputError
 from clinembed.params.corpus import Annotation
@@ -12,15 +14,23 @@ from clinembed.sources.answers import (
     ACCEPT,
     ANSWERS,
     CONFLICT,
+    DRAWS,
+    IGNORE,
+    MARKED,
     RANDOM,
     REJECT,
     REVIEW,
     SAME,
+    UNCERTAIN,
     Answers,
     Entry,
     verdicts,
 )
-from clinembed.tasks.annotation.learner import Learner
+from clinembed.tasks.annotation.learner import Doubt, Learner
+from clinembed.tasks.annotation.strata import Strata
+
+_SOON = 200  # draws that most annotators will reach; in a small pool, a quarter of it
+_FOLDS = 3
 
 
 class Question(NamedTuple):
@@ -28,7 +38,18 @@ class Question(NamedTuple):
     digest: str
     text: str
     chosen: str
+    row: int
     passed: tuple[int, ...] = ()  # draws on the way to it whose text had its answer already
+    marked: tuple[int, int] | None = None  # where the sentence in question starts and ends
+    undone: Entry | None = None  # the answer that was withdrawn, if it is asked again
+
+
+class Rules(NamedTuple):
+    """A label's `keywords` and `options` for the model, and the rule that makes its `strata`."""
+
+    keywords: Sequence[str]
+    options: Mapping[str, Any]
+    strata: str | None
 
 
 class Queue:
@@ -46,17 +67,25 @@ class Queue:
         label: str,
         annotator: str,
         settings: Annotation,
+        rules: Rules,
     ) -> None:
         self.ids, self.texts, self.digests = (reports[c].tolist() for c in ("id", "text", "digest"))
         self.pool_size, self.given, self.answers = pool_size, given, answers
-        self.label, self.annotator, self.settings = label, annotator, settings
-        self.learner = Learner(self.texts)
+        self.label, self.annotator, self.settings, self.rules = label, annotator, settings, rules
+        self.strata = Strata(self.texts, pool_size, rules.strata, self.entries())
         self.terms: list[str] = []
+        self.skipped: set[str] = set()  # conflicts that the reviewer has passed over
         self._row = {digest: row for row, digest in reversed(list(enumerate(self.digests)))}
+        self._place = {key: row for row, key in enumerate(zip(self.ids, self.digests, strict=True))}
+
+    @cached_property
+    def learner(self) -> Learner:
+        return Learner(self.texts, self.rules.keywords, self.rules.options)
 
     def use_terms(self, terms: Sequence[str]) -> None:
-        self.terms = [term for term in terms if term.strip("* ")]
-        self.learner.seed(self.terms)
+        usable = list(dict.fromkeys(term.strip() for term in terms if term.strip("* ")))
+        self.learner.seed(usable)
+        self.terms = usable
 
     def entries(self) -> list[Entry]:
         return self.answers.standing(self.label)
@@ -64,28 +93,47 @@ class Queue:
     def _mine(self, entries: Sequence[Entry]) -> list[Entry]:
         return [e for e in entries if e.annotator == self.annotator and e.answer in ANSWERS]
 
-    def _question(self, row: int, chosen: str, passed: Sequence[int] = ()) -> Question:
-        return Question(self.ids[row], self.digests[row], self.texts[row], chosen, tuple(passed))
+    def _row_of(self, entry: Entry) -> int:
+        return self._place.get((entry.report, entry.digest), self._row[entry.digest])
+
+    def _question(self, row: int, chosen: str) -> Question:
+        return Question(self.ids[row], self.digests[row], self.texts[row], chosen, row)
+
+    def _draw(self, row: int) -> Question:
+        question = self._question(row, RANDOM)
+        return question._replace(chosen=self.entry(question, "").chosen)
+
+    def entry(self, question: Question, answer: str) -> Entry:
+        """What is stored for an answer. A draw that was undone keeps the chance that it had."""
+        if question.undone:
+            return question.undone._replace(annotator=self.annotator, answer=answer, at="")
+        entry = Entry(self.annotator, self.label, *question[:2], answer, question.chosen)
+        return self.strata.stamp(entry, question.row) if question.chosen in DRAWS else entry
 
     def next(self) -> Question | None:
         """Random draws and the model's choices take turns, in the share that is set."""
         entries, share = self.entries(), self.settings.random_share
         done = sum(entry.chosen != REVIEW for entry in self._mine(entries))
-        if np.ceil((done + 1) * share) > np.ceil(done * share):
-            return next(self.draws(entries), None)
-        return self._most_uncertain(entries)
+        draw_is_due = np.ceil((done + 1) * share) > np.ceil(done * share)
+        doubted = None if draw_is_due else self._most_doubted(entries)
+        return doubted or next(self.draws(entries), None)
 
     def draws(self, entries: Sequence[Entry]) -> Iterator[Question]:
-        """Walk the pool in order. Leaving out what the model chose would bias the draws."""
-        decided, mine = verdicts(entries), {entry.digest for entry in self._mine(entries)}
-        drawn = {(entry.report, entry.digest) for entry in entries if entry.chosen == RANDOM}
+        """Walk the pool in order. Leaving out what the model chose would bias the draws.
+
+        So would an answer that was given under a highlight, and that text is asked again.
+        """
+        plain = [entry for entry in entries if entry.chosen != MARKED]
+        decided, mine = verdicts(plain), {entry.digest for entry in self._mine(plain)}
+        drawn = {(entry.report, entry.digest) for entry in entries if entry.chosen in DRAWS}
         passed: list[int] = []
-        for row, digest in enumerate(self.digests[: self.pool_size]):
+        for row in self.strata.order.tolist():
+            digest = self.digests[row]
             twice = int(digest[:8], 16) < self.settings.overlap * 16**8 and digest not in mine
             if row in self.given:
                 continue
             if digest not in decided or twice:
-                yield self._question(row, RANDOM, passed)
+                yield self._draw(row)._replace(passed=tuple(passed))
                 passed = []
             elif (self.ids[row], digest) not in drawn:
                 passed.append(row)
@@ -97,39 +145,79 @@ class Queue:
         self.answers.add(self._carried([row for question in questions for row in question.passed]))
 
     def _carried(self, rows: Sequence[int]) -> list[Entry]:
-        asked = (self.annotator, self.label)
-        return [Entry(*asked, self.ids[row], self.digests[row], SAME, RANDOM) for row in rows]
+        return [self.entry(self._draw(row), SAME) for row in rows]
 
-    def _most_uncertain(self, entries: Sequence[Entry]) -> Question | None:
-        decided = verdicts(entries)
+    def _labels(self, decided: Mapping[str, str]) -> dict[int, bool]:
         known = {d: v for d, v in decided.items() if v in (ACCEPT, REJECT) and d in self._row}
-        labels = {self._row[digest]: v == ACCEPT for digest, v in known.items()} | dict(self.given)
-        closed = {*decided, *(self.digests[row] for row in self.given)}
-        among = np.flatnonzero([digest not in closed for digest in self.digests[: self.pool_size]])
-        if not len(among):
-            return next(self.draws(entries), None)
-        rows, why = self.learner.choose(labels, among)
-        return self._question(int(rows[0]), why)
+        return {self._row[digest]: v == ACCEPT for digest, v in known.items()} | dict(self.given)
+
+    def _doubt(self, entries: Sequence[Entry], among: Sequence[int]) -> Doubt | None:
+        decided = verdicts(entries)
+        answered = [self._row[digest] for digest in decided if digest in self._row]
+        doubts = self.learner.doubts(self._labels(decided), np.array(among, np.int64), 1, answered)
+        return doubts[0] if doubts else None
+
+    def _most_doubted(self, entries: Sequence[Entry]) -> Question | None:
+        """A report that will soon be drawn gets no highlight, so that its one answer can test."""
+        closed = {*verdicts(entries), *(self.digests[row] for row in self.given)}
+        left = [row for row in self.strata.order.tolist() if self.digests[row] not in closed]
+        # Of reports that are equally in doubt, the last to be drawn is asked.
+        if not (doubt := self._doubt(entries, left[::-1])):
+            return None
+        soon = left[: min(_SOON, self.pool_size // 4)] if self.settings.random_share else []
+        if self.digests[doubt.row] in {self.digests[row] for row in soon}:
+            return self._question(doubt.row, UNCERTAIN)
+        return self._question(doubt.row, MARKED)._replace(marked=doubt[1:])
 
     def conflicts(self) -> list[Question]:
-        disputed = (d for d, verdict in verdicts(self.entries()).items() if verdict == CONFLICT)
-        names = {entry.digest: entry.report for entry in self.entries()}
-        return [
-            self._question(self._row[digest], REVIEW)._replace(report=names[digest])
-            for digest in disputed
-            if digest in self._row
-        ]
+        entries = self.entries()
+        disputed = (d for d, verdict in verdicts(entries).items() if verdict == CONFLICT)
+        last = {entry.digest: entry for entry in entries}
+        return [self._question(self._row_of(last[d]), REVIEW) for d in disputed if d in self._row]
+
+    def next_conflict(self) -> Question | None:
+        return next((q for q in self.conflicts() if q.digest not in self.skipped), None)
 
     def answer(self, question: Question, answer: str) -> None:
+        """Ignoring a conflict only skips it, since a stored review would erase both answers."""
         if answer not in ANSWERS or not self.annotator.strip():
             raise InputError("give the annotator's name, and one of accept, reject and ignore")
-        entry = Entry(self.annotator, self.label, *question[:2], answer, question.chosen)
-        self.answers.add([*self._carried(question.passed), entry])
+        if question.chosen == REVIEW and answer == IGNORE:
+            self.skipped.add(question.digest)
+        else:
+            self.answers.add([*self._carried(question.passed), self.entry(question, answer)])
 
-    def undo(self) -> Question | None:
-        """Withdraw this person's last answer, and return its question."""
-        if not (mine := [e for e in self._mine(self.entries()) if e.digest in self._row]):
+    def last(self, review: bool = False) -> tuple[Entry, str] | None:
+        """This person's last answer, or last review, with its text."""
+        for entry in reversed(self._mine(self.entries())):
+            if (entry.chosen == REVIEW) == review and entry.digest in self._row:
+                return entry, self.texts[self._row_of(entry)]
+        return None
+
+    def undo(self, review: bool = False) -> Question | None:
+        """Withdraw this person's last answer, or last review, and return its question."""
+        if not (last := self.last(review)):
             return None
-        last = mine[-1]
-        self.answers.undo(last)
-        return self._question(self._row[last.digest], last.chosen)._replace(report=last.report)
+        entry = last[0]
+        self.answers.undo(entry)
+        question = self._question(self._row_of(entry), entry.chosen)._replace(undone=entry)
+        if entry.chosen == MARKED and (doubt := self._doubt(self.entries(), [question.row])):
+            return question._replace(marked=doubt[1:])
+        return question
+
+    def tested(self, entries: Sequence[Entry]) -> dict[int, bool]:
+        """The rows that test, with their labels."""
+        decided = verdicts(entries)
+        drawn = (e for e in entries if e.chosen in DRAWS and e.digest in self._row)
+        usable = (e for e in drawn if decided.get(e.digest) in (ACCEPT, REJECT))
+        return {self._row_of(e): decided[e.digest] == ACCEPT for e in usable} | dict(self.given)
+
+    def held_out(self, entries: Sequence[Entry], rows: Sequence[int]) -> NDArray[np.bool_]:
+        """Predict each of these rows with a model that has not seen the answer on its text."""
+        labels, predicted = self._labels(verdicts(entries)), np.zeros(len(rows), dtype=bool)
+        fold_of = {self.digests[row]: int(self.digests[row][-8:], 16) % _FOLDS for row in rows}
+        folds = np.array([fold_of[self.digests[row]] for row in rows])
+        for fold in set(fold_of.values()):
+            rest = {r: label for r, label in labels.items() if fold_of.get(self.digests[r]) != fold}
+            predicted[folds == fold] = self.learner.scores(rest)[rows][folds == fold] >= 0.5
+        return predicted

@@ -1,7 +1,6 @@
 """Seed terms, widened to their neighbours in an embedding."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from clinembed.corpus.counts import is_word
 from clinembed.corpus.mentions.keywords import fold, keyword_pattern
@@ -22,8 +21,3 @@ def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -
     nearest = (-(vectors.unit @ vectors.unit[rows].mean(axis=0))).argsort()[: len(rows) + 10 * n]
     words = (vectors.words[row] for row in nearest if row not in rows)
     return [*keywords, *[w for w in words if is_word(w) and glossary_words(w)][:n]]
-
-
-def mentions(text: str, terms: Sequence[str]) -> Iterator[re.Match[str]]:
-    """Find the terms wherever they stand, affirmed or not."""
-    return keyword_pattern(terms).finditer(fold(text))

@@ -67,9 +67,9 @@ class Fit(NamedTuple):
     strength: float
 
 
-def _inner_folds(reading: Reading, labels: NDArray[np.int8]) -> Rows | None:
+def _inner_folds(texts: Sequence[str], labels: NDArray[np.int8]) -> Rows | None:
     """Deal out each class in turn, keeping repeated texts together. Too few give None."""
-    groups = pd.factorize(np.array(reading.texts, dtype=object))[0]
+    groups = pd.factorize(np.array(texts, dtype=object))[0]
     order = np.argsort(np.bincount(groups, labels) > 0, kind="stable")
     folds = (np.argsort(order) % _INNER_FOLDS)[groups]
     enough = all(len(set(folds[labels == side])) == _INNER_FOLDS for side in (0, 1))
@@ -97,7 +97,7 @@ class Finding:
         self.has_keywords = len(keywords) > 0
         self.background = _BACKGROUND if self.has_keywords else _BACKGROUND_WITHOUT_KEYWORDS
 
-    def _mentions(self, reading: Reading) -> Iterator[tuple[int, Mention, list[str]]]:
+    def mentions(self, reading: Reading) -> Iterator[tuple[int, Mention, list[str]]]:
         """Yield each mention, with its sentence's row and the terms around it."""
         first = 0
         for text, sentences in zip(reading.texts, reading.split, strict=True):
@@ -108,7 +108,7 @@ class Finding:
 
     def design(self, features: Features, learn: bool = False) -> Design:
         reading = features.reading
-        found = list(self._mentions(reading)) if self.has_keywords else []
+        found = list(self.mentions(reading)) if self.has_keywords else []
         rows = np.array([row for row, _, _ in found], dtype=np.int64)
         flags = [mention_flags(mention) for _, mention, _ in found]
         terms = [near for _, _, near in found]
@@ -131,14 +131,20 @@ class Finding:
         return Design(reading.owner, reading.wording, prior, context, *shared)
 
     def solve(
-        self, design: Design, features: Features, labels: NDArray[np.int8], strength: float | None
+        self,
+        design: Design,
+        whole: csr_array,
+        texts: Sequence[str],
+        labels: NDArray[np.int8],
+        strength: float | None,
     ) -> Fit:
+        """`whole` is the texts' TF-IDF. If it has no columns, the sentences alone are fitted."""
         n_errors = int(((np.maximum.reduceat(design.prior, design.firsts) > 0) != labels).sum())
         strength = strength or default_strength(n_errors)
         widths = len(self.flags), len(self.terms) + design.words.shape[1], design.vectors.shape[1]
         spreads = np.repeat([_FLAG_SPREAD, strength, _VECTOR_SPREAD * strength], widths)
         knees = np.repeat([_OTHER_KNEE, _TERM_KNEE, _OTHER_KNEE], widths)
-        whole, no_whole = features.whole, np.zeros(features.whole.shape[1])
+        no_whole = np.zeros(whole.shape[1])
 
         if labels.min() == labels.max():
             # One class shows no contrast. The rule stands, or else the share of positives.
@@ -147,7 +153,7 @@ class Finding:
             return Fit(Weights(np.zeros(len(spreads)), no_whole, blend), True, strength)
 
         sentence, converged = fit_weights(design, labels, spreads, knees)
-        folds = _inner_folds(features.reading, labels) if n_errors >= _FEWEST_ERRORS else None
+        folds = _inner_folds(texts, labels) if n_errors >= _FEWEST_ERRORS else None
         if folds is None or not len(no_whole):
             return Fit(Weights(sentence, no_whole, SENTENCES_ALONE), converged, strength)
 

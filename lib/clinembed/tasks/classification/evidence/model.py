@@ -66,10 +66,11 @@ class EvidenceModel:
         held = self._features(validation.texts) if validation and validation.texts else None
         chosen = []
         for j, (finding, strength) in enumerate(zip(self.findings, strengths, strict=True)):
-            design, labels = finding.design(features, learn=True), train.labels[:, j]
-            fit = finding.solve(design, features, labels, strength)
+            design = finding.design(features, learn=True)
+            given = design, features.whole, train.texts, train.labels[:, j]
+            fit = finding.solve(*given, strength)
             if validation and held:
-                fits = [fit, *(finding.solve(design, features, labels, other) for other in others)]
+                fits = [fit, *(finding.solve(*given, other) for other in others)]
                 fit = _choose(fits, finding.design(held), held.whole, validation.labels[:, j])
             finding.weights = fit.weights
             chosen.append(fit)

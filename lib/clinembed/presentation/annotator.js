@@ -1,0 +1,186 @@
+// The annotation desk in the browser. Text from the kernel is only ever set as text.
+
+const KEYS = { a: "accept", x: "reject", i: "ignore", u: "undo" };
+const TAGS = { plain: "span", heading: "strong", mark: "mark" };
+const SETTLE = 400; // milliseconds for which a report is on screen before it can be answered
+const PATIENCE = 5000; // milliseconds after which the kernel's silence is worth a word
+const SILENT =
+  "The kernel has not answered yet, so the last step may not be saved. " +
+  "If it was restarted, choose Run All Cells.";
+
+const LAYOUT = `
+  <h3 class="question"></h3>
+  <div class="report" tabindex="0" role="document" aria-label="Report"></div>
+  <p class="views"></p>
+  <div class="buttons">
+    <button class="accept" aria-keyshortcuts="A">Accept<kbd aria-hidden="true">A</kbd></button>
+    <button class="reject" aria-keyshortcuts="X">Reject<kbd aria-hidden="true">X</kbd></button>
+    <button class="ignore" aria-keyshortcuts="I">Ignore<kbd aria-hidden="true">I</kbd></button>
+    <button class="undo" aria-keyshortcuts="U">Undo<kbd aria-hidden="true">U</kbd></button>
+    <span class="hint">Click the report to use the keys.</span>
+  </div>
+  <p class="problem" role="alert"></p>
+  <div role="status"><p class="notice"></p><p class="last"></p></div>
+  <div class="progress"><p class="counts"></p><div class="score"></div></div>
+  <div class="settings">
+    <label>Label <select class="label" aria-label="Label"></select></label>
+    <label>Annotator <input class="annotator" type="text" spellcheck="false"></label>
+    <label class="wide">Seed terms
+      <input class="terms" type="text" spellcheck="false" placeholder="words, with commas between">
+    </label>
+    <label class="tick"><input class="review" type="checkbox"><span class="conflicts"></span></label>
+  </div>`;
+
+function element(tag, text) {
+  const made = document.createElement(tag);
+  made.textContent = text;
+  return made;
+}
+
+function render({ model, el }) {
+  const desk = document.createElement("div");
+  desk.className = "clinembed-desk";
+  desk.innerHTML = LAYOUT;
+  el.append(desk);
+  const part = (name) => desk.querySelector(`.${name}`);
+  const report = part("report");
+  let token = null; // of the report that is drawn
+  let settled = false; // it has been on screen for long enough to be seen
+  let visible = false;
+  let unanswered = 0; // messages to which the kernel has not replied
+  let leaving = false; // one of them may replace the report
+  let settling, waiting;
+
+  function canAnswer(action) {
+    return settled && !leaving && (action === "undo" || Boolean(model.get("view").pieces));
+  }
+
+  function drawButtons() {
+    // A disabled button would lose the focus, and the next key would go to JupyterLab.
+    for (const action of Object.values(KEYS)) {
+      part(action).setAttribute("aria-disabled", !canAnswer(action));
+    }
+  }
+
+  function send(action, value) {
+    unanswered += 1;
+    leaving ||= action !== "annotator" && action !== "terms";
+    drawButtons();
+    clearTimeout(waiting);
+    waiting = setTimeout(() => (part("problem").textContent = SILENT), PATIENCE);
+    model.send({ action, value, token, annotator: part("annotator").value });
+  }
+
+  function bringIntoView() {
+    desk.scrollIntoView({ block: "nearest" });
+    part("question").scrollIntoView({ block: "nearest" }); // a long report is read from its top
+  }
+
+  function answer(action) {
+    if (!visible) bringIntoView();
+    else if (canAnswer(action)) send(action);
+  }
+
+  function drawReport(view) {
+    token = view.token;
+    settled = false;
+    const none = view.reviewing ? "No conflict is left to review." : "No report is left.";
+    const pieces = view.pieces?.map(([kind, text]) => element(TAGS[kind], text));
+    report.replaceChildren(...(pieces ?? [element("em", none)]));
+    if (desk.contains(document.activeElement)) bringIntoView();
+    clearTimeout(settling);
+    // A hidden tab draws no frame, so the wait starts only once the report can be seen.
+    requestAnimationFrame(() => {
+      clearTimeout(settling);
+      settling = setTimeout(() => {
+        settled = token === view.token;
+        drawButtons();
+      }, SETTLE);
+    });
+  }
+
+  function draw() {
+    const view = model.get("view");
+    const titles = new Map(view.labels);
+    part("question").textContent = `Is this report positive for ${titles.get(view.label)}?`;
+    for (const name of ["views", "problem", "notice", "last", "counts"]) {
+      part(name).textContent = view[name];
+    }
+    part("conflicts").textContent = `Review conflicts (${view.conflicts})`;
+    if (!part("label").length) {
+      part("label").append(...view.labels.map(([name, title]) => new Option(title, name)));
+    }
+    unanswered = Math.max(unanswered - 1, 0);
+    if (!unanswered) {
+      leaving = false;
+      clearTimeout(waiting);
+      part("label").value = view.label;
+      part("review").checked = view.reviewing;
+      for (const name of ["annotator", "terms"]) {
+        if (part(name) !== document.activeElement && !view.problem) part(name).value = view[name];
+      }
+    }
+    if (view.token !== token) drawReport(view);
+    drawButtons();
+  }
+
+  function drawScore() {
+    part("score").replaceChildren(...model.get("score").map((line) => element("p", line)));
+  }
+
+  // It listens on the window, on the way down, and so hears a key before JupyterLab does.
+  function onKey(event) {
+    const action = KEYS[event.key.toLowerCase()];
+    const onCell = action && event.target === el.closest(".jp-Cell");
+    if (!(desk.contains(event.target) || onCell) || event.ctrlKey || event.metaKey) return;
+    event.stopImmediatePropagation();
+    if (event.target.matches("select, input[type=text]")) {
+      const done = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
+      if (done) report.focus();
+    } else if (event.repeat && (action || event.key === "Enter")) {
+      event.preventDefault();
+    } else if (action && !event.altKey) {
+      event.preventDefault();
+      report.focus({ preventScroll: true });
+      answer(action);
+    }
+  }
+
+  for (const action of Object.values(KEYS)) {
+    part(action).onclick = (event) => event.detail < 2 && answer(action); // not a double click
+  }
+  for (const name of ["annotator", "terms"]) {
+    part(name).onchange = () => send(name, part(name).value);
+  }
+  for (const [name, property] of [["label", "value"], ["review", "checked"]]) {
+    part(name).onchange = () => {
+      send(name, part(name)[property]);
+      report.focus({ preventScroll: true });
+    };
+  }
+  desk.tabIndex = -1; // a click anywhere on it takes the keys from JupyterLab
+  window.addEventListener("keydown", onKey, true);
+  const onScreen = new IntersectionObserver((seen) => (visible = seen.at(-1).isIntersecting));
+  onScreen.observe(report);
+  // The desk is attached some time after it is rendered. It takes the keys then, unless someone types.
+  const attached = new ResizeObserver(() => {
+    if (!desk.offsetHeight) return;
+    attached.disconnect();
+    if (document.activeElement?.closest("input, textarea, [contenteditable=true]")) return;
+    report.focus({ preventScroll: true });
+    bringIntoView();
+  });
+  attached.observe(desk);
+  model.on("change:view", draw);
+  model.on("change:score", drawScore);
+  draw();
+  drawScore();
+
+  return () => {
+    window.removeEventListener("keydown", onKey, true);
+    onScreen.disconnect();
+    attached.disconnect();
+  };
+}
+
+export default { render };
