@@ -60,8 +60,8 @@ FEW, DRAWS = 200, 5
 
 
 class Reports:
-    def __init__(self) -> None:
-        archive = fetch(SOURCES["openi"], Context())
+    def __init__(self, context: Context | None = None) -> None:
+        archive = fetch(SOURCES["openi"], context or Context())
         plain, whole = read_openi(archive), read_openi(archive, SECTIONS)
         kept = plain["labelled"] & (plain["text"] != "")
         self.ids = plain["id"][kept].to_numpy()
