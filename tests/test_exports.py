@@ -252,6 +252,7 @@ def test_fhir_however_it_is_saved(tmp_path, name, save):
         ("a.csv", f"id,text\n1,{in_base64('SECRET has a mass.')}", "line 2, column 'text'.*base64"),
         ("a.hl7", message("OBR|1", obx("^AP^PDF^Base64^SECRET", "ED")), "line 2: .* only an att"),
         ("a.hl7", message("PID|1||SECRET"), "no OBR segment"),
+        ("a.hl7", message("OBR|1", obx("a"), "?" + obx("SECRET")), "line 4: neither a segment"),
         ("a.hl7", "PID|1||SECRET", "line 1: a message must start with MSH"),
         ("a.csv", "SECRET has no mass\nThe lungs are clear today\n", "first row may be a report"),
         ("a.csv", "A,Small SECRET\nB,The lungs are clear today\n", "first row may be a report"),

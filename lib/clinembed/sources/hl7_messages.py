@@ -22,7 +22,9 @@ COLUMNS = (
 _FRAMING = "\x0b\x1c\ufeff"  # interface engines put the first two around a message
 _START = re.compile(rf"[\s{_FRAMING}]*(?:MSH|FHS|BHS)[^\w\s]{{5,6}}")
 _HEADER = re.compile(r"MSH([^\w\s])(?:(?!\1)[^\w\s]){4,5}\1")
-_BATCH = ("FHS", "BHS", "BTS", "FTS")
+_NAME = re.compile("[A-Z][A-Z0-9]{2}")
+_BATCH = ("FHS|", "BHS|", "BTS|", "FTS|")
+_TEXT_FIELDS = {"OBX": 5, "NTE": 3}
 _READ = ("MSH", "PID", "ORC", "OBR", "OBX", "NTE")
 _TEXT_TYPES = ("TX", "FT", "ST", "")
 _WITHDRAWN = ("D", "W")  # deleted, and posted for the wrong patient
@@ -38,6 +40,7 @@ def is_hl7(start: str) -> bool:
 def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Iterator[Row]:
     """Yield a row of `COLUMNS` for each report, and count what is left unread."""
     for segments in _messages(lines, where):
+        segments = [segment for segment in segments if segment[1].startswith(_READ)]
         message = hl7.parse("\r".join(text for _, text in segments))
         if _part(message[0], 9) != "ORU":
             passed_over["Messages not read, for not being ORU"] += 1
@@ -56,37 +59,48 @@ def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Ite
 
 
 def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
-    """Yield the segments that are read, for one message at a time."""
+    """Yield the segments of one message at a time."""
     segments: Segments = []
-    start, bar, size, reading = 0, "", 0, False
+    bar, size = "", 0
     for number, line in enumerate(lines, start=1):
         line = line.strip(_FRAMING + "\r\n")
-        if not line.strip() or (line[:3] in _BATCH and is_hl7(line)):
+        bare = line.lstrip()
+        if not bare or bare.startswith(_BATCH):
             continue
-        if (header := _HEADER.match(line.lstrip())) and len(set(header[0])) == len(header[0]) - 1:
+        if (header := _HEADER.match(bare)) and len(set(header[0])) == len(header[0]) - 1:
             if segments:
                 yield segments
-            segments, start, bar, size, line = [], number, header[1], 0, line.lstrip()
-        elif not segments or line.startswith(f"MSH{bar}"):
+            segments, bar, size = [], header[1], 0
+        elif not segments or bare.startswith(f"MSH{bar}"):
             raise InputError(
                 f"{where}, line {number}: a message must start with MSH and its separators, as in "
                 "MSH|^~\\&|. Export it again."
             )
-        size += len(line)
-        if size > LONGEST or number - start > MOST_PARTS:
+        if bare.startswith(f"ADD{bar}"):
+            segments[-1] = (segments[-1][0], segments[-1][1] + bare[4:])
+        elif bare[3:4] == bar and _NAME.match(bare):
+            segments.append((number, bare))
+        elif _goes_on(segments[-1][1], line, bar):
+            segments[-1] = (segments[-1][0], f"{segments[-1][1]}\n{line}")
+        elif not _NAME.fullmatch(bare):  # which would be an empty segment
             raise InputError(
-                f"{where}, line {start}: the message is past the limit of {LONGEST:,} characters "
-                f"and {MOST_PARTS:,} segments. Export it without its attachments."
+                f"{where}, line {number}: neither a segment nor more of a report's text. Remove "
+                "the line, or export the message again."
             )
-        is_segment = line[3:4] in (bar, "") and line[:3].isalnum() and line[:3].isupper()
-        if is_segment and line[:4] not in (f"ADD{bar}", line[:3]):
-            if reading := line[:3] in _READ:
-                segments.append((number, line))
-        elif reading:  # a segment goes on after ADD, or after a line end that nobody escaped
-            rest = line[4:] if line.startswith(f"ADD{bar}") else "\n" + line
-            segments[-1] = (segments[-1][0], segments[-1][1] + rest)
+        size += len(line)
+        if size > LONGEST or number - segments[0][0] > MOST_PARTS:
+            raise InputError(
+                f"{where}, line {segments[0][0]}: the message is past the limit of {LONGEST:,} "
+                f"characters and {MOST_PARTS:,} segments. Export it without its attachments."
+            )
     if segments:
         yield segments
+
+
+def _goes_on(segment: str, line: str, bar: str) -> bool:
+    """Whether a line follows a line end that the sender left unescaped in a text."""
+    is_open = segment.count(bar) == _TEXT_FIELDS.get(segment[:3])
+    return is_open and not any(f"{name}{bar}" in line for name in _READ)
 
 
 @dataclass
@@ -170,10 +184,10 @@ def _text(order: _Order, passed_over: Counter[str]) -> str:
             passed_over["Observations not read, for being withdrawn"] += 1
         elif _part(segment, 2) in _TEXT_TYPES:
             lines += _lines(segment, 5)
-        elif _part(segment, 2) == "ED":
-            attachments.append(segment)
         else:
             others += 1
+            if _part(segment, 2) == "ED":
+                attachments.append(segment)
     if attachments and not any(map(str.strip, lines)):
         lines = [text for text in map(_attached, attachments) if text is not None]
         if not lines:
@@ -181,9 +195,7 @@ def _text(order: _Order, passed_over: Counter[str]) -> str:
                 "the report is only an attachment, such as a PDF. Export the reports as text."
             )
         others -= len(lines)
-    passed_over["Observations not read, for being numbers, codes or attachments"] += others + len(
-        attachments
-    )
+    passed_over["Observations not read, for not being text"] += others
     if any(map(str.strip, lines)):
         passed_over["Comments (NTE) not read"] += len(order.comments)
     else:

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -97,11 +98,11 @@ class _Parts:
         return rows
 
     def _number(self, row: Row) -> int:
-        try:
-            return int(plain_word(row.cell(self._table.at["line"])))
-        except ValueError:
-            problem = "not a whole number, so the row's place in its report is unknown. Fill it in."
-            raise self._table.error(row, problem, self._table.at["line"]) from None
+        with suppress(ValueError):
+            if (number := float(plain_word(row.cell(self._table.at["line"])))).is_integer():
+                return int(number)
+        problem = "not a whole number, so the row's place in its report is unknown. Fill it in."
+        raise self._table.error(row, problem, self._table.at["line"])
 
     def _check_patient(self) -> None:
         table, at = self._table, self._table.at.get("patient")

@@ -121,7 +121,7 @@ def _table(
         blocks = read()
         start = next(blocks, "")
         lines = lines_of(itertools.chain([start], blocks), where)
-        if suffix == ".hl7" or hl7_messages.is_hl7(start):
+        if (start and suffix == ".hl7") or hl7_messages.is_hl7(start):
             yield Row(0, hl7_messages.COLUMNS)
             yield from hl7_messages.hl7_rows(lines, where, passed_over)
         else:

@@ -23,6 +23,7 @@ _BARE_FOOTER = re.compile(
 )
 _FOOTER = re.compile(rf"{_BARE_FOOTER.pattern}|.* total|total .*|sum|count|average")
 _LONGEST_FOOTER = 40
+_NUMBER = re.compile(r"\d[\d.,e+]*")
 _NO_HEADER = "Add a row of names, such as id,text."
 
 
@@ -85,8 +86,8 @@ class ReportTable:
         if role == "patient":  # a column that is just "Patient" holds names, which two may share
             found += [at for at, n in enumerate(self.names) if column_names.is_patient_number(n)]
             found.sort(key=lambda at: self._keys[at] == "patient")
-        if role == "line":
-            found = [at for at in found if any(map(str.isdecimal, self._start_of(at)))]
+        if role == "line":  # in MRI, a sequence has a name
+            found = [at for at in found if "line" in self._keys[at] or self._has_numbers(at)]
         return next(iter(found), None)
 
     def _start_of(self, column: int) -> list[str]:
@@ -94,10 +95,14 @@ class ReportTable:
             plain_word(row.cells[column][:_START]) for row in self._head if column < len(row.cells)
         ]
 
+    def _has_numbers(self, column: int) -> bool:
+        return any(_NUMBER.fullmatch(cell) for cell in self._start_of(column))
+
     def seems_in_parts(self) -> bool:
         """Whether a column numbers the rows of each report, and not those of the file."""
-        numbers = [] if self.at["line"] is None else self._start_of(self.at["line"])
-        return 1 < len(set(numbers)) < len(numbers)
+        if (at := self.at["line"]) is None or not self._has_numbers(at):
+            return False
+        return 1 < len(set(self._start_of(at))) < len(self._head)
 
     def likely_patients(self) -> list[str]:
         """The columns that may name the patient, although none has a usual name."""
