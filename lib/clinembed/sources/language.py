@@ -1,16 +1,14 @@
 """Whether a corpus is in English, the only language of the rules for identifiers and negation."""
 
 import random
-import re
 from collections import Counter
 from functools import cache
 from typing import Any
 
 # No other language has these words, and few English reports lack them all.
-_ENGLISH = re.compile(
-    r"\b(?:the|and|with|without|there|right|left|findings|unremarkable|chest|lungs?|heart|clear"
-    r"|small|large|seen|none|effusion)\b",
-    re.IGNORECASE,
+_ENGLISH = frozenset(
+    {"the", "and", "with", "without", "there", "right", "left", "small", "large", "seen", "clear"}
+    | {"none", "findings", "unremarkable", "chest", "lung", "lungs", "heart", "effusion"}
 )
 _SAMPLE, _READ = 200, 500  # texts, and characters of each
 _SHORTEST = 25  # bytes that can tell a language, so fewer characters in Chinese
@@ -39,13 +37,14 @@ class LanguageCheck:
             return
         self._texts += 1
         # A foreign report may quote a line of English.
-        if len(_ENGLISH.findall(text, 0, _READ)) > min(len(text), _READ) // 250:
+        start = text[:_READ]
+        if len(_ENGLISH.intersection(start.lower().split())) > len(start) // 250:
             return
         self._doubtful += 1
         if len(self._sample) < _SAMPLE:
-            self._sample.append(text[:_READ])
+            self._sample.append(start)
         elif (place := self._random.randrange(self._doubtful)) < _SAMPLE:
-            self._sample[place] = text[:_READ]
+            self._sample[place] = start
 
     def other_language(self) -> str | None:
         """Return the likeliest language, if most texts are not in English."""

@@ -177,9 +177,5 @@ def _parquet(where: str, opener: Opener) -> Iterator[Row]:
         raise InputError(f"{where}: not a readable Parquet file ({error})") from error
 
 
-def as_cell(value: Any) -> str:
-    return typed_row("the query", 0, [""], [value]).cells[0]
-
-
 def json_objects(path: Path) -> Iterator[Record]:
     return json_records([read_text(path)], str(path))

@@ -72,19 +72,20 @@ def numbered_reports(table: ReportTable, set_aside: Counter[str]) -> Iterator[Re
 
 def decoded(table: ReportTable, report: Report) -> Report:
     """Return the report with plain text in place of RTF and escapes."""
-    rows = [list(part.cells) for part in report.parts]
-    changed = False
+    plain = {}
     for at in table.text_at:
-        written = [row[at] for row in rows]
+        written = [part.cells[at] for part in report.parts]
         try:
-            plain = plain_parts(written)
+            if (texts := plain_parts(written)) != written:
+                plain[at] = texts
         except Unreadable as error:
             raise table.error(report.row, str(error), at) from None
-        changed |= plain != written
-        for row, text in itertools.zip_longest(rows, plain, fillvalue=""):
-            row[at] = text
-    if not changed:
+    if not plain:
         return report
+    rows = [list(part.cells) for part in report.parts]
+    for at, texts in plain.items():
+        for place, row in enumerate(rows):  # RTF has become one text
+            row[at] = texts[place] if place < len(texts) else ""
     parts = [Row(report.row.line, tuple(row)) for row in rows]
     while len(parts) > 1 and not table.text(parts[-1]):
         parts.pop()

@@ -77,6 +77,8 @@ def left_out_of_folds(summary: Summary) -> str:
         parts.append(
             f"Not drawn at random, and so used for training alone: {counted(n, 'report')}."
         )
+    if "strata" in summary:
+        parts.append("Test reports were drawn in strata, so these shares are not the corpus's.")
     return " ".join(parts)
 
 
