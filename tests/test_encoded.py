@@ -1,6 +1,9 @@
 """Plain text from RTF and escapes, and prose that only looks like them."""
 
 import base64
+import json
+import quopri
+import urllib.parse
 
 import pytest
 from hypothesis import given
@@ -13,6 +16,7 @@ WORDS = st.sampled_from(
     ["No", "effusion", "5 µm", "a|b^c~d&e", "{x}", "s\\p", "\n", "\t", " ", "≤😀"]
 )
 REPORTS = st.lists(WORDS, max_size=12).map(lambda words: f"Chest\nMRN {''.join(words)}.")
+NOTE = "Patient: Renée Okafor. No pneumothorax. The heart is normal in size.".encode()
 
 
 def as_copy(text):
@@ -34,7 +38,10 @@ def as_rtf(text):
 @given(REPORTS)
 @pytest.mark.parametrize(
     "layers",
-    [(as_copy,), (as_hl7,), (as_rtf,), (as_hl7, as_copy), (as_rtf, as_copy), (as_rtf, as_hl7)],
+    [
+        *[(as_copy,), (as_hl7,), (as_rtf,), (as_copy, as_copy)],
+        *[(as_hl7, as_copy), (as_rtf, as_copy), (as_rtf, as_hl7)],
+    ],
 )
 def test_a_report_comes_back_from_under_each_wrapping(layers, report):
     wrapped = report
@@ -61,6 +68,10 @@ def test_rtf_may_be_cut_into_rows_anywhere(report, size):
         "[**Hospital 1**] {sic} b'day",
         "<?xml version='1.0'?><html><p>Clear.</p></html>",
         "a" * 100,
+        "-" * 70 + "\nNormal",
+        "<b><i>Clear.</i></b>",
+        "<report>Clear.</report>",
+        "EF=55%, stenosis 40%-60%, HR=20\nPID 12",
     ],
 )
 def test_prose_is_left_as_it_is(prose):
@@ -73,6 +84,9 @@ def test_prose_is_left_as_it_is(prose):
         (r"There is no\neffusion", "There is no\neffusion"),
         (r"s\p CABG\r\nNo mass", "s\\p CABG\nNo mass"),
         (r"\H\No\N\ mass\.sp 2\right\X0D0A\s\p\.in+4\op", "No mass\nright\ns\\p op"),
+        (r"Pneumothorax:\tnone", "Pneumothorax:\tnone"),
+        ("MRN:_x000D_\n48213", "MRN:\n48213"),
+        (json.dumps("Dr.\xa0Renée 😀\nNo mass")[1:-1], "Dr.\xa0Renée 😀\nNo mass"),
         (r"{\rtf1 First.}{\rtf1 Addendum.} Signed.", "First.\nAddendum.\nSigned."),
         (r"{\rtf1 MRN:\cell 48213\cell\row}", "MRN:\t48213"),
     ],
@@ -94,6 +108,18 @@ def test_untidy_encodings(written, plain):
         ("%PDF-1.4", "PDF"),
         ("b'No mass.\\n'", "bytes"),
         ("\\x" + b"No pneumothorax.".hex(), "hexadecimal"),
+        (NOTE.hex(), "hexadecimal"),
+        ('{"No mass.","Clear."}', "array"),
+        ("OBX|1|TX|||No mass.", "HL7 message"),
+        ("<Report><Name>Okafor</Name></Report>", "XML"),
+        ("System.Byte[]", "name of an object"),
+        (urllib.parse.quote(NOTE), "percent-encoded"),
+        (quopri.encodestring(NOTE).decode(), "quoted-printable"),
+        ("Content-Type: text/plain\n\nTm8gbWFzcy4=", "MIME"),
+        (as_copy(base64.encodebytes(NOTE).decode()), "base64"),
+        (base64.encodebytes(NOTE).decode().replace("\n", " "), "base64"),
+        ("^TEXT^^Base64^Tm8gbWFzcy4=", "base64"),
+        (base64.b64encode("No mass.".encode("utf-16")).decode(), "base64"),
         (base64.b64encode(b"No pneumothorax.").decode(), "base64"),
         (base64.encodebytes(bytes(range(256))).decode(), "base64"),
     ],

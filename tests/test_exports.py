@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clinembed import InputError, load_model, read_reports
+from clinembed import InputError, find_mentions, load_model, read_reports
 from clinembed.cli import main
 from clinembed.corpus.build import read_documents
 from clinembed.presentation.sentences.corpus import import_notes, warnings_of
@@ -183,6 +183,16 @@ def test_a_feed_with_all_that_interfaces_add(tmp_path, end, caplog):
     assert not caplog.text
 
 
+def test_an_indication_that_only_its_code_names_is_no_finding(tmp_path):
+    rows = [("^Clinical history", "Pneumothorax."), ("^Report", "Clear."), ("IMP", "Normal.")]
+    feed = message("OBR|1||A", *(f"OBX|1|TX|{code}||{text}" for code, text in rows))
+    (text,) = texts(write(tmp_path / "a.hl7", feed)).values()
+    assert text == "HISTORY:\nPneumothorax.\nFINDINGS:\nClear.\nNormal."
+    assert [mention.section for mention in find_mentions(text, ["pneumothorax", "clear"])] == [
+        *("history", "findings")
+    ]
+
+
 def test_the_last_version_of_a_report_can_be_kept(tmp_path, imported):
     versions = [("A", "Preliminary."), ("B", "Only."), ("A", "Final.")]
     feed = "".join(message("PID|1||7", f"OBR|1||{name}", obx(text)) for name, text in versions)
@@ -222,6 +232,7 @@ def bulk_export(folder):
     ("name", "save"),
     [
         ("a.ndjson", lambda path: write(path, "\r\n".join(LINES))),
+        ("a.txt", lambda path: write(path, "\n".join(LINES).replace('="', '"'))),
         ("a.json", lambda path: write(path, json.dumps(BUNDLE, indent=2))),
         ("b.json", lambda path: write(path, json.dumps({"id": "x"} | BUNDLE))),
         ("a.zip", lambda path: zipped(path, {f"{n}.json": x for n, x in enumerate(LINES)})),
@@ -253,6 +264,12 @@ def test_fhir_however_it_is_saved(tmp_path, name, save):
         ("a.hl7", message("OBR|1", obx("^AP^PDF^Base64^SECRET", "ED")), "line 2: .* only an att"),
         ("a.hl7", message("PID|1||SECRET"), "no OBR segment"),
         ("a.hl7", message("OBR|1", obx("a"), "?" + obx("SECRET")), "line 4: neither a segment"),
+        ("a.hl7", message("OBR|1", obx("Clear | SECRET")), "line 2: a bar in the text"),
+        ("a.hl7", message("OBR|1", obx("a")) + "OBX|2|TX|||SECRET", "line 4: the file ends inside"),
+        ("a.hl7", message("PID|1||SECRET", kind="ADT"), "no report. .* not being ORU: 1"),
+        ("a.ndjson", {"resourceType": "Patient"}, "no report. .* not being reports: 1"),
+        ("a.txt", "{\\rtf1\nSECRET has no mass today\\par}", "Give the folder"),
+        ("a.xml", "<a>\nSECRET has no mass today\n</a>", ".xml files cannot be read"),
         ("a.hl7", "PID|1||SECRET", "line 1: a message must start with MSH"),
         ("a.csv", "SECRET has no mass\nThe lungs are clear today\n", "first row may be a report"),
         ("a.csv", "A,Small SECRET\nB,The lungs are clear today\n", "first row may be a report"),
@@ -311,6 +328,26 @@ def test_a_row_of_totals_is_accounted_for(imported, tmp_path):
     assert (len(documents), summary["read"], summary["set_aside"]["totals"]) == (3, 4, 1)
     path = write(tmp_path / "a.txt", "id|text\nTotal|Total collapse.\n2|Total\n(2 rows)\n")
     assert texts(path) == {"Total": "Total collapse.", "2": "Total"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "id|text\n--|----\n1|The lungs are clear.\n\n(1 rows affected)\n"),
+        ("a.csv", "text,age,id\nThe lungs are clear.,67,1\n,67,Total\n"),
+        ("a.csv", "Case,Rad Read\n1,The lungs are clear.\n"),
+        ("a.jsonl", '{"text": "The lungs are clear.", "mood": "\\ud83d"}'),
+    ],
+)
+def test_an_untidy_table_gives_its_one_report(tmp_path, name, content):
+    assert texts(write(tmp_path / name, content)) == {"1": "The lungs are clear."}
+
+
+def test_a_folder_s_readme_is_no_report(tmp_path):
+    write(tmp_path / "1.txt", "Clear.")
+    write(tmp_path / "README.txt", "Exported on Monday.")
+    with pytest.warns(UserWarning, match=r"Files not read.*: 1\."):
+        assert texts(tmp_path) == {"1": "Clear."}
 
 
 def test_patient_mrn_is_the_patient(imported):

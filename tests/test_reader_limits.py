@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from capped import capped
-from clinembed import InputError, read_reports
+from clinembed import InputError, load_vectors, read_reports
 from clinembed.cli import main
 from clinembed.sources.bundles import read_bundle
 from test_applying import export
@@ -42,6 +42,15 @@ def refused(path, problem, **options):
 )
 def test_a_small_file_that_swells_is_refused(tmp_path, name, start, filling, problem):
     refused(write(tmp_path / name, swollen(start, filling)), problem)
+
+
+def test_nor_does_a_file_of_vectors_swell(tmp_path):
+    path = write(tmp_path / "a.vec.gz", swollen(b"lung 0.5 0.5\n" * 3, b"a"))
+    with pytest.raises(InputError, match="line 4 has more than 1,000,000 bytes"):
+        capped(load_vectors, path, megabytes=100)
+    write(tmp_path / "vectors.json", "[" * 100_000)
+    with pytest.raises(InputError, match="nested too deeply"):
+        capped(load_vectors, tmp_path, megabytes=100)
 
 
 def test_a_report_is_not_joined_without_end(tmp_path):

@@ -78,7 +78,7 @@ def test_a_folder_or_an_archive_of_text_files(tmp_path):
         write(tmp_path / "in" / name, text)
     zipped(tmp_path / "in.zip", files)
     for name in ("in", "in.zip"):
-        with pytest.warns(UserWarning, match="not being .txt: 1"):
+        with pytest.warns(UserWarning, match="not being .txt or .rtf reports: 1"):
             reports = read_reports(tmp_path / name)
         assert reports.values.tolist() == [["a/001", "First.\nLine."], ["b", "Second."]]
 

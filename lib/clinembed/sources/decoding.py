@@ -62,6 +62,13 @@ def damaged(path: str | Path, encoding: str, line: int) -> InputError:
     )
 
 
+def well_formed(text: str) -> str:
+    """Escapes can spell half of a character, such as a cut emoji, which no file could store."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def split_lines(text: str) -> list[str]:
     """Split at LF, CRLF and CR alone; `str.splitlines` also splits where no editor does."""
     return re.split(r"\r\n|\r|\n", text)

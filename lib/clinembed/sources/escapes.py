@@ -1,11 +1,12 @@
-"""The backslash escapes of HL7 v2, and of the text that PostgreSQL's COPY and MySQL write."""
+"""The escapes of HL7 v2, of Excel, and of the text that PostgreSQL's COPY and MySQL write."""
 
+import json
 import re
 
 import hl7
 from hl7.util import unescape
 
-from clinembed.sources.decoding import decode
+from clinembed.sources.decoding import decode, well_formed
 
 # The library drops what follows a stray backslash, and logs the whole report when it does. It is
 # therefore given one well-formed escape at a time.
@@ -16,10 +17,12 @@ _LAYOUT = {"H": "", "N": "", ".br": "\n", ".sp": "\n", ".ce": "\n", ".in": " ", 
 
 _COPY = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "v": "\v", "b": "\b", "\\": "\\"}
 _COPY_ESCAPE = re.compile(r"\\(.)")
+_JSON_ESCAPES = re.compile(r"(?<!\\)(?:\\u[0-9A-Fa-f]{4})+")
 _NEVER_TYPED = re.compile(r"\\[nrt](?![a-z])")
 # People also type a backslash for a slash, as in left\right and benign\normal.
 _TYPED = re.compile(
-    r"\\(?:[rtfvb][a-z]|n(?:o\b|ot\b|on|ew|ormal|ote|od[eu]|eg|eck|erv|euro|ausea|umb|ecro|eopl))"
+    r"(?<![:.;])\\"
+    r"(?:[rtfvb][a-z]|n(?:o\b|ot\b|on|ew|ormal|ote|od[eu]|eg|eck|erv|euro|ausea|umb|ecro|eopl))"
 )
 
 
@@ -37,6 +40,15 @@ def unescape_hl7(text: str, message: hl7.Container = _USUAL_SEPARATORS) -> str:
     return re.sub(f"{mark}({_HL7}){mark}", meaning, text)
 
 
+def unescape_excel(text: str) -> str:
+    """A workbook's line ends stay spelled out in a table that pandas saved from it."""
+    if "_x00" not in text:
+        return text
+    from openpyxl.utils import escape  # slow to import
+
+    return well_formed(escape.unescape(text))
+
+
 def unescape_copy(text: str) -> str:
     """Decode a text that bears the marks of COPY, and return any other as it is.
 
@@ -44,9 +56,12 @@ def unescape_copy(text: str) -> str:
     """
     if "\\" not in text or "\n" in text.strip() or "\r" in text.strip():
         return text
+    is_hl7 = _HL7_ESCAPE.search(text)
+    if not is_hl7:  # JSON has these too, but so has RTF under HL7's escapes
+        text = _JSON_ESCAPES.sub(lambda found: well_formed(json.loads(f'"{found[0]}"')), text)
     escapes = list(_COPY_ESCAPE.finditer(text))
     if all(escape[1] in _COPY for escape in escapes):
         escaped = not all(_TYPED.match(text, escape.start()) for escape in escapes)
     else:  # a script replaced the line ends, and left other backslashes alone
-        escaped = bool(_NEVER_TYPED.search(text)) and not _HL7_ESCAPE.search(text)
+        escaped = bool(_NEVER_TYPED.search(text)) and not is_hl7
     return _COPY_ESCAPE.sub(lambda e: _COPY.get(e[1], e[0]), text) if escaped else text

@@ -13,6 +13,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from clinembed.errors import InputError
 from clinembed.sources.column_names import TEXT_KEYS
+from clinembed.sources.decoding import well_formed
 from clinembed.sources.encoded import attached_text
 from clinembed.sources.json_records import Record
 from clinembed.sources.tables import Row, name_key
@@ -21,6 +22,8 @@ from clinembed.sources.values import Unreadable
 COLUMNS = ("id", "patient_id", "date", "description", "status", "error_flag", "text")
 _REPORTS = ("DiagnosticReport", "DocumentReference")
 _WITHDRAWN = {"entered-in-error", "cancelled"}
+_ONLY_CONCLUSION = "Reports that have only a conclusion, which was read"
+_NO_TEXT = "Reports with no attachment or conclusion; a narrative is a summary, and is not read"
 _PATIENT = re.compile(r"Patient/[^/]+")  # without the server's address or the version
 
 
@@ -83,7 +86,8 @@ def fhir_rows(records: Iterable[Record], where: str, passed_over: Counter[str]) 
         try:
             for resource in _resources(record):
                 if resource.get("resourceType") in _REPORTS:
-                    yield Row(line, _cells(_Report.model_validate(resource), passed_over))
+                    cells = _cells(_Report.model_validate(resource), passed_over)
+                    yield Row(line, tuple(map(well_formed, cells)))
                 else:
                     passed_over["Resources not read, for not being reports"] += 1
         except ValidationError as error:
@@ -105,11 +109,13 @@ class _Bundle(BaseModel):
 
 
 def _resources(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if record.get("resourceType") != "Bundle":
-        yield _without_nulls(record)
-        return
-    for entry in _Bundle.model_validate(record).entry:
-        yield from _resources({"id": entry.fullUrl} | entry.resource)
+    waiting = [record]  # a Bundle may hold Bundles
+    while waiting:
+        if (resource := _without_nulls(waiting.pop())).get("resourceType") != "Bundle":
+            yield resource
+            continue
+        entries = _Bundle.model_validate(resource).entry
+        waiting += ({"id": entry.fullUrl} | entry.resource for entry in reversed(entries))
 
 
 def _without_nulls(value: Any, depth: int = 4) -> Any:
@@ -141,9 +147,7 @@ def _text(report: _Report, passed_over: Counter[str]) -> str:
     attachments = report.presentedForm + [content.attachment for content in report.content]
     attachments = [one for one in attachments if one.data or one.url]
     if not attachments:
-        passed_over["Reports that have only a conclusion, which was read"] += bool(
-            report.conclusion
-        )
+        passed_over[_ONLY_CONCLUSION if report.conclusion else _NO_TEXT] += 1
         return report.conclusion
     by_type: dict[str, list[str]] = {}
     for one in attachments:

@@ -1,5 +1,6 @@
 """Reports from HL7 v2 ORU messages: one for each OBR segment, with the text of its OBX segments."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,9 @@ _READ = ("MSH", "PID", "ORC", "OBR", "OBX", "NTE")
 _TEXT_TYPES = ("TX", "FT", "ST", "")
 _WITHDRAWN = ("D", "W")  # deleted, and posted for the wrong patient
 _CANCELLED = "X"
+_BACKGROUND = re.compile(r"(?i)history|indication|reason for (?:exam|study)|comparison")
+_HEADED = re.compile(r"\s*(?:[A-Z][A-Z ]{4,40}|(?i:findings|impression|history|indication)):")
+_WORD = re.compile(r"[^\W\d]{3}")
 
 Segments = list[tuple[int, str]]  # each with its line
 
@@ -42,7 +46,7 @@ def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Ite
     for segments in _messages(lines, where):
         segments = [segment for segment in segments if segment[1].startswith(_READ)]
         message = hl7.parse("\r".join(text for _, text in segments))
-        if _part(message[0], 9) != "ORU":
+        if not _part(message[0], 9).startswith("ORU"):
             passed_over["Messages not read, for not being ORU"] += 1
             continue
         orders = _orders(message, [line for line, _ in segments])
@@ -63,7 +67,7 @@ def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
     segments: Segments = []
     bar, size = "", 0
     for number, line in enumerate(lines, start=1):
-        line = line.strip(_FRAMING + "\r\n")
+        is_ended, line = line.endswith(("\r", "\n", "\x1c")), line.strip(_FRAMING + "\r\n")
         bare = line.lstrip()
         if not bare or bare.startswith(_BATCH):
             continue
@@ -93,8 +97,14 @@ def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
                 f"{where}, line {segments[0][0]}: the message is past the limit of {LONGEST:,} "
                 f"characters and {MOST_PARTS:,} segments. Export it without its attachments."
             )
-    if segments:
-        yield segments
+    if not segments:
+        return
+    last = [text.count(bar) for _, text in segments[-2:] if text.startswith("OBX")]
+    if not is_ended and len(last) == 2 and last[1] <= _TEXT_FIELDS["OBX"] < last[0]:
+        raise InputError(
+            f"{where}, line {number}: the file ends inside a report's text. Copy it again."
+        )
+    yield segments
 
 
 def _goes_on(segment: str, line: str, bar: str) -> bool:
@@ -177,17 +187,39 @@ def _lines(segment: hl7.Segment, number: int) -> list[str]:
     return ["" if line == '""' else unescape_hl7(line, segment) for line in lines]
 
 
+def _under_headings(observations: list[hl7.Segment]) -> Iterator[str]:
+    """Some senders name a section only in OBX-3, and an indication would pass for a finding."""
+    background = None
+    for name, run in itertools.groupby(observations, key=lambda segment: _part(segment, 3, 2)):
+        lines = [line for segment in run for line in _observed(segment)]
+        follows, background = background, _BACKGROUND.search(name)
+        if (background or follows) and not _HEADED.match(" ".join(lines[:5])):
+            yield f"{background[0].upper() if background else 'FINDINGS'}:"
+        yield from lines
+
+
+def _observed(segment: hl7.Segment) -> list[str]:
+    """Text has no units or range, so words in those fields are the rest of the text."""
+    if _part(segment, 2) in ("TX", "FT") and _WORD.search(_part(segment, 6) + _part(segment, 7)):
+        raise Unreadable(
+            "a bar in the text is not escaped, and would cut it short. Write it as \\F\\, or "
+            "export the report as a table."
+        )
+    return _lines(segment, 5)
+
+
 def _text(order: _Order, passed_over: Counter[str]) -> str:
-    lines, attachments, others = [], [], 0
+    texts, attachments, others = [], [], 0
     for segment in order.observations:
         if _part(segment, 11) in _WITHDRAWN:
             passed_over["Observations not read, for being withdrawn"] += 1
         elif _part(segment, 2) in _TEXT_TYPES:
-            lines += _lines(segment, 5)
+            texts.append(segment)
         else:
             others += 1
             if _part(segment, 2) == "ED":
                 attachments.append(segment)
+    lines = list(_under_headings(texts))
     if attachments and not any(map(str.strip, lines)):
         lines = [text for text in map(_attached, attachments) if text is not None]
         if not lines:

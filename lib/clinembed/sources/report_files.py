@@ -23,7 +23,7 @@ from clinembed.sources.tables import Row
 from clinembed.sources.text_stream import JSON, lines_of, read_to_end, text_blocks
 
 _MIMIC = re.compile(r"(?:^|/)p(\d+)/s(\d+)\.txt$")
-_ABOUT_THE_FOLDER = re.compile(r"(?i)(readme|license|licence|sha256sums|log)\.txt")
+_ABOUT_THE_FOLDER = re.compile(r"(?i)(?:[^/]*/)?(readme|license|licence|sha256sums)\.txt")
 _HL7 = (".hl7", ".oru", ".msg", ".dat", ".txt", "")
 _PROBED = 3  # files of each ending whose content is looked at
 
@@ -58,22 +58,22 @@ class ReportFiles:
         self._passed_over = passed_over
         self._by_ending: dict[str, list[int]] = {}
         for at, name in enumerate(names):
-            self._by_ending.setdefault(_ending(name), []).append(at)
+            if not _ABOUT_THE_FOLDER.fullmatch(name):
+                self._by_ending.setdefault(_ending(name), []).append(at)
 
     def rows(self, fewest_texts: int = 1) -> Iterator[Row]:
         """Yield the header and the rows of the commonest kind of report; nothing if it has none."""
         messages, resources = self._holding(_HL7, self._is_hl7), self._holding(JSON, self._is_fhir)
         texts = self._texts() if ".txt" not in map(self._ending_at, messages) else []
-        proper = sum(not _ABOUT_THE_FOLDER.fullmatch(self._names[at]) for at in texts)
         studies = [at for at in texts if _MIMIC.search(self._names[at])]
-        if messages and len(messages) >= max(proper, len(resources)):
+        if messages and len(messages) >= max(len(texts), len(resources)):
             yield from self._read(messages, "HL7", hl7_messages.COLUMNS, self._messages)
-        elif resources and len(resources) >= proper:
+        elif resources and len(resources) >= len(texts):
             yield from self._read(resources, "FHIR", fhir.COLUMNS, self._resources)
-        elif 2 * len(studies) > proper:
+        elif 2 * len(studies) > len(texts):
             yield from self._read(studies, "MIMIC-CXR's reports", MIMIC_CXR, self._study)
         elif len(texts) >= fewest_texts:
-            yield from self._read(texts, ".txt", ("id", "text"), self._report)
+            yield from self._read(texts, ".txt or .rtf reports", ("id", "text"), self._report)
 
     def _read(
         self,
@@ -140,9 +140,6 @@ class ReportFiles:
         yield study, subject, self._text(at)
 
     def _messages(self, at: int) -> Iterator[tuple[str, ...]]:
-        if _ABOUT_THE_FOLDER.fullmatch(self._names[at]):
-            self._passed_over["Files not read, for not being HL7"] += 1
-            return
         lines = lines_of(self._blocks(at), self._place(at))
         for row in hl7_messages.hl7_rows(lines, self._place(at), self._passed_over):
             yield row.cells

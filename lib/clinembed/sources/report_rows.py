@@ -4,6 +4,7 @@ import bz2
 import gzip
 import itertools
 import lzma
+import re
 import warnings
 import zipfile
 from collections import Counter
@@ -14,7 +15,7 @@ from typing import Any
 
 from clinembed.errors import InputError
 from clinembed.files import files_under
-from clinembed.sources import fhir, hl7_messages
+from clinembed.sources import fhir, hl7_messages, rich_text
 from clinembed.sources.decoding import read_text
 from clinembed.sources.delimited import stream_delimited
 from clinembed.sources.json_records import Record, json_records
@@ -35,6 +36,9 @@ from clinembed.sources.typed_cells import typed_row
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD = 20  # rows among which the header is sought
 _NULL = "\\N"  # as PostgreSQL and MySQL write it
+_RULE = re.compile(r"[\s|+]*-{2,}[-\s|+]*")  # under the header, from sqlcmd and psql
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".xml", ".html", ".htm", ".dcm")
 _KINDS = "a .txt or .rtf file for each report, HL7 messages, or FHIR resources"
 
 
@@ -50,14 +54,19 @@ def file_rows(
     """
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    passed_over = Counter[str]()
+    passed_over, rows = Counter[str](), 0
     with read_to_end(str(path)):
-        yield from _rows(path, expect, sheet, passed_over)
-    for what, count in (+passed_over).items():
+        for row in _rows(path, expect, sheet, passed_over):
+            rows += 1
+            yield row
+    notes = [f"{what}: {count:,}." for what, count in (+passed_over).items()]
+    if notes and rows == 1:
+        raise InputError(f"{path}: it holds no report. {' '.join(notes)} Give {_KINDS}.")
+    for text in notes:
         if note:
-            note(f"{what}: {count:,}.")
+            note(text)
         else:
-            warnings.warn(f"{path.name}: {what}: {count:,}.", stacklevel=1)
+            warnings.warn(f"{path.name}: {text}", stacklevel=1)
 
 
 def _rows(
@@ -115,17 +124,20 @@ def _table(
         raise InputError(f"{where}: a workbook cannot be read while it is compressed. Unpack it.")
     if suffix in (".parquet", ".pq"):
         yield from _parquet(where, opener)
-    elif suffix in JSON:
+        return
+    if suffix in _DOCUMENTS:
+        raise InputError(f"{where}: {suffix} files cannot be read. Give a table, {_KINDS}.")
+    start = next(blocks := read(), "")
+    lines = lines_of(itertools.chain([start], blocks), where)
+    if suffix in JSON or _JSON_START.match(start):
         yield from _json(where, lambda: json_records(read(), where), passed_over)
+    elif (start and suffix == ".hl7") or hl7_messages.is_hl7(start):
+        yield Row(0, hl7_messages.COLUMNS)
+        yield from hl7_messages.hl7_rows(lines, where, passed_over)
+    elif start.lstrip().startswith(rich_text.START):
+        raise InputError(f"{where}: RTF is read as one report. Give the folder that holds it.")
     else:
-        blocks = read()
-        start = next(blocks, "")
-        lines = lines_of(itertools.chain([start], blocks), where)
-        if (start and suffix == ".hl7") or hl7_messages.is_hl7(start):
-            yield Row(0, hl7_messages.COLUMNS)
-            yield from hl7_messages.hl7_rows(lines, where, passed_over)
-        else:
-            yield from _delimited(where, lines, expect)
+        yield from _delimited(where, lines, expect)
 
 
 def _json(
@@ -157,7 +169,9 @@ def _delimited(where: str, lines: Iterator[str], expect: Collection[str]) -> Ite
         for line, cells in records
     )
     head = first_rows(stream, _HEAD)
-    yield from itertools.chain(head[find_header(head, expect) :] if head else [], stream)
+    head = head[find_header(head, expect) :] if head else []
+    head[1:2] = [row for row in head[1:2] if not _RULE.fullmatch("|".join(row.cells))]
+    yield from itertools.chain(head, stream)
 
 
 def _parquet(where: str, opener: Opener) -> Iterator[Row]:

@@ -24,6 +24,7 @@ _BARE_FOOTER = re.compile(
 _FOOTER = re.compile(rf"{_BARE_FOOTER.pattern}|.* total|total .*|sum|count|average")
 _LONGEST_FOOTER = 40
 _NUMBER = re.compile(r"\d[\d.,e+]*")
+_DIGIT = re.compile(r"\d")
 _NO_HEADER = "Add a row of names, such as id,text."
 
 
@@ -118,9 +119,15 @@ class ReportTable:
             and sum(len(cell.split()) for cell in cells) >= _PROSE * len(cells)
         ]
 
+    def _heads_numbers(self, name: str) -> bool:
+        """A name without a digit is no value of a column whose every value has one."""
+        cells = self._start_of(self.names.index(name))
+        numbered = all(_DIGIT.search(cell) and " " not in cell for cell in cells)
+        return bool(name and cells) and numbered and not _DIGIT.search(name)
+
     def _heads_its_prose(self) -> bool:
         """Without one usual name, the first row may be a short report."""
-        if USUAL_KEYS.intersection(self._keys):
+        if USUAL_KEYS.intersection(self._keys) or any(map(self._heads_numbers, self.names)):
             return True
         return all(column_names.could_head_text(self.names[at]) for at in self._prose())
 
@@ -175,14 +182,15 @@ class ReportTable:
             yield row
 
     def _is_footer(self, row: Row) -> bool:
-        """Its first cell that is filled says so, and its text is that cell, a number or nothing."""
+        """Its id or its first filled cell says so, and its text has no other words."""
         texts = [row.cells[at] for at in self.text_at if at < len(row.cells)]
         if not self.has_footers or sum(map(len, texts)) > _LONGEST_FOOTER:
             return False
         first = next(filter(None, map(str.strip, row.cells)), "")
         if any(text.strip() == first for text in texts):
             return bool(_BARE_FOOTER.fullmatch(first))
-        return bool(_FOOTER.fullmatch(first)) and not any(map(str.isalpha, "".join(texts)))
+        said = _FOOTER.fullmatch(first) or _BARE_FOOTER.fullmatch(row.cell(self.at.get("id")))
+        return bool(said) and not any(map(str.isalpha, "".join(texts)))
 
     def text(self, row: Row) -> str:
         """The text keeps its outer spaces, or a tagger's offsets would shift."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from striprtf.striprtf import rtf_to_text
 
+from clinembed.sources.decoding import well_formed
 from clinembed.sources.values import Unreadable
 
 START = "{\\rtf"
@@ -60,7 +61,6 @@ def _document(rtf: str) -> str:
         raise Unreadable(f"the RTF holds tracked deletions, which would be read as text. {_REMEDY}")
     try:
         # The library ends a table's cell with a bar, which would part "MRN:" from its number.
-        text = rtf_to_text(_TABLE_CELL.sub(r"\\tab", rtf))
-        return str(text.encode("utf-16", "surrogatepass").decode("utf-16"))
+        return well_formed(rtf_to_text(_TABLE_CELL.sub(r"\\tab", rtf)))
     except (ValueError, LookupError, TypeError, OverflowError):
         raise Unreadable(f"the RTF is damaged. {_REMEDY}") from None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import decode
+from clinembed.sources.decoding import decode, well_formed
 from clinembed.sources.tables import NotText, Row
 
 _LISTS = (list, tuple, set, np.ndarray)
@@ -21,7 +21,7 @@ def typed_row(where: str, line: int, names: Sequence[str], values: Iterable[Any]
     """A value that has no text is refused only when it is read: other columns may hold any."""
     cells = []
     for name, value in zip(names, values, strict=True):
-        cell = value if type(value) is str else _as_text(value)
+        cell = well_formed(value) if type(value) is str else _as_text(value)
         if cell is None:
             what = "a list or an object" if isinstance(value, _NESTED) else "binary data"
             cell = NotText(_listing(value))

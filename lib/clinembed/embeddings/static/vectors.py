@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinembed.errors import InputError
+from clinembed.files import read_json
 
 FORMAT = 1
 Matrix = NDArray[np.float32]
@@ -188,7 +189,7 @@ class Vectors:
         """Read a folder written by `save`. The large arrays are mapped, not read."""
         folder = Path(folder)
         try:
-            header = json.loads((folder / "vectors.json").read_text(encoding="utf-8"))
+            header = read_json(folder / "vectors.json")
             if header["format"] > FORMAT:
                 raise ValueError(f"format {header['format']} needs a newer clinembed")
             subwords = documents = None

@@ -1,6 +1,5 @@
 """Read ELMo in its released form: `options.json` and TensorFlow's weights in HDF5."""
 
-import json
 from pathlib import Path
 
 import h5py
@@ -12,6 +11,7 @@ from clinembed.embeddings.contextual.elmo.characters import N_CHARACTERS
 from clinembed.embeddings.contextual.elmo.config import ElmoConfig
 from clinembed.embeddings.contextual.elmo.model import Elmo, ScalarMix
 from clinembed.errors import InputError
+from clinembed.files import read_json
 
 _REMEDY = "Use the options.json and the weights of one release."
 
@@ -41,7 +41,7 @@ def load_released(options_json: str | Path, weights_hdf5: str | Path) -> Elmo:
 
 def _read_options(path: Path) -> ElmoConfig:
     try:
-        options = json.loads(path.read_text(encoding="utf-8-sig"))
+        options = read_json(path)
         characters, lstm = options["char_cnn"], options["lstm"]
         return ElmoConfig(
             character_dimensions=characters["embedding"]["dim"],

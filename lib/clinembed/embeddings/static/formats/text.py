@@ -5,6 +5,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice, takewhile
 from typing import IO
 
@@ -14,6 +15,7 @@ from clinembed.embeddings.static.formats.selection import CUT_REMEDY, Malformed,
 from clinembed.embeddings.static.vectors import Vectors
 
 _SAMPLE_LINES = 50
+_LONGEST = 1_000_000  # bytes in a line, which is enough for 40,000 dimensions
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d{1,12})[ \t]+([1-9]\d{0,5})\s*")
 _NUMBER = re.compile(rb"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)")
 _FRACTION = re.compile(rb"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|[-+]?\d[eE]-\d+")
@@ -69,8 +71,14 @@ def read(stream: IO[bytes], selection: Selection) -> Vectors:
 
 
 def _numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    lines = chain([stream.readline().removeprefix(codecs.BOM_UTF8)], stream)
-    return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+    for number, line in enumerate(iter(partial(stream.readline, _LONGEST + 1), b""), 1):
+        if len(line) > _LONGEST:
+            raise Malformed(
+                f"line {number:,} has more than {_LONGEST:,} bytes, which is the limit. Check that "
+                "this is the right file."
+            )
+        if not line.isspace():
+            yield number, line.removeprefix(codecs.BOM_UTF8) if number == 1 else line
 
 
 def _split(line: bytes, number: int, dimensions: int) -> tuple[bytes, bytes]:
