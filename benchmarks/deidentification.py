@@ -8,33 +8,52 @@ only if all of it is. The share of Open-i's reports that are altered is given to
 import argparse
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from clinembed.corpus.identifiers.engine import deidentifier, replace
+from clinembed.corpus.identifiers.rules import Span
 from open_text import openi_texts
 
 TERM, NO_CUE = "clinical term", "NAME_NO_CUE"
 _MARK = re.compile(r"\[\[(\w+)\|(.*?)\]\]|\{\{(.*?)\}\}", re.DOTALL)
 
 
-def outcomes(path: Path, name_model: str | None = None) -> Iterator[tuple[str, bool, str]]:
-    """Yield each mark's kind, whether it was handled rightly, and a line that shows it."""
+class Sentence(NamedTuple):
+    text: str
+    marks: list[Span]
+
+
+def sentences(path: Path) -> Iterator[Sentence]:
     for line in path.read_text("utf-8").splitlines():
         text, marks, end = "", [], 0
         line = line.replace(r"\n", "\n")
         for mark in _MARK.finditer(line):
             text += line[end : mark.start()]
             content, end = mark[2] or mark[3], mark.end()
-            marks.append((mark[1] or TERM, len(text), content))
+            marks.append(Span(len(text), len(text) + len(content), mark[1] or TERM))
             text += content
-        text += line[end:]
+        yield Sentence(text + line[end:], marks)
+
+
+def handled(sentence: Sentence, spans: list[Span]) -> Iterator[bool]:
+    """Whether each identifier is gone, and each term is left."""
+    removed = {at for span in spans for at in range(span.start, span.end)}
+    for start, end, kind in sentence.marks:
+        gone = [at in removed for at in range(start, end) if sentence.text[at].isalnum()]
+        yield not any(gone) if kind == TERM else all(gone)
+
+
+def outcomes(
+    marked: Iterable[Sentence], name_model: str | None = None
+) -> Iterator[tuple[str, bool, str]]:
+    """Yield each mark's kind, whether it was handled rightly, and a line that shows it."""
+    for sentence in marked:
+        text = sentence.text
         spans = deidentifier(name_model=name_model).spans(text)
-        removed = {at for span in spans for at in range(span.start, span.end)}
-        for kind, start, content in marks:
-            gone = [at in removed for at, sign in enumerate(content, start) if sign.isalnum()]
-            right = not any(gone) if kind == TERM else all(gone)
-            yield kind, right, f"{content!r} in {replace(text, spans)!r}"
+        for (start, end, kind), right in zip(sentence.marks, handled(sentence, spans), strict=True):
+            yield kind, right, f"{text[start:end]!r} in {replace(text, spans)!r}"
 
 
 def altered(texts: list[str], name_model: str | None = None) -> int:
@@ -50,16 +69,16 @@ def main() -> None:
     parser.add_argument("--name-model")
     args = parser.parse_args()
     total: Counter[str] = Counter()
-    handled: Counter[str] = Counter()
-    for kind, right, shown in outcomes(args.file, args.name_model):
+    rightly: Counter[str] = Counter()
+    for kind, right, shown in outcomes(sentences(args.file), args.name_model):
         cued = [] if kind in (TERM, NO_CUE) else ["all but names with no cue"]
         for row in [kind, *cued, *(["all identifiers"] * (kind != TERM))]:
             total[row] += 1
-            handled[row] += right
+            rightly[row] += right
         if args.misses and not right:
             print(kind, shown)
     for row in sorted(total):
-        print(f"{row:28}{handled[row]:5} of {total[row]:<5}{handled[row] / total[row]:7.1%}")
+        print(f"{row:28}{rightly[row]:5} of {total[row]:<5}{rightly[row] / total[row]:7.1%}")
     texts = openi_texts()
     print(f"Open-i: {altered(texts, args.name_model)} of {len(texts):,} reports altered")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from clinembed import InputError, deidentify
 from clinembed.corpus.identifiers.engine import TOKENS, deidentifier
 from clinembed.sources.openi import read_openi
-from deidentification import NO_CUE, TERM, outcomes
+from deidentification import NO_CUE, TERM, outcomes, sentences
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 
@@ -106,7 +106,7 @@ def test_a_name_model_adds_names_and_a_missing_one_is_never_downloaded(tmp_path,
 
 
 def test_the_rules_hold_their_level_on_the_model_labelled_development_sentences():
-    results = list(outcomes(BENCHMARKS / "sentences" / "development.txt"))
+    results = list(outcomes(sentences(BENCHMARKS / "sentences" / "development.txt")))
     terms = [right for kind, right, _ in results if kind == TERM]
     identifiers = [right for kind, right, _ in results if kind not in (TERM, NO_CUE)]
     assert sum(terms) >= 0.99 * len(terms)

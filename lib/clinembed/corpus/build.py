@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clinembed.corpus.folds import text_groups
+from clinembed.corpus.identifiers.model_files import with_model_folder
 from clinembed.corpus.preparation import prepare_block
 from clinembed.corpus.tokens import tokenize
 from clinembed.errors import InputError, nearest
@@ -25,7 +26,7 @@ DOCUMENTS = "documents.parquet"
 SUMMARY = "summary.json"
 
 
-def _read_transcriptions(path: Path) -> pd.DataFrame:
+def read_transcriptions(path: Path) -> pd.DataFrame:
     """MTSamples writes a line break as a comma, which would hide the ends of its sentences."""
     documents = read_mtsamples(path).rename(columns={"specialties": "codes"})
     documents["text"] = [re.sub(r"(?<=[.:?!\s]),+", " ", text) for text in documents["text"]]
@@ -34,7 +35,7 @@ def _read_transcriptions(path: Path) -> pd.DataFrame:
 
 _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "openi": read_openi,
-    "mtsamples": _read_transcriptions,
+    "mtsamples": read_transcriptions,
     "ncbi_disease_train": read_abstracts,
     "bc5cdr_train": read_abstracts,
 }
@@ -81,7 +82,8 @@ def prepare_corpus(work: Work) -> None:
     """Read a public source and prepare its text, counting what has none."""
     documents = _READERS[work.settings["source"]](source_of(work))
     documents["digest"] = documents["text"].map(text_digest)
-    documents["text"], replaced = prepare_block(documents["text"], work.settings.get("deidentify"))
+    deidentification = with_model_folder(work.settings.get("deidentify"), work.context)
+    documents["text"], replaced = prepare_block(documents["text"], deidentification)
     kept = documents[documents["text"] != ""]
     kept.to_parquet(work.out / DOCUMENTS, index=False)
     summary = {
@@ -93,7 +95,8 @@ def prepare_corpus(work: Work) -> None:
 
 
 def prepare_examples(work: Work) -> None:
-    texts, _ = prepare_block(work.settings["texts"], work.settings["deidentify"])
+    deidentification = with_model_folder(work.settings["deidentify"], work.context)
+    texts, _ = prepare_block(work.settings["texts"], deidentification)
     write_json(work.out / SUMMARY, {"texts": texts})
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from clinembed.corpus.blocks import in_blocks
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.filters import RowFilter
+from clinembed.corpus.identifiers.model_files import with_model_folder
 from clinembed.corpus.preparation import prepare_blocks
 from clinembed.corpus.structure.headings import under_column_headings, without_column_headings
 from clinembed.errors import InputError
@@ -91,6 +92,7 @@ def import_corpus(work: Work) -> None:
     strings = ["id", "text", "digest", "patient", YEAR, *kept_columns]
     schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
 
+    deidentification = with_model_folder(corpus.deidentification, work.context)
     kept, replaced, language = 0, Counter[str](), LanguageCheck()
     with (
         pq.ParquetWriter(work.out / DOCUMENTS, schema) as writer,
@@ -104,7 +106,7 @@ def import_corpus(work: Work) -> None:
         reports = _kept(reports, table, row_filter, corpus, put_aside)
         blocks = _blocks(reports, table, kept_columns, language)
         for (texts, counts), rows in prepare_blocks(
-            blocks, corpus.deidentification, work.context.processes
+            blocks, deidentification, work.context.processes
         ):
             texts = [text if without_column_headings(text) else "" for text in texts]
             filled = [row | {"text": text} for row, text in zip(rows, texts, strict=True) if text]

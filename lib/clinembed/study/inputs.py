@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from clinembed.corpus.identifiers.model_files import is_hub_name
 from clinembed.errors import InputError, Unavailable
 from clinembed.files import files_under
 from clinembed.jobs.job import Context, Job, with_needs
@@ -14,6 +15,7 @@ from clinembed.params.schema import Params
 from clinembed.sources.catalog import SOURCES, sources_named
 from clinembed.sources.download import fetch, fetch_url, find_local, remedy, url_locations
 from clinembed.sources.hub import fetch_model, find_local_model, mirror_name
+from clinembed.study import kinds
 
 
 class PublicInput(NamedTuple):
@@ -35,13 +37,11 @@ def _read_by(job: Job) -> Iterator[PublicInput]:
             description, source.file, partial(find_local, source), partial(fetch, source)
         )
     if "hub" in settings:
-        model = (settings["hub"], settings["revision"])
-        yield PublicInput(
-            f"The model https://huggingface.co/{settings['hub']}",
-            mirror_name(settings["hub"]),
-            partial(find_local_model, *model),
-            partial(fetch_model, *model),
-        )
+        yield _model(settings["hub"], settings["revision"])
+    if job.kind in (kinds.IMPORT, kinds.CORPUS):
+        wanted = settings.get("corpus", settings).get("deidentify") or {}
+        if is_hub_name(wanted.get("name_model") or "") and wanted.get("enabled") is not False:
+            yield _model(wanted["name_model"], "main")
     for role in ("url", "options", "weights"):
         if url := role not in job.locations and settings.get(role):
             yield PublicInput(
@@ -50,6 +50,15 @@ def _read_by(job: Job) -> Iterator[PublicInput]:
                 partial(_has_file, url),
                 partial(fetch_url, url, settings.get("sha256")),
             )
+
+
+def _model(name: str, revision: str) -> PublicInput:
+    return PublicInput(
+        f"The model https://huggingface.co/{name}",
+        mirror_name(name),
+        partial(find_local_model, name, revision),
+        partial(fetch_model, name, revision),
+    )
 
 
 def _has_file(url: str, context: Context) -> bool:

@@ -12,8 +12,8 @@ _INTRINSIC = "clinembed.tasks.intrinsic"
 FOLD = "clinembed.tasks.classification.folds:run_fold"
 
 CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
-IMPORT = Kind("import", 3, "clinembed.corpus.importing:import_corpus", local=True)
-EXAMPLES = Kind("examples", 3, f"{_CORPUS}:prepare_examples", local=True)
+IMPORT = Kind("import", 4, "clinembed.corpus.importing:import_corpus", local=True)
+EXAMPLES = Kind("examples", 4, f"{_CORPUS}:prepare_examples", local=True)
 LABEL = Kind("label", 1, "clinembed.corpus.labels:gather_label", local=True)
 STRATA = Kind("strata", 1, "clinembed.corpus.strata:classify_corpus")
 LABELLED = Kind("labelled", 1, "clinembed.corpus.datasets:choose_labelled")

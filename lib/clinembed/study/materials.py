@@ -35,7 +35,7 @@ class Materials:
         return read_rows(folder, np.sort(rng.choice(size, _MOST_DESCRIBED, replace=False)))
 
     def prepared(self, texts: Sequence[str]) -> list[str]:
-        """Prepare and de-identify a few texts, as a job, since presidio is slow to load."""
+        """Prepare and de-identify a few texts, as a job, since a name model is slow to load."""
         settings = {"texts": list(texts), "deidentify": self.params.corpus.deidentification or {}}
         job = Job(kinds.EXAMPLES, "prepare examples", settings)
         return list(self.jobs.result(job).summary["texts"])

@@ -4,7 +4,7 @@ import re
 
 from clinembed.corpus.identifiers.rules import IMAGE, UNIT, Rule
 
-_NUMBER = r"(?:[ .]{0,2}(?:number|num|nbr|no|id|#)\b)?(?: is| was| of| at)?[\s.:#=(-]{0,20}"
+_NUMBER = r"(?:[ .]{0,2}(?:(?:number|num|nbr|no|id)\b|#))?(?: is| was| of| at)?[\s.:#=(-]{0,20}"
 _CODE = (
     r"(?P<it>(?:[a-z]{1,5}[/.-]|(?-i:[A-Z]{1,4} ))?[a-z]{0,6}\d[a-z\d]{0,24}"
     r"(?:[./_-][a-z\d]{1,20}| \d{2,6}(?![\d/:.-]*[/:a-z])){0,5})"
@@ -23,10 +23,16 @@ def _digits(at_least: int) -> object:
     return lambda match: sum(map(str.isdigit, match["it"])) >= at_least
 
 
-def _cued(kind: str, cues: str, digits: int = 4) -> Rule:
+def _is_code(match: re.Match[str]) -> bool:
+    """It has four digits, or three after capitals, as "ABC123" has."""
+    code = match["it"]
+    return sum(map(str.isdigit, code)) >= 4 or bool(re.match(r"[A-Z]{2,6}-?\d{3}", code))
+
+
+def _cued(kind: str, cues: str) -> Rule:
     """A code that follows its field's name."""
     pattern = rf"\b(?:{cues})(?![a-z]){_NUMBER}{_CODE}"
-    return Rule(kind, pattern, r"\d\d", not_before=UNIT, only_if=_digits(digits))  # type: ignore[arg-type]
+    return Rule(kind, pattern, r"\d\d", not_before=UNIT, only_if=_is_code)
 
 
 def _is_no_range(match: re.Match[str]) -> bool:
@@ -74,7 +80,7 @@ RULES = [
         r"accession|accn?|acsn|a(?=#)|order|requisition|req|(?:exam|study|case|job|visit|report"
         r"|rpt|episode|lab|ris"
         r"|document|dictation|x-ray|film)(?= ?(?:#|id\b|no\b|num|ref))"
-        r"|case(?=:)"
+        r"|case(?=:| \d{5})"
         r"|specimen|uid",
     ),
     Rule("ACCESSION", r"(?<![\d.])[12](?:\.\d{1,39}){5,20}", r"\d\.\d+\.\d+\.\d"),  # a DICOM UID
@@ -82,7 +88,8 @@ RULES = [
         "MRN",
         r"mrn|mr(?= ?(?:#|no\b))|med(?:ical|\.)? rec(?:ord)?|(?:record|hospital|hosp|unit|chart"
         r"|file"
-        r"|patient|pt|member|policy|insurance|subject|trauma)(?=\.? ?(?:#|id\b|no\b|num))|id|pid"
+        r"|patient|pt|member|subject|trauma|plan|group|claim|beneficiary|subscriber|certificate)"
+        r"(?=\.? ?(?:#|id\b|no\b|num))|id|pid|policy|insurance"
         r"|nhs|nhi"
         r"|urn?|chi|phn|ohip|health card|medicare|medicaid|account|acct|csn|fin|encounter|chart"
         r"|licen[cs]e|npi|gmc|serial|s/n",

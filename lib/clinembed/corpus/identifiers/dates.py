@@ -4,11 +4,11 @@ import re
 
 from clinembed.corpus.identifiers.rules import IMAGE, UNIT, Rule, around
 
-_MONTH = (
+MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_HAS_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_HAS_MONTH = rf"{MONTH}(?![a-z])"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _TH = r"(?:st|nd|rd|th)"
 _YEAR = r"(?:19|20|21)\d\d"
@@ -113,13 +113,13 @@ RULES = [
         only_if=_is_date,
     ),
     _date(
-        rf"{_WEEKDAY}\b(?:the )?(?:{_DAY}{_TH}?(?: of)?[ ./-]{{0,2}}|{_NTH} (?:of )?){_MONTH}"
+        rf"{_WEEKDAY}\b(?:the )?(?:{_DAY}{_TH}?(?: of)?[ ./-]{{0,2}}|{_NTH} (?:of )?){MONTH}"
         rf"(?:\.?{_THEN_YEAR}|[ ./-]?\d\d(?![\d:]|{UNIT}|{_INTERVAL})|\b)",
         needs=_HAS_MONTH,
         only_if=_is_no_verb,
     ),
     _date(
-        rf"{_WEEKDAY}\b(?:{_YEAR}[ /-])?{_MONTH}\.?(?:[ /-]{{0,2}}(?:the )?(?:{_DAY}{_TH}?"
+        rf"{_WEEKDAY}\b(?:{_YEAR}[ /-])?{MONTH}\.?(?:[ /-]{{0,2}}(?:the )?(?:{_DAY}{_TH}?"
         rf"|{_NTH})\b"
         rf"(?:[-–]{_DAY}\b)?(?:{_THEN_YEAR}|/\d\d\b)?|{_THEN_YEAR})",
         needs=_HAS_MONTH,
@@ -131,6 +131,7 @@ RULES = [
         needs=_HAS_MONTH,
         not_before=r"[ -](?:thurner|fracture|be\b|represent|reflect)",
     ),
+    _date(r"\b(?:last|next) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b", needs=r"t \w{3,6}day"),
     _date(
         rf"(?<![\d:])(?:[01]?\d|2[0-3])(?::[0-5]\d:[0-5]\d(?:\.\d{{1,6}})?(?: ?{_HALF})?"
         rf"|(?:[:.]?[0-5]\d)? ?{_HALF}|:[0-5]\d[ap]\b|[:.][0-5]\d(?= ?{_ZONE})"
@@ -146,7 +147,7 @@ RULES = [
     ),
     _date(
         rf"(?:\b(?:at|time|around|approx\w{{0,6}}|until|start|end|in|out)|@"
-        rf"|\d[/.-]\d\d?[/.-]\d{{2,4}}|{_MONTH}[ -]?\d\d|\b{_YEAR}(?:\d{{4}})?)"
+        rf"|\d[/.-]\d\d?[/.-]\d{{2,4}}|{MONTH}[ -]?\d\d|\b{_YEAR}(?:\d{{4}})?)"
         rf"[ ,:@-]{{0,3}}(?<!\d)(?P<it>{_CLOCK})\b(?!\.\d|[/-]\d)",
         needs=r"\d{4}",
         not_after=r"\b(?:in|until|around|approx\w*) (?=19|20)|\d,? (?=19|20)",
@@ -181,6 +182,13 @@ RULES = [
         rf"\b(?P<it>\d{{1,3}}(?:\.\d)?|{_COUNT})[ –-]?(?:years?|yrs?|y|months?|mos?|weeks?|wks?"
         r"|days?)\.?[ –-]{0,3}(?:olds?|of age)\b",
         needs=r"\bolds?\b|of age",
+        only_if=_is_a_person_s,
+    ),
+    Rule(  # the years of "7-year-4-month-old"
+        "AGE",
+        rf"\b(?P<it>\d\d?|{_COUNT})[ -]?(?:years?|yrs?|y|months?|weeks?),?[ -](?:and[ -])?"
+        rf"(?:\d\d?|{_COUNT})[ -]?(?:months?|mos?|weeks?|days?)[ -](?:old|of age)\b",
+        needs=r"(?:month|mo|week|day)s?[ -]o",
         only_if=_is_a_person_s,
     ),
     Rule(

@@ -1,96 +1,77 @@
-"""De-identification: clinical recognisers under presidio, and the replacing of what they find."""
+"""De-identification: every finder over each reading of a report, and the replacing."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
-
-from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry, RecognizerResult
-from presidio_analyzer.context_aware_enhancers import ContextAwareEnhancer
-from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
 from clinembed.corpus.identifiers import codes, dates, places
-from clinembed.corpus.identifiers.lexicon import is_eponym, is_plain, names_a_thing, words_of
+from clinembed.corpus.identifiers.lexicon import is_name, is_plain, words_of
+from clinembed.corpus.identifiers.name_models import load_name_model
 from clinembed.corpus.identifiers.neighbours import find_neighbours
 from clinembed.corpus.identifiers.people import find_people
-from clinembed.corpus.identifiers.rules import RuleSet, Span
+from clinembed.corpus.identifiers.readings import Reading, as_written, readings_of
+from clinembed.corpus.identifiers.rules import Finder, RuleSet, Span
 from clinembed.errors import InputError
 from clinembed.params.corpus import MAX_CHARACTERS
+from clinembed.patterns import UserPattern
 
 TOKENS = (
     *("EMAIL_ADDRESS", "URL", "US_SSN", "DATE_TIME", "AGE", "ACCESSION", "PHONE_NUMBER", "MRN"),
     *("LOCATION", "PERSON"),
 )
-# presidio compares every two results, so a long report is analysed a window at a time.
-_WINDOW, _OVERLAP = 4000, 300
-_MODEL_LABELS = {"PERSON": "PERSON", "PER": "PERSON", "GPE": "LOCATION", "LOC": "LOCATION"}
-
-Finder = Callable[[str], Iterable[Span]]
-
-
-class _Recogniser(EntityRecognizer):
-    def __init__(self, name: str, kinds: Sequence[str], find: Finder) -> None:
-        self.find = find
-        super().__init__(list(kinds), name=name)
-
-    def load(self) -> None:
-        return None
-
-    def analyze(self, text: str, entities: Any, nlp_artifacts: Any = None) -> list[Any]:
-        """Of two results for one stretch of text, the first scores higher."""
-        spans = enumerate(self.find(text))
-        return [RecognizerResult(s.kind, s.start, s.end, 1 - n * 1e-6) for n, s in spans]
+# In characters. A window at a time keeps the time in proportion to the length of any text.
+_WINDOW, _CONTEXT = 4000, 300
+_REACH = 100  # how far from a line end an identifier can start, and yet depend on it
+_APART = re.compile(r"\s{2,}|[\t\n\r]")
+_CLOSES = re.compile(r" ?[:\r\n]|\Z")
+_RULES = RuleSet([*dates.RULES, *codes.RULES, *places.RULES])
 
 
-class _NoEnhancer(ContextAwareEnhancer):
-    """The recognisers weigh the context themselves."""
-
-    def enhance_using_context(self, text: str, raw_results: Any, *_: Any, **__: Any) -> Any:
-        return raw_results
-
-
-def _in_words(text: str) -> Iterator[Span]:
+def _by_rules(text: str) -> Iterator[Span]:
+    yield from _RULES(text)
     words = words_of(text)
     yield from places.find_places(text, words)
     yield from find_people(text, words)
 
 
-def _by_patterns(patterns: Mapping[str, str]) -> Finder:
-    try:
-        compiled = {kind: re.compile(pattern) for kind, pattern in patterns.items()}
-    except re.error as error:
-        raise InputError(f"one of the patterns is no regular expression: {error}") from None
-    return lambda text: (
-        Span(*match.span(), kind)
-        for kind, pattern in compiled.items()
-        for match in pattern.finditer(text)
-        if match[0]
-    )
+def _in_windows(find: Finder, text: str, stretches: Iterable[range]) -> Iterator[Span]:
+    """Yield what starts in the stretches, each of which is searched with its context."""
+    for stretch in stretches:
+        for start in stretch[::_WINDOW]:
+            offset, end = max(start - _CONTEXT, 0), min(start + _WINDOW, stretch.stop)
+            for span in find(text[offset : end + _CONTEXT]):
+                if start <= offset + span.start < end:
+                    yield Span(offset + span.start, offset + span.end, span.kind)
 
 
-def _by_model(name: str) -> Finder:
-    """presidio's own loader would download a model that is missing."""
-    import spacy
+def _around(places: Sequence[int]) -> list[range]:
+    stretches: list[range] = []
+    for place in places:
+        start = max(place - _REACH, 0)
+        if stretches and start < stretches[-1].stop + 2 * _CONTEXT:
+            start = stretches.pop().start
+        stretches.append(range(start, place + _REACH))
+    return stretches
 
-    try:
-        model = spacy.load(name)
-    except (OSError, ValueError, AttributeError, TypeError):
-        raise InputError(
-            f"the name model '{name}' is neither an installed spaCy model nor the folder of one. "
-            "Install it, or remove corpus.deidentify.name_model."
-        ) from None
 
-    def find(text: str) -> Iterator[Span]:
-        for entity in model(text).ents:
-            words = words_of(text[entity.start_char : entity.end_char + 60])
-            inside = [w for w in words if w.start < len(entity.text)]
-            clinical = all(is_plain(w.key) or is_eponym(w.key) for w in inside)
-            clinical = clinical or names_a_thing(words, len(inside) - 1)
-            if entity.label_ in _MODEL_LABELS and not clinical:
-                yield Span(entity.start_char, entity.end_char, _MODEL_LABELS[entity.label_])
+def _without_headings(text: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """With the lines joined, a name can run into the heading or the field beside it."""
+    for start, end, kind in spans:
+        if kind in ("PERSON", "LOCATION") and (gaps := list(_APART.finditer(text, start, end))):
+            if _is_heading(text[gaps[-1].end() : end]) and _CLOSES.match(text, end):
+                end = gaps.pop().start()
+            opens = text[max(start - 1, 0) : start] in ("", "\n")
+            if gaps and opens and _is_heading(text[start : gaps[0].start()]):
+                start = gaps[0].end()
+        yield Span(start, end, kind)
 
-    return find
+
+def _is_heading(text: str) -> bool:
+    return all(
+        (is_plain(word.key) or word.clinical)
+        and not (is_name(word.key) or places.is_part_of_places(word))
+        for word in words_of(text)
+    ) and not any(map(str.isdigit, text))
 
 
 class Deidentifier:
@@ -101,47 +82,57 @@ class Deidentifier:
         name_model: str | None = None,
     ) -> None:
         self._kinds = [*(patterns or ()), *TOKENS]
-        finders: dict[str, Finder | None] = {
-            "patterns": _by_patterns(patterns) if patterns else None,
-            "rules": RuleSet([*dates.RULES, *codes.RULES, *places.RULES]),
-            "words": _in_words,
-            "model": _by_model(name_model) if name_model else None,
-        }
-        recognisers = [_Recogniser(n, self._kinds[:1], f) for n, f in finders.items() if f]
-        self._analyser = AnalyzerEngine(
-            RecognizerRegistry(recognisers),
-            NoOpNlpEngine([{"lang_code": "en", "model_name": ""}]),
-            context_aware_enhancer=_NoEnhancer(0, 0, 0, 0),
-        )
-        self._nothing = self._analyser.nlp_engine.process_text("", "en")
-        phrases = "|".join(map(re.escape, sorted(filter(None, keep), key=len, reverse=True)))
-        self._keep = re.compile(rf"(?<!\w)(?:{phrases})(?!\w)", re.IGNORECASE) if phrases else None
+        self._patterns = [UserPattern(pattern, kind) for kind, pattern in (patterns or {}).items()]
+        self._model = load_name_model(name_model) if name_model else None
+        phrases = (readings_of(phrase)[-1].text.strip() for phrase in keep)
+        listed = "|".join(map(re.escape, sorted(filter(None, phrases), key=len, reverse=True)))
+        self._keep = re.compile(rf"(?<!\w)(?:{listed})(?!\w)", re.IGNORECASE) if listed else None
 
     def spans(self, text: str) -> list[Span]:
         """Return the identifiers in order. Those that overlap are joined."""
-        found = list(self._analyse(text))
-        kept = bytearray(len(text))
-        for match in self._keep.finditer(text) if self._keep and found else ():
-            kept[match.start() : match.end()] = b"\1" * len(match[0])
-        found = [span for span in found if not all(kept[span.start : span.end])]
-        found += [s for s in find_neighbours(text, found) if not all(kept[s.start : s.end])]
-        joined: list[Span] = []
-        for span in sorted(found, key=lambda s: (s.start, -s.end, self._kinds.index(s.kind))):
-            if joined and span.start < joined[-1].end:
-                joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end))
-            else:
-                joined.append(span)
-        return [span for span in joined if text[span.start : span.end] not in self._kinds]
+        plain, *joined = readings_of(text)
+        kept, whole = self._kept(text, [plain, *joined]), [range(len(plain.text))]
+        found = list(_in_windows(_by_rules, plain.text, whole))
+        found += _in_windows(self._model, plain.text, whole) if self._model else ()
+        spans = self._completed(plain, found, kept)
+        for reading in joined:
+            found = list(_in_windows(_by_rules, reading.text, _around(reading.changes)))
+            spans += _without_headings(text, self._completed(reading, found, kept))
+        if (
+            self._patterns and plain.text != text
+        ):  # a user's pattern may be written for the very characters
+            spans += self._completed(as_written(text), [], kept)
+        return [s for s in self._merged(spans) if text[s.start : s.end] not in self._kinds]
 
-    def _analyse(self, text: str) -> Iterator[Span]:
-        for start in range(0, len(text), _WINDOW):
-            offset = max(start - _OVERLAP, 0)
-            window = text[offset : start + _WINDOW + _OVERLAP]
-            for result in self._analyser.analyze(
-                window, "en", self._kinds[:1], score_threshold=0, nlp_artifacts=self._nothing
-            ):
-                if start <= offset + result.start < start + _WINDOW:
-                    yield Span(offset + result.start, offset + result.end, result.entity_type)
+    def _kept(self, text: str, readings: Iterable[Reading]) -> bytearray:
+        """Mark each character of the report that is part of a phrase to keep."""
+        kept = bytearray(len(text))
+        for reading in readings:
+            for match in self._keep.finditer(reading.text) if self._keep else ():
+                start, end = (reading.origins[at] for at in match.span())
+                kept[start:end] = b"\1" * (end - start)
+        return kept
+
+    def _completed(self, reading: Reading, found: list[Span], kept: bytearray) -> list[Span]:
+        """Add the user's patterns and the neighbours, and return their places in the report."""
+
+        def is_wanted(span: Span) -> bool:
+            start, end, _ = reading.in_report(span)
+            return not all(kept[start:end])
+
+        found += [Span(*at, p.name) for p in self._patterns for at in p.spans(reading.text)]
+        found = list(filter(is_wanted, found))
+        found += list(filter(is_wanted, find_neighbours(reading.text, found)))
+        return list(map(reading.in_report, found))
+
+    def _merged(self, spans: Iterable[Span]) -> list[Span]:
+        merged: list[Span] = []
+        for span in sorted(spans, key=lambda s: (s.start, -s.end, self._kinds.index(s.kind))):
+            if merged and span.start < merged[-1].end:
+                merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+            else:
+                merged.append(span)
+        return merged
 
 
 def replace(text: str, spans: Iterable[Span]) -> str:
@@ -156,9 +147,7 @@ def replace(text: str, spans: Iterable[Span]) -> str:
 def _built(
     patterns: tuple[tuple[str, str], ...], keep: tuple[str, ...], name_model: str | None
 ) -> Deidentifier:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        return Deidentifier(dict(patterns), keep, name_model)
+    return Deidentifier(dict(patterns), keep, name_model)
 
 
 def deidentifier(
@@ -180,7 +169,8 @@ def deidentify(
     """Replace identifiers with tokens such as `PERSON`, and change nothing else.
 
     `patterns` maps further tokens to regular expressions, `keep` lists words and phrases to leave
-    alone, and `name_model` is a spaCy model. This lowers risk, and certifies nothing.
+    alone, and `name_model` is a spaCy model or a transformers token classifier. This lowers risk,
+    and certifies nothing.
     """
     if not isinstance(text, str):
         raise InputError(f"give the text as a string, not as a {type(text).__name__}")

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
+from clinembed.corpus.identifiers.vocabulary import drugs, english, medical
+
 _LOCALES = (
     *("en_US", "en_GB", "en_IE", "en_IN", "en_NZ", "en_NG", "en_PK", "en_KE", "es_MX", "es_ES"),
     *("de_DE", "it_IT", "fr_FR", "pt_BR", "pl_PL", "nl_NL", "vi_VN", "yo_NG", "ig_NG", "tr_TR"),
@@ -27,7 +29,7 @@ _FAMILY_NAME = re.compile(
     r"^(?:mc|o')[a-z]{3}|(?<=...)(?:[sc]k[iy]|berg|stein|baum|witz|enko|[^aeiou]ez|ova?|eaux|elli|etti"
     r"|poulos|oglu|[sv]son|[^aeiou]sen|quist|strom|vi[ct]c?h?|wala|singhe|swamy|zadeh|moto)$"
 )
-_BREAK = re.compile(r"[.!?:;\n*•)-]\s*$")
+_BREAKS = tuple(".!?:;\n*•)-")
 _GRADE = re.compile(r"I{1,3}[abc]?|IV[abc]?|VI{0,2}|[A-E]")
 
 
@@ -55,6 +57,7 @@ TITLES |= {
 }
 FUNCTION_WORDS, EPONYMS, HEADS = map(_listed, ("function", "eponyms", "heads"))
 REGIONS, CITIES = map(_listed, ("regions", "cities"))
+_ACRONYMS = _listed("acronyms")
 _ORDINARY = _listed("ordinary") | FUNCTION_WORDS | HEADS
 
 
@@ -80,9 +83,24 @@ def all_names() -> frozenset[str]:
 
 
 @lru_cache(2**16)
+def is_medical(key: str) -> bool:
+    """Whether ICD-10-CM writes a word in lower case, or it is made of such, as "uretero-" makes."""
+    common = medical().common
+    if "-" in key:
+        return all(part in _ORDINARY or is_medical(part) for part in key.split("-"))
+    stems = (key[at + 1 :] for at in range(3, len(key) - 5) if key[at] == "o")
+    return key in common or any(stem in common for stem in stems)
+
+
+def is_word(key: str) -> bool:
+    """Whether a vocabulary has it. So it has "baker", which is why a cue still makes a name."""
+    return key in _ORDINARY or key in english().common or is_medical(key)
+
+
+@lru_cache(2**16)
 def is_name(key: str) -> bool:
     names = all_names()
-    if key in names or (key not in _ORDINARY and _FAMILY_NAME.search(key)):
+    if key in names or (_FAMILY_NAME.search(key) and not is_word(key)):
         return True
     return "-" in key and all(part in names for part in key.split("-"))
 
@@ -112,6 +130,10 @@ def is_ordinary(key: str) -> bool:
     return is_plain(key) or (bool(_ORDINARY_ENDING.search(key)) and not is_name(key))
 
 
+def is_clinical_acronym(key: str) -> bool:
+    return key in _ACRONYMS or key.endswith("cu")  # a care unit
+
+
 def is_eponym(key: str) -> bool:
     return key in EPONYMS or ("-" in key and key.partition("-")[0] in EPONYMS)
 
@@ -134,18 +156,29 @@ class Word(NamedTuple):
     @property
     def opens(self) -> bool:
         """Whether it starts a sentence or a line, where any word has a capital."""
-        return self.start == len(self.gap) or bool(_BREAK.search(self.gap))
+        return self.start == len(self.gap) or self.gap.rstrip(" \t").endswith(_BREAKS)
 
     @property
     def unusual(self) -> bool:
         return not (is_plain if self.titled and not self.opens else is_ordinary)(self.key)
 
     @property
+    def clinical(self) -> bool:
+        """Whether it is a medical word, acronym, eponym or drug, and no common name."""
+        key, known = self.key, medical()
+        if self.text.isupper() and key in known.acronyms:
+            return True
+        if key in all_names() or key in CITIES or key in REGIONS:
+            return False
+        return is_medical(key) or key in known.capitalised or key in drugs()
+
+    @property
     def follows(self) -> bool:
         """Whether one space is all that parts it from the word before."""
-        return self.gap in (" ", "\xa0")
+        return self.gap == " "
 
 
+@lru_cache(1)  # the rules, the model's guard and the neighbours ask in turn
 def words_of(text: str) -> list[Word]:
     words, end = [], 0
     for match in _WORD.finditer(text):
@@ -155,14 +188,22 @@ def words_of(text: str) -> list[Word]:
     return words
 
 
+def is_label(words: list[Word], at: int) -> bool:
+    return at + 1 < len(words) and words[at + 1].gap.lstrip(" ").startswith(":")
+
+
 def names_a_thing(words: list[Word], last: int) -> bool:
     """Whether a grade comes next, or a noun such as "fracture" next or next but one."""
     ahead = words[last + 1 : last + 4]
     if ahead and ahead[0].key == "s":
         ahead = ahead[1:]
     if ahead and ahead[0].follows and _GRADE.fullmatch(ahead[0].text) and ahead[0].key not in "ia":
-        named = words[last - 1].key in first_names() and ahead[0].key in ("ii", "iii", "iv")
-        return not ((len(ahead) > 1 and ahead[1].gap.startswith(".")) or (last and named))
+        named = (
+            last and words[last - 1].key in first_names() and ahead[0].key in ("ii", "iii", "iv")
+        )
+        given = ahead[0].initial and words[last].key in first_names()
+        given = given and not is_eponym(words[last].key)
+        return not (named or given or (len(ahead) > 1 and ahead[1].gap.startswith(".")))
     for word in ahead[:2]:
         if not word.follows or word.key in FUNCTION_WORDS:
             return False

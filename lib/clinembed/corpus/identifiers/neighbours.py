@@ -9,9 +9,12 @@ from clinembed.corpus.identifiers.lexicon import (
     TITLES,
     Word,
     is_eponym,
+    is_label,
+    is_medical,
     is_name,
     is_ordinary,
     is_plain,
+    is_word,
     names_a_thing,
     words_of,
 )
@@ -25,6 +28,10 @@ _CODE = re.compile(
     rf"|[ ,^]{{1,3}}\d{{5}}\b"
 )
 _BETWEEN_PEOPLE = re.compile(r" and | & |/|,? (?:MD|DO|RN), ")
+_SITE = re.compile(
+    r"(?: downtown| main| outpatient)? (?:clinic|office|branch|campus|facility|hospital)\b"
+)
+_ONE_PLACE = re.compile(r"(?: in | and (?=\w+['’]s ))")  # "Brigham and Women's Hospital in Boston"
 _LONGEST = 3
 
 
@@ -35,6 +42,7 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
         return
     words, seen, names = words_of(text), set(waiting), set()
     starts, uncased = [word.start for word in words], False
+    place_ends = {span.start: span.end for span in sorted(waiting) if span.kind == "LOCATION"}
     while waiting:
         span = waiting.pop()
         first, after = bisect_left(starts, span.start), bisect_left(starts, span.end)
@@ -46,6 +54,8 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
             beside = _beside_person(text, words, span, first, after)
         else:
             beside = _beside_place(text, words, span, first, after)
+            if (joint := _ONE_PLACE.match(text, span.end)) and joint.end() in place_ends:
+                yield Span(span.start, place_ends[joint.end()], "LOCATION")
         for new in set(beside) - seen:
             seen.add(new)
             waiting += [new] * (new.kind != "AGE")
@@ -54,9 +64,15 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
         if (
             word.key in names
             and not names_a_thing(words, at)
-            and (uncased or is_name(word.key) or not word.text.islower())
+            and not (is_label(words, at) and word.opens and is_medical(word.key))
+            and (uncased or not word.text.islower() or _is_only_a_name(word.key))
         ):
             yield Span(word.start, word.end, "PERSON")
+
+
+def _is_only_a_name(key: str) -> bool:
+    """A report can have both a Dr. Foster and foster parents."""
+    return is_name(key) and not is_medical(key)
 
 
 def _run(words: list[Word], at: int, step: int) -> list[Word]:
@@ -93,10 +109,10 @@ def _beside_person(
     if first > 1 and words[first - 1].key == "and" and words[first - 1].follows:
         runs.append(_run(words, first - 2, -1))
     for run in filter(None, runs):
-        if all(w.titled and not is_plain(w.key) and not is_eponym(w.key) for w in run):
+        if all(w.titled and not (is_plain(w.key) or is_eponym(w.key) or w.clinical) for w in run):
             yield Span(run[0].start, run[-1].end, "PERSON")
     run = _run(words, after + 1, 1) if text[span.end : span.end + 4] == " of " else []
-    if run and run[0].titled and any(map(is_distinctive, run)):
+    if run and run[0].titled and any(is_distinctive(w) and not w.clinical for w in run):
         yield Span(run[0].start, run[-1].end, "LOCATION")
 
 
@@ -105,6 +121,8 @@ def _beside_place(
 ) -> Iterator[Span]:
     if (code := _CODE.match(text, span.end)) and not code[0].endswith((" IN", " ON", " OR", " CT")):
         yield Span(span.start, code.end(), "LOCATION")
+    if site := _SITE.match(text, span.end):
+        yield Span(span.start, site.end(), "LOCATION")
     sides = []
     if after < len(words):
         sides.append((text[span.end : words[after].start], _run(words, after, 1)))
@@ -124,6 +142,10 @@ def _beside_place(
             gap.startswith(",") and run[0].titled and run[0].start > span.start
         )
         loose = gap == " " or "\n" in gap
+        if (loose or gap == ". ") and all(w.clinical for w in run):
+            continue
+        if gap == ". " and is_word(run[0].key) and run[0].start > span.start:
+            continue  # the next sentence
         if all(map(is_distinctive, run)) or (
             not loose and (listed or any(map(is_distinctive, run)))
         ):

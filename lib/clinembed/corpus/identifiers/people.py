@@ -10,12 +10,16 @@ from clinembed.corpus.identifiers.lexicon import (
     Word,
     first_names,
     is_eponym,
+    is_label,
+    is_medical,
     is_name,
     is_ordinary,
     is_plain,
+    is_word,
     names_a_thing,
 )
 from clinembed.corpus.identifiers.rules import Span
+from clinembed.corpus.identifiers.vocabulary import english
 
 _ROLES = {
     *("patient", "pt", "name", "physician", "provider", "radiologist", "attending", "resident"),
@@ -34,6 +38,8 @@ _ROLES = {
     *("uncle", "girl", "boy", "mom", "dad", "guarantor", "subject", "client", "user", "thanks"),
     *("authorised", "authorized", "approved", "ref", "anesthesiologist", "anaesthetist", "crna"),
 }
+# "CC:" is also the chief complaint, and "Mother:" a line of the family history.
+_ALSO_HEADINGS = {"cc", "re", "ref", "subject", "mother", "father", "sister", "brother", "baby"}
 _DEEDS = {
     *("signed", "dictated", "read", "reviewed", "interpreted", "transcribed", "verified", "given"),
     *("approved", "reported", "ordered", "requested", "referred", "performed", "authenticated"),
@@ -71,14 +77,42 @@ _BEFORE_A_THING = {"a", "an", "the", "positive", "negative", "modified", "type",
 
 
 def find_people(text: str, words: list[Word]) -> Iterator[Span]:
-    after = 0
+    after, cased = 0, not text.islower()
     for at, word in enumerate(words):
-        if at >= after and (found := _after_cue(words, at) or _without_cue(words, at)):
+        found = None
+        if at >= after and not (found := _after_cue(words, at)):
+            found = _without_cue(words, at)
+            found = None if found and _is_vocabulary(words, *found, cased) else found
+        if found:
             after = found[1] + 1
             yield Span(words[found[0]].start, words[found[1]].end, "PERSON")
         has_degree = word.key not in FUNCTION_WORDS and _DEGREE.match(text, word.end)
         if has_degree and (first := _before_degree(words, at)) is not None:
             yield Span(words[first].start, word.end, "PERSON")
+
+
+def _is_vocabulary(words: list[Word], first: int, last: int, cased: bool) -> bool:
+    """Whether what looks like a name, and has no cue, is better read as words: "Bones:"."""
+    name = [word for word in words[first : last + 1] if not word.initial]
+    if all(word.clinical for word in name):
+        return True
+    if not name[0].text.islower() and _acts(words, last):
+        return False
+    if not all(is_word(word.key) or word.clinical for word in name):
+        return False
+    word, names = name[0], [word for word in name if is_name(word.key)]
+    if word.text.islower():
+        return cased or len(names) < len(name)
+    if not names:
+        return word.opens or any(word.clinical or is_plain(word.key) for word in name)
+    if first < last:  # "Grace Hill" and "J. Stone", but not "Vision Fields"
+        return len(name) > 1 and word.clinical
+    if is_label(words, last):
+        return True
+    if word.titled and not word.opens:
+        return False
+    usual_name = word.key in first_names() or word.key in english().capitalised
+    return is_medical(word.key) or not usual_name
 
 
 def _unusual(word: Word) -> bool:
@@ -189,11 +223,15 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return None
     if not labelled and (names_a_thing(words, last) or (at == last and is_eponym(word.key))):
         return None
+    spoken = word.text.islower() and is_word(word.key) and not is_name(word.key)
+    if (not labelled or key in _ALSO_HEADINGS) and (spoken or all(w.clinical for w in name)):
+        return None
     known = any(is_name(w.key) and not is_ordinary(w.key) for w in name)
     known = known or (
         key in ("by", "pt", "patient")
         and last > at
         and all(map(_unusual, name))
+        and any(len(w.key) > 3 or w.titled for w in name)  # unlike "PT, PTT, ESR"
         and not any(is_eponym(w.key) for w in name)
     )
     if labelled:
@@ -275,6 +313,8 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return at, _last_of_name(words, at, comma=True)
     last = _last_of_name(words, at)
     name = [w for w in words[at : last + 1] if not w.initial]
+    if word.titled and last == at + 1 and _is_last_initial(words, last):
+        return at, last
     if _acts(words, last) and _unusual(name[-1]) and (word.titled or _known(name)):
         return at, last
     measured = at and re.search(r"\d ?$", words[at - 1].gap) and len(words[at - 1].key) < 4
@@ -298,6 +338,11 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return at, last
     strange = all(_unusual(w) and w.text[1:].islower() and not is_eponym(w.key) for w in name)
     return (at, last) if _unusual(word) and (_known(name) or (strange and not word.opens)) else None
+
+
+def _is_last_initial(words: list[Word], at: int) -> bool:
+    """ "Allen B., who", where the comma shows that the full stop ends no sentence."""
+    return words[at].initial and at + 1 < len(words) and words[at + 1].gap.startswith(".,")
 
 
 def _known(words: list[Word]) -> list[Word]:

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator
 
+from clinembed.corpus.identifiers.dates import MONTH
 from clinembed.corpus.identifiers.lexicon import (
     CITIES,
     FUNCTION_WORDS,
     REGIONS,
     TITLES,
     Word,
+    is_clinical_acronym,
     is_eponym,
+    is_medical,
     is_name,
     is_plain,
+    is_word,
     names_a_thing,
 )
 from clinembed.corpus.identifiers.rules import UNIT, Rule, Span
+from clinembed.corpus.identifiers.vocabulary import drugs
 
 STATE = (
     "AL|AK|AZ|AR|CA|CO|CT|DC|DE|FL|GA|HI|ID|IL|IN|IA|KS|KY|LA|ME|MD|MA|MI|MN|MS|MO|MT|NE|NV|NH|NJ"
@@ -75,6 +80,13 @@ _NO_JOURNEY = {
     *("response", "secondary", "sensitive", "resistant", "refractory", "attributed", "related"),
     *("toxicity", "pneumonitis", "artifact", "prior", "addition", "responded", "bridged", "up"),
 }
+_ROOMS = {"room", "day", "floor", "unit", "suite", "department", "service", "lab", "clinic"}
+_CARE = {
+    *("admitted", "readmitted", "admission", "transferred", "discharged", "hospitalized", "care"),
+    *("hospitalised", "treated", "treatment", "followed", "evaluated", "diagnosed", "visited"),
+    *("presented", "referred", "consulted", "operated", "surgery", "patient", "pt", "appointment"),
+}
+_THEN_DATE = re.compile(rf",? (?:on |in |since |last )?(?:{MONTH}\b|\d\d?/\d\d?/\d)", re.IGNORECASE)
 _TOWN_NOUNS = {"city", "falls", "springs", "rapids", "creek", "valley", "beach", "isle", "heights"}
 _TOWN_ENDING = re.compile(
     r"(?<=....)(?:ville|burgh?|boro|borough|town|view|wood|ford|dale|crest|bury|mouth)$|ington$"
@@ -136,15 +148,19 @@ _THEN_CODE = re.compile(r",? {1,2}\d{5}(?:-\d{4})?\b")
 
 
 def find_places(text: str, words: list[Word]) -> Iterator[Span]:
+    cased = not text.islower()
     for at, word in enumerate(words):
         found = None
         if word.key in _FACILITIES or word.key in _WEAK_FACILITIES:
             found = _facility(words, at)
+            if found and _is_service(words[found[0] : found[1] + 1], cased):
+                found = None
         elif word.key in _OPENERS:
             found = _listed(words, at)
         found = found or _by_ending(words, at)
         if not word.text.islower():
             found = found or _after_preposition(words, at) or _saint(words, at)
+            found = found or _place_of_care(text, words, at)
             state = _THEN_STATE.match(text, word.end)
             if state and (first := _town(words, at, state, bool(found))) is not None:
                 yield Span(words[first].start, state.end(), "LOCATION")
@@ -159,10 +175,44 @@ def is_distinctive(word: Word) -> bool:
     return word.key in _LAND or word.key in _PLACE_WORDS or unusual
 
 
+def is_part_of_places(word: Word) -> bool:
+    """Whether the names of places use it, as they do "Valley", "Health" and "Street"."""
+    listed = (_LAND, _FACILITIES, _WEAK_FACILITIES, _TOWN_NOUNS, _PLACE_WORDS, _OPENERS)
+    return any(word.key in some for some in listed) or bool(re.fullmatch(_STREET, word.text, re.I))
+
+
+def _is_medical(word: Word) -> bool:
+    """Eponyms do not count here, since many are towns."""
+    listed = is_medical(word.key) or word.key in drugs()
+    return listed and not (word.key in _LAND or word.key in _PLACE_WORDS or is_name(word.key))
+
+
+def is_institution(word: Word) -> bool:
+    """Whether it is an acronym, and none that is known to be clinical."""
+    acronym = word.text.isupper() and word.text.isalpha() and 2 <= len(word.text) <= 6
+    return acronym and not (word.clinical or is_word(word.key) or is_clinical_acronym(word.key))
+
+
+def _is_service(name: list[Word], cased: bool) -> bool:
+    """ "Pediatric Urology Clinic" and "foster care" could be anywhere."""
+    if cased and name[0].text.islower():
+        return all(is_word(word.key) and word.key not in _PLACE_WORDS for word in name)
+    if any(word.key in _FACILITIES for word in name) or _is_medical_centre(name):
+        return False
+    own = [word for word in name if word.key not in _WEAK_FACILITIES and is_distinctive(word)]
+    return bool(own) and all(map(_is_medical, own)) and not any(map(is_institution, name))
+
+
+def _is_medical_centre(name: list[Word]) -> bool:
+    """Whatever word comes first, as in "Central Medical Center", it is one hospital's name."""
+    ending = " ".join(word.text for word in name[1:])
+    return bool(re.search(r"(?:Medical|Med|Health) (?:Cent(?:er|re)|Ctr)$", ending))
+
+
 def _attached(words: list[Word], at: int) -> bool:
     """Whether a word and the one before it can be parts of one name."""
     word = words[at]
-    short = words[at - 1].key in ("st", "mt", "ft") and word.gap == ". "
+    short = words[at - 1].key in ("st", "mt", "ft", "med", "univ", "gen") and word.gap == ". "
     return word.follows or short or word.gap in ("'", "’", "' ", " & ")
 
 
@@ -225,6 +275,9 @@ def _facility(words: list[Word], at: int) -> tuple[int, int] | None:
             and (w.key not in ("north", "south", "east", "west") or sure)
             for w in words[first:at]
         )
+        if word.titled and not names_a_thing(words, last):  # unlike "Mayo Clinic criteria"
+            named = named or _is_medical_centre(words[first : last + 1])
+            named = named or any(is_institution(w) or is_eponym(w.key) for w in words[first:at])
     if not named:
         return None
     if word.text.islower():  # without capitals, start at the first word that stands out
@@ -284,7 +337,22 @@ def _after_preposition(words: list[Word], at: int) -> tuple[int, int] | None:
     if names_a_thing(words, last) or not word.text[1].islower():
         return None
     named = any(map(is_distinctive, name)) or (last > at and any(is_name(w.key) for w in name))
-    return (at, last) if named else None
+    service = all(_is_medical(w) or w.key in _ROOMS for w in name)
+    return (at, last) if named and not service else None
+
+
+def _place_of_care(text: str, words: list[Word], at: int) -> tuple[int, int] | None:
+    """ "Admitted to UCSF" and "at Stanford on 3 May", but not "at SVC" or "admitted to MICU"."""
+    word, cue = words[at], at - 1 - (at > 1 and words[at - 1].key == "the")
+    if cue < 1 or words[cue].text not in ("at", "to", "from", "visited") or not word.follows:
+        return None
+    last = _last_capital(words, at)
+    own = [w for w in words[at : last + 1] if is_institution(w) or (w.titled and is_eponym(w.key))]
+    if not own or names_a_thing(words, last):
+        return None
+    cared = any(w.key in _CARE for w in words[cue - 1 : cue + 1])
+    dated = words[cue].key == "at" and _THEN_DATE.match(text, words[last].end)
+    return (at, last) if cared or dated else None
 
 
 def _by_ending(words: list[Word], at: int) -> tuple[int, int] | None:

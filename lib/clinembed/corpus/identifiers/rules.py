@@ -23,6 +23,9 @@ class Span(NamedTuple):
     kind: str
 
 
+Finder = Callable[[str], Iterable[Span]]
+
+
 class Rule:
     """The identifier is the group named `it`, or else the whole match. Case is ignored.
 

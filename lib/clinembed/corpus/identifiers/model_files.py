@@ -1,0 +1,32 @@
+"""Where the files of a name model are. This is light to import, for the plan and the params."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from clinembed.errors import InputError, Unavailable
+from clinembed.jobs.job import Context
+from clinembed.sources.hub import fetch_model
+
+
+def is_hub_name(name: str) -> bool:
+    """A name on the hub reads OWNER/MODEL. A folder of that name comes first."""
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and not Path(name).is_dir()
+
+
+def model_place(name: str, context: Context) -> str:
+    """Return the folder of a model from the hub, and any other name as it is."""
+    try:
+        return str(fetch_model(name, "main", context)) if is_hub_name(name) else name
+    except Unavailable as error:  # which a study would show as "not run", and go on
+        raise InputError(f"name model: {error}") from None
+
+
+def with_model_folder(
+    deidentification: Mapping[str, Any] | None, context: Context
+) -> Mapping[str, Any] | None:
+    """Find the model once, as `--data-dir` and `--offline` allow, for every process to load."""
+    if not deidentification or not deidentification.get("name_model"):
+        return deidentification
+    return {**deidentification, "name_model": model_place(deidentification["name_model"], context)}

@@ -1,0 +1,97 @@
+"""A report as a reader sees it: with plain spaces and hyphens, and its wrapped lines joined.
+
+The rules search such a reading, and what they find is replaced in the report as it was written.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from clinembed.corpus.identifiers.rules import Span
+
+_SPECIAL = re.compile(r"&(?:amp;){0,3}#?\w{1,30};|\r{1,2}\n|[^ -~\n\t]")
+_LOOKALIKES = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2043\u2212\ufe63\x1e", "-"),  # Word saves one as \x1e
+    **dict.fromkeys("\u2044\u2215", "/"),
+    **dict.fromkeys("\u2018\u02bc", "'"),
+    **dict.fromkeys("\r\v\f\x85\u2028\u2029", "\n"),
+    **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
+}
+_SOFT_HYPHEN = "\xad"
+_SURE_WRAP = re.compile(r"(?<=[A-Za-z,])[ \t]{0,80}\n[ \t]{0,80}(?=[a-z])")
+_LINE_END = r"[ \t]*+\n[ \t]*+(?!\n)"  # a blank line is no wrap
+_DASH = "[\u2013\u2014\u2015]"
+# A full stop ends a sentence, unless it follows a word as short as "Sept.".
+_MID_SENTENCE = r"(?:(?<=[^\s.])|(?<=[^\W\d]\.)(?<!\w{5}\.)(?<![a-z]{4}\.))"
+_WRAP = re.compile(
+    rf"(?=[\t\n]| \s|{_DASH})(?:(?P<hyphen>{_DASH}(?:(?<=\w.){_LINE_END})?)"
+    rf"|(?P<nothing>(?<=\w[-/@]){_LINE_END}|(?<=\d)\n(?=[-/]\d))"
+    rf"|{_MID_SENTENCE}{_LINE_END})"
+)
+_JOINTS = {"hyphen": "-", "nothing": "", None: " "}
+# The rules for names allow any gap after a colon.
+_WIDE_GAP = re.compile(
+    rf"(?=\t| [ \t]){_MID_SENTENCE}(?:(?<!:)|(?=[ \t]++\S{{0,8}}\d))[ \t]++(?=\S)"
+)
+
+
+class Reading(NamedTuple):
+    text: str
+    origins: Sequence[int]  # where each character, and the end, lies in the report
+    changes: Sequence[int] = ()  # where it differs from the reading that it was made from
+
+    def in_report(self, span: Span) -> Span:
+        return Span(self.origins[span.start], self.origins[span.end], span.kind)
+
+    def rewritten(self, pattern: re.Pattern[str], new: Callable[[re.Match[str]], str]) -> "Reading":
+        parts: list[str] = []
+        origins: list[int] = []
+        changes, end = [], 0
+        for match in pattern.finditer(self.text):
+            if (written := new(match)) != match[0]:
+                parts += [self.text[end : match.start()], written]
+                origins += self.origins[end : match.start()]
+                changes.append(len(origins))
+                origins += [self.origins[match.start()]] * len(written)
+                end = match.end()
+        if not changes:
+            return Reading(self.text, self.origins)
+        return Reading("".join([*parts, self.text[end:]]), [*origins, *self.origins[end:]], changes)
+
+
+def as_written(report: str) -> Reading:
+    return Reading(report, range(len(report) + 1))
+
+
+def readings_of(report: str) -> list[Reading]:
+    """Return the plain reading, and then any that join more of the text.
+
+    A line end, a dash or a wide gap can lie inside an identifier, and can also part two fields.
+    Nothing tells which, so the report is searched both ways.
+    """
+    plain = as_written(report).rewritten(_SPECIAL, _plain)
+    if "\n" in plain.text and not report.islower():  # without capitals, any line starts small
+        plain = plain.rewritten(_SURE_WRAP, lambda _: " ")
+    unwrapped = plain.rewritten(_WRAP, lambda match: _JOINTS[match.lastgroup])
+    closed = unwrapped.rewritten(_WIDE_GAP, lambda _: " ")
+    return [plain, *(reading for reading in (unwrapped, closed) if reading.changes)]
+
+
+def _plain(match: re.Match[str]) -> str:
+    if match[0].endswith("\n"):
+        return "\n"
+    beside = match.string[max(match.start() - 1, 0) : match.start()]
+    beside += match.string[match.end() : match.end() + 1]
+    characters = html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", match[0]))
+    if characters == _SOFT_HYPHEN and any(map(str.isdigit, beside)):
+        return "-"
+    return "".join(map(_plain_character, characters))
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Cf", "Mn"):  # invisible, or an accent that is stored after its letter
+        return ""
+    return " " if category == "Zs" else _LOOKALIKES.get(character, character)
