@@ -161,3 +161,25 @@ def test_shared_workers_serve_one_scheduler_after_another_and_pass_failures_on(t
         with pytest.raises(InputError, match="add 4: the cause"):
             guest.run([job(tmp_path, 4, fail="input")])
     assert len({(tmp_path / f"pid-{n}").read_text() for n in (1, 2, 3)}) == 1
+
+
+def test_idle_workers_take_later_jobs_and_none_runs_twice(tmp_path, scheduler):
+    (tmp_path / "hold-3").touch()
+    failing = job(tmp_path, 4, fail="unavailable")
+    guest = Scheduler(scheduler.store, Context(), workers=2)
+    with scheduler.sharing_workers([chain(tmp_path), failing]):
+        wait_for(lambda: {"3", "4"} <= set(ran(tmp_path)))
+        guest.run([job(tmp_path, 5)])
+        release = (tmp_path / "hold-3").unlink
+        assert guest.run([chain(tmp_path), failing], lambda *_: release(True)) == {
+            failing.key: "the cause"
+        }
+    assert sorted(ran(tmp_path)) == ["1", "2", "3", "4", "5"]
+
+
+def test_a_job_that_nobody_asked_for_ends_with_the_run(tmp_path, scheduler):
+    (tmp_path / "hold-1").touch()
+    with scheduler.sharing_workers([chain(tmp_path)]):
+        wait_for(lambda: (tmp_path / "pid-1").exists() and (tmp_path / "pid-1").read_text())
+    wait_for(lambda: not psutil.pid_exists(int((tmp_path / "pid-1").read_text())))
+    assert ran(tmp_path) == ["1"]

@@ -70,8 +70,13 @@ class LocalPool:
         return future
 
     def close(self) -> None:
+        """A job that still runs is stopped, or Python would wait hours for it on its way out."""
+        busy = not all(future.done() for future in self._running)
         for pool in self._pools.values():
+            workers = list((pool._processes or {}).values())  # public only from Python 3.14
             pool.shutdown(wait=False, cancel_futures=True)
+            for worker in workers if busy else ():
+                worker.terminate()
 
 
 def _in_worker(store: Store, job: Job, context: Context) -> Path:

@@ -1,14 +1,16 @@
 """Runs the jobs that the store lacks, in parallel and in the order of their needs."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full, refused_access
+from clinembed.jobs.ahead import UrgentFirst
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
@@ -90,10 +92,21 @@ class Scheduler:
         context = replace(self.context, processes=1)  # which varies with the free memory
         return self.store.root, context, self.workers, self.threads, self.address
 
-    def sharing_workers(self) -> AbstractContextManager[None]:
-        """Let the schedulers of child processes use this one's workers."""
+    def sharing_workers(self, later: Sequence[Job] = ()) -> AbstractContextManager[None]:
+        """Let the schedulers of child processes use this one's workers.
+
+        Workers that they leave idle take the `later` jobs. A failure there waits to be asked for.
+        """
         self.close()
-        return serve_pool(self._start(), self._configuration())
+        pool, ahead = UrgentFirst(self._start()), Scheduler(self.store, self.context)
+        ahead._pool = pool.spare
+
+        def work_ahead() -> None:
+            with suppress(Exception):
+                ahead.run(list(later))
+
+        threading.Thread(target=work_ahead, daemon=True).start()
+        return serve_pool(pool, self._configuration())
 
     def close(self) -> None:
         """Let the workers go. They start again when needed."""

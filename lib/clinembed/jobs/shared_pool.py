@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
@@ -70,23 +71,20 @@ def _answer(line: Connection, finished: Future[Path]) -> None:
 class SharedPool:
     def __init__(self, address: str, key: bytes) -> None:
         self._address, self._key = address, key
-        self._running: list[Future[Path]] = []
-        self._refused: set[tuple[bool, bool]] = set()
+        self._refused: dict[tuple[bool, bool], float] = {}
 
     def submit(self, job: Job) -> Future[Path] | None:
-        if not self._running or any(future.done() for future in self._running):
-            self._running = [future for future in self._running if not future.done()]
-            self._refused.clear()
-        if (sort := (job.kind.neural, job.kind.local)) in self._refused:
+        # Of hundreds of jobs that wait for the same room, one asks.
+        if time.monotonic() < self._refused.get(sort := (job.kind.neural, job.kind.local), 0):
             return None
         line = Client(self._address, authkey=self._key)
         line.send(job)
         if not line.recv():
-            self._refused.add(sort)
+            self._refused[sort] = time.monotonic() + 0.05
             line.close()
             return None
         future: Future[Path] = Future()
-        self._running.append(future)
+        future.add_done_callback(lambda _: self._refused.clear())
         threading.Thread(target=_await, args=(line, future), daemon=True).start()
         return future
 

@@ -11,7 +11,9 @@ from filelock import FileLock, Timeout
 from clinembed.errors import InputError
 from clinembed.files import check_contents, close_to_others, write_json
 from clinembed.jobs.bars import relayed_progress
+from clinembed.jobs.job import Job
 from clinembed.jobs.workers import QUIET_LIBRARIES
+from clinembed.params.loading import template_dir
 from clinembed.report.chapter import Chapter, read_chapter
 from clinembed.report.site import write_site
 from clinembed.study.chapters import applies, needs_labels, unmet_tags
@@ -88,7 +90,7 @@ def _run(
     failure = None
     with (
         study.plan.checksums.shared(folders.report / ".checksums.json") as checksums,
-        study.jobs.scheduler.sharing_workers(),
+        study.jobs.scheduler.sharing_workers(_foreseen(study, chosen, unmet)),
         relayed_progress(),
         closing(
             Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
@@ -118,6 +120,12 @@ def _run(
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
     return 0
+
+
+def _foreseen(study: Study, chosen: list[Path], unmet: set[str]) -> list[Job]:
+    """The jobs that may start before a chapter asks. Only a whole study is sure to want them."""
+    shipped = [p.stem for p in (template_dir() / "notebooks").glob("*.ipynb") if applies(p, unmet)]
+    return study.everything() if set(shipped) <= {path.stem for path in chosen} else []
 
 
 def _check_inputs(study: Study) -> None:
