@@ -63,6 +63,17 @@ def test_a_chapter_clears_its_own_old_files_alone(page, tmp_path):
     assert [path.name for path in tmp_path.rglob("*.*")] == ["05_other.png"]
 
 
+@pytest.mark.parametrize("layout", ["constrained", "tight"])
+def test_a_figure_with_a_colour_bar_is_saved_and_keeps_its_layout(tmp_path, layout):
+    page = Page("02", load_params("quick"), (tmp_path, tmp_path / "files"))
+    figure, axes = plt.subplots(layout=layout)
+    figure.colorbar(axes.imshow([[1, 2]]))
+    engine = figure.get_layout_engine()
+    page.figure(figure, "heat", "A caption.")
+    assert (tmp_path / "02_heat.pdf").read_bytes()[:4] == b"%PDF"
+    assert figure.get_layout_engine() is engine
+
+
 def test_outside_a_run_a_page_writes_only_what_it_is_told_to_save(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = Page("04b", load_params("quick"), None)

@@ -241,10 +241,10 @@ def _pdf(figure: Figure) -> bytes:
     engine = figure.get_layout_engine()
     with plt.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
-    try:
-        return _image(figure, "pdf", metadata={"CreationDate": None})
-    finally:
-        figure.set_layout_engine(engine)
+        try:
+            return _image(figure, "pdf", metadata={"CreationDate": None})
+        finally:
+            figure.set_layout_engine(engine)
 
 
 def _csv(frame: pd.DataFrame) -> str:
