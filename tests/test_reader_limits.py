@@ -11,6 +11,7 @@ from capped import capped
 from clinembed import InputError, load_vectors, read_reports
 from clinembed.cli import main
 from clinembed.sources.bundles import read_bundle
+from clinembed.sources.encoded import plain_text
 from test_applying import export
 from test_reports import write
 
@@ -35,6 +36,7 @@ def refused(path, problem, **options):
         ("a.csv.gz", b'id,text\n1,"', b"a" * 99 + b"\n", "line 2: a quoted cell.* 20,000,000"),
         ("a.csv.gz", b"id,text\n1,a\n", b"," * 30_000 + b"a\n", "line 3: .* 20,000 columns"),
         ("a.jsonl.gz", b'{"text": "', b"a", "line 1: one JSON value has more than 20,000,000"),
+        ("a.csv.gz", b"id,text\n1,a", b"\n", "a blank stretch has more than 20,000,000"),
         ("a.json.gz", b'{"text": ', b"[", "nested too deeply"),
         ("a.json.gz", b"", b'{"a":', "nested too deeply"),
         ("a.hl7.gz", b"MSH|^~\\&|\r", b"OBX|1|TX|||a\r", "line 1: .* 100,000 segments"),
@@ -44,7 +46,23 @@ def test_a_small_file_that_swells_is_refused(tmp_path, name, start, filling, pro
     refused(write(tmp_path / name, swollen(start, filling)), problem)
 
 
-def test_nor_does_a_file_of_vectors_swell(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "start", "filling", "problem"),
+    [
+        ("a.csv.gz", b"id,text\n1,{\\rtf1 ", b"a ", "line 2, .* the limit is 3,000,000"),
+        ("a.hl7.gz", b"MSH|^~\\&|\rOBX|1|TX|||", b"a~", "line 1: .* 500,000 separators"),
+    ],
+)
+def test_a_shorter_text_is_refused_before_a_slow_decoding(tmp_path, name, start, filling, problem):
+    refused(write(tmp_path / name, swollen(start, filling, megabytes=5)), problem)
+
+
+def test_a_picture_in_rtf_does_not_count():
+    picture = "{\\pict\\pngblip\n" + ("89ab" * 32 + "\n") * 30_000 + "}"
+    assert capped(plain_text, f"{{\\rtf1 No {picture}mass.}}") == "No mass."
+
+
+def test_vectors_have_their_limits_too(tmp_path):
     path = write(tmp_path / "a.vec.gz", swollen(b"lung 0.5 0.5\n" * 3, b"a"))
     with pytest.raises(InputError, match="line 4 has more than 1,000,000 bytes"):
         capped(load_vectors, path, megabytes=100)

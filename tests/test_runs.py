@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import hospital
-from clinembed import cli, load_model, open_study
+from clinembed import cli, load_model, open_study, read_reports
 from clinembed.corpus import importing
 from clinembed.corpus.build import read_documents
 from clinembed.errors import InputError
@@ -259,6 +259,22 @@ def without_root():
         yield
     finally:
         os.seteuid(user)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes and links")
+def test_no_folder_of_reports_is_passed_over_for_being_linked_or_closed():
+    with tempfile.TemporaryDirectory() as name:
+        (root := Path(name)).chmod(0o755)
+        for report in ("in/SECRET/a.txt", "elsewhere/b.txt"):
+            (root / report).parent.mkdir(parents=True)
+            (root / report).write_text("Clear.")
+        (root / "in/linked").symlink_to(root / "elsewhere")
+        (root / "in/loop").symlink_to(root / "in")
+        assert read_reports(root / "in")["id"].tolist() == ["SECRET/a", "linked/b"]
+        (root / "in/SECRET").chmod(0)
+        with without_root(), pytest.raises(InputError, match="Permission denied") as caught:
+            read_reports(root / "in")
+        assert "SECRET" not in str(caught.value)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")

@@ -83,9 +83,23 @@ def digest(value: Any) -> str:
 
 
 def files_under(folder: Path) -> list[str]:
-    """List a folder's files by relative name, leaving out hidden ones."""
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(n.as_posix() for n in names if not any(p.startswith(".") for p in n.parts))
+    """List a folder's files by relative name, leaving out hidden ones. Links are followed."""
+
+    def refuse(error: OSError) -> None:
+        if isinstance(error, PermissionError):  # its name may be a patient's
+            raise OSError(error.errno, error.strerror, f"{folder}, or a folder in it") from None
+
+    names, seen = [], set()
+    for place, inner, files in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(place)
+        if (real := here.resolve()) in seen:
+            inner.clear()
+            continue
+        seen.add(real)
+        inner[:] = sorted(n for n in inner if not n.startswith(".") and n != "lost+found")
+        start = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        names += [start + n for n in files if not n.startswith(".") and (here / n).is_file()]
+    return sorted(names)
 
 
 def make_private(folder: Path) -> None:

@@ -50,8 +50,9 @@ def encoding_of(data: bytes) -> str:
     )
     encoding = (found["encoding"] or "utf-8").lower()
     if encoding == "windows-1252":
-        special = re.findall(r"[^\x00-\x7f]", data.decode("utf-8", "replace"))
-        return encoding if 2 * special.count("\ufffd") > len(special) else "utf-8"
+        text = data.decode("utf-8", "replace")
+        special = len(text) - len(text.encode("ascii", "ignore"))
+        return encoding if 2 * text.count("\ufffd") > special else "utf-8"
     return encoding
 
 

@@ -7,6 +7,7 @@ from email.message import Message
 from clinembed.sources import rich_text
 from clinembed.sources.decoding import decode
 from clinembed.sources.escapes import unescape_copy, unescape_excel, unescape_hl7
+from clinembed.sources.limits import LONGEST_ENCODED
 from clinembed.sources.other_formats import other_format
 from clinembed.sources.values import Unreadable
 
@@ -16,7 +17,13 @@ _TEXT_TYPES = ("text/plain", "text/html", "application/xhtml+xml", "text/rtf", "
 def plain_text(text: str) -> str:
     """Undo the escapes of Excel, COPY and HL7, then RTF. Any other encoding is `Unreadable`."""
     _check(text)
-    plain = unescape_excel(text)
+    plain = rich_text.without_pictures(text)
+    if len(plain) > LONGEST_ENCODED and ("\\" in plain or "_x00" in plain):
+        raise Unreadable(
+            f"the text has {len(plain):,} characters, and the limit is {LONGEST_ENCODED:,} for one "
+            "with RTF or escapes. Export it as plain text, or split it."
+        )
+    plain = unescape_excel(plain)
     # A table that was copied twice is escaped twice.
     for unescape in (unescape_copy, unescape_copy, unescape_hl7) if "\\" in text else ():
         if rich_text.START not in plain:  # its own backslashes would pass for escapes

@@ -11,7 +11,7 @@ import hl7
 from clinembed.errors import InputError
 from clinembed.sources.encoded import attached_text
 from clinembed.sources.escapes import unescape_hl7
-from clinembed.sources.limits import LONGEST, MOST_PARTS
+from clinembed.sources.limits import LONGEST, MOST_PARTS, MOST_SEPARATORS
 from clinembed.sources.rich_text import rejoined
 from clinembed.sources.tables import Row
 from clinembed.sources.values import Unreadable
@@ -45,7 +45,13 @@ def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Ite
     """Yield a row of `COLUMNS` for each report, and count what is left unread."""
     for segments in _messages(lines, where):
         segments = [segment for segment in segments if segment[1].startswith(_READ)]
-        message = hl7.parse("\r".join(text for _, text in segments))
+        written = "\r".join(text for _, text in segments)
+        if sum(map(written.count, written[3:8])) > MOST_SEPARATORS:
+            raise InputError(
+                f"{where}, line {segments[0][0]}: the message is past the limit of "
+                f"{MOST_SEPARATORS:,} separators. Export one report in each message."
+            )
+        message = hl7.parse(written)
         if not _part(message[0], 9).startswith("ORU"):
             passed_over["Messages not read, for not being ORU"] += 1
             continue

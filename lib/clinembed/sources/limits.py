@@ -3,6 +3,8 @@
 from clinembed.errors import InputError
 
 LONGEST = 20_000_000  # characters in a line, cell, message, JSON value or text file
+LONGEST_ENCODED = 3_000_000  # characters of RTF or escaped text, its pictures aside
+MOST_SEPARATORS = 500_000  # in one HL7 message
 MOST_COLUMNS = 20_000  # Excel has 16,384
 MOST_PARTS = 100_000  # rows or segments of one report
 

@@ -14,6 +14,7 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _TABLE_CELL = re.compile(r"(?<!\\)\\(?:nest)?cell(?![a-z])")
 _DELETION = re.compile(r"\\deleted(?![a-z0])")
 _BREAK_AT_END = re.compile(r"\\(?:par|line|tab)$")
+_PICTURE = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{64,}")
 _REMEDY = "Export the report again, whole or as plain text."
 
 
@@ -28,6 +29,11 @@ def rejoined(parts: Sequence[str]) -> Sequence[str]:
             pieces.append(" ")
         pieces.append(part)
     return ["".join(pieces)]
+
+
+def without_pictures(text: str) -> str:
+    """A logo or a signature can be most of a document, and the library reads it digit by digit."""
+    return _PICTURE.sub("", text) if "\\pict" in text else text
 
 
 def strip_rtf(text: str) -> str:

@@ -28,10 +28,24 @@ def read_to_end(where: str) -> Iterator[None]:
         yield
     except _BROKEN as error:
         cause = getattr(error, "strerror", None) or "it is cut short or damaged"
-        raise InputError(f"{where}: cannot be read to its end: {cause}. Copy it again.") from None
+        remedy = "Check its permissions" if isinstance(error, PermissionError) else "Copy it again"
+        raise InputError(f"{where}: cannot be read to its end: {cause}. {remedy}.") from None
 
 
 def text_blocks(opener: Opener, where: str) -> Iterator[str]:
+    """Yield a file's text. Blank blocks wait, so that an endless blank is refused at once."""
+    waiting: list[str] = []
+    for text in _decoded(opener, where):
+        waiting.append(text)
+        if not text.isspace():
+            yield from waiting
+            waiting.clear()
+        elif sum(map(len, waiting)) > LONGEST:
+            raise too_long(where, "a blank stretch")
+    yield from waiting
+
+
+def _decoded(opener: Opener, where: str) -> Iterator[str]:
     """Decode a file in one pass. Its first bytes that are not ASCII settle the encoding."""
     feeds = returns = 0
     encoding = None
