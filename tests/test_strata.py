@@ -19,15 +19,17 @@ from clinembed.params.corpus import Target
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
 from clinembed.presentation.names import Names
+from clinembed.presentation.sentences.first_page import methods
 from clinembed.presentation.sentences.strata import limits
 from clinembed.results.classification import predictions
 from clinembed.results.scores import best_threshold, target_threshold
 from clinembed.sources.answers import Answers, Entry
+from clinembed.statistics.bootstrap import GroupBootstrap
 from clinembed.statistics.comparison import Comparison
 from clinembed.statistics.curves import calibration, precision_and_recall
 from clinembed.statistics.prevalence import stratified_prevalence
 from clinembed.statistics.progress import progress
-from clinembed.tasks.annotation.strata import Strata
+from clinembed.tasks.annotation.strata import Strata, draw_order
 
 RULE = json.dumps({"keywords": ["pneumothorax"]})
 WIDER = json.dumps({"keywords": ["pneumothorax", "collapse"]})
@@ -196,8 +198,9 @@ def test_weighted_scores_are_those_of_reports_repeated_so_often():
         second = replace(first, model="tfidf", predicted=first.probabilities >= 0.6)
         rankings.append(Comparison([first, second], Statistics(resamples=100), 0).ranking())
     assert rankings[0].pop("weighted").all()
-    assert (rankings[0].pop("f1_low") < rankings[1].pop("f1_low")).all()
-    pd.testing.assert_frame_equal(*rankings)
+    assert (rankings[0]["f1_low"] < rankings[1]["f1_low"]).all()
+    assert (rankings[0]["f1_high"] >= rankings[1]["f1_high"]).all()
+    pd.testing.assert_frame_equal(*(r.filter(regex="(?<!_low)(?<!_high)$") for r in rankings))
 
     frames = [predictions([r]).query("label == 'granuloma'") for r in (weighted, repeated)]
     pd.testing.assert_frame_equal(*map(precision_and_recall, frames))
@@ -206,6 +209,34 @@ def test_weighted_scores_are_those_of_reports_repeated_so_often():
     assert best_threshold(y, p, weights) == best_threshold(y[rows], p[rows]) != best_threshold(y, p)
     for goal in (Target(sensitivity=0.8), Target(ppv=0.7)):
         assert target_threshold(y, p, goal, weights) == target_threshold(y[rows], p[rows], goal)
+
+
+def test_models_that_agree_on_a_thinly_drawn_stratum_are_not_shown_to_be_alike():
+    """Both found all 40 positives, but each of 60 negatives stands for 50 that nobody read."""
+    truth, weights = (np.arange(100) < 40)[:, None], np.repeat([1.0, 50.0], [40, 60])
+    draws = GroupBootstrap(truth, [truth[None]] * 2, np.arange(100), 10_000, 0, weights)
+    rng = np.random.default_rng(0)
+    hits, unseen = rng.binomial(100, 0.4, 200_000), rng.exponential(50, 200_000)
+    loss = np.quantile(unseen / (2 * hits + unseen), 0.975)
+    assert draws.contrast([1, -1], 0.05) == pytest.approx((0, -loss, loss), abs=0.02)
+    assert draws.score(0, 0.05) == pytest.approx((1, 1 - loss, 1), abs=0.02)
+
+
+def test_samples_in_strata_give_the_true_scores_on_average_and_cover_them():
+    """The rule finds 180 of 240 positives, and 30 of those that it misses have no keyword."""
+    codes = np.repeat([0, 0, 1, 1, 2, 2], [180, 20, 30, 970, 30, 770]).astype(np.int8)
+    truth = np.repeat([True, False] * 3, [180, 20, 30, 970, 30, 770])
+    rng, found = np.random.default_rng(0), []
+    for _ in range(150):
+        rows = rng.permutation(2000)
+        rows = rows[draw_order(codes[rows], codes[rows])[:300]]
+        weights = cell_weights(codes[rows], {"0": 200, "1": 1000, "2": 800})
+        scores = diagnostic_scores(truth[rows], codes[rows] == 0, weights=weights)
+        found.append(scores.loc[["sensitivity", "ppv"], ["value", "low", "high"]])
+    value, low, high = np.transpose(found, (2, 0, 1))
+    true = np.array([180 / 240, 180 / 200])
+    assert value.mean(axis=0) == pytest.approx(true, abs=0.02)
+    assert ((low <= true) & (true <= high)).mean(axis=0).min() >= 0.92
 
 
 def test_stratified_prevalence_has_the_quantiles_of_its_posteriors():
@@ -266,6 +297,9 @@ def test_a_study_weights_stratified_answers_beside_plain_and_given_ones(own_stud
     assert study.ranking("ptx").loc[0, "f1"] == pytest.approx(row["f1"])
     said = limits(Names(study.params), scores, study.strata())
     assert f"of the 340 reports that mention no keyword, the {sum(stratum == 2)} that" in said
+    said = methods(Names(study.params), study.counts(), study.choices(), scores)
+    assert "three strata" in said
+    assert "Clopper" not in said
 
 
 def test_labels_share_their_strata_only_where_they_are_tested_together():

@@ -12,6 +12,7 @@ from clinembed.statistics.intervals import Interval, percentile_interval
 
 Flags = NDArray[np.bool_]
 _CELLS = 2_000_000  # resamples are drawn in blocks of about this many numbers
+_HIT, _, _MISS = np.eye(3)
 
 
 class Difference(NamedTuple):
@@ -29,7 +30,8 @@ class GroupBootstrap:
     model would change with other training data.
 
     `weights` say how many reports each stands for. A resample cannot hold an error that nobody
-    saw, so a weighted score's lower limit allows for one more miss among the heaviest reports.
+    saw, so each limit then allows for one more positive among the heaviest reports, which each
+    model finds or misses as is worst for that limit.
     """
 
     def __init__(
@@ -60,11 +62,12 @@ class GroupBootstrap:
         totals = [np.concatenate(block) for block in blocks]  # resamples, repeats, labels, three
         self.observed = np.array([f1(c.sum(axis=0)).mean(axis=0) for c in self.counts])
         self.resampled = np.array([f1(t).mean(axis=1) for t in totals])
-        self._with_unseen: Floats | None = None
+        self._with_unseen: Floats | None = None  # if it is found, and if it is missed
         if weights is not None:
-            unseen = np.zeros((resamples, 1, truth.shape[1], 3))
-            unseen[..., 2] = rng.exponential(weights.max(), unseen.shape[:-1])
-            self._with_unseen = np.array([f1(t + unseen).mean(axis=1) for t in totals])
+            unseen = rng.exponential(weights.max(), (resamples, 1, truth.shape[1], 1))
+            self._with_unseen = np.array(
+                [[f1(t + unseen * kind).mean(axis=1) for t in totals] for kind in (_HIT, _MISS)]
+            )
 
     def _blocks(self) -> Iterator[int]:
         size = max(1, _CELLS // self.n_groups)
@@ -75,14 +78,16 @@ class GroupBootstrap:
         columns = slice(None) if label is None else [label]
         observed = np.asarray(weights) @ self.observed[:, columns].mean(axis=1)
         resampled = np.asarray(weights) @ self.resampled[:, :, columns].mean(axis=2)
-        return percentile_interval(observed, resampled, alpha)
+        if self._with_unseen is None:
+            return percentile_interval(observed, resampled, alpha)
+        found, missed = self._with_unseen[..., columns].mean(axis=3)
+        added, subtracted = np.maximum(weights, 0), np.minimum(weights, 0)
+        low = np.quantile(added @ missed + subtracted @ found, alpha / 2)
+        high = np.quantile(added @ found + subtracted @ missed, 1 - alpha / 2)
+        return Interval(float(observed), float(low), float(high))
 
     def score(self, model: int, alpha: float, label: int | None = None) -> Interval:
-        score = self.contrast(np.eye(len(self.counts))[model], alpha, label)
-        if self._with_unseen is None:
-            return score
-        lowered = self._with_unseen[model][:, slice(None) if label is None else [label]]
-        return score._replace(low=float(np.quantile(lowered.mean(axis=1), alpha / 2)))
+        return self.contrast(np.eye(len(self.counts))[model], alpha, label)
 
     def difference(self, a: int, b: int, alpha: float) -> Difference:
         """The interval is the bootstrap's; p comes from swapping the two models' predictions.

@@ -68,7 +68,7 @@ def next_steps(names: Names, choices: Sequence[Choice], folder: str | None) -> I
             counts = listing(f"{names.label(label)} has {n}" for label, n in scarce.items())
             yield (
                 f"Label more reports for {subject}. A verdict needs {fewest} positives, and "
-                f"{counts}."
+                f"{counts}." + ("" if choice.result.weights is None else strata.LARGER_POOL)
             )
         if advice.model.missed:
             yield f"Reconsider the operating point for {subject}, which no model reached."
@@ -115,7 +115,9 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
     chosen: dict[str, list[str]] = {}
     for choice in choices:
         chosen.setdefault(names.result(choice.result), []).append(_subject(names, choice))
-    bases = set(scores["basis"])
+    bases, intervals = set(scores["basis"]), "intervals"
+    if any(choice.result.weights is None for choice in choices):
+        intervals = "Clopper-Pearson intervals at the effective sample size"
     parts = [
         f"We analysed {_corpus(names, counts)} with clinembed {__version__}.",
         params.corpus.deidentification is not None
@@ -137,8 +139,7 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
         + f": {'; '.join(f'“{model}” for {listing(ls)}' for model, ls in chosen.items())}.",
         "To allow for that choice, it was repeated without each test fold, and the pooled "
         "predictions of the models so chosen gave sensitivity, specificity, positive and negative "
-        f"predictive value and F1, with {level(settings.alpha)} Clopper-Pearson intervals at the "
-        "effective sample size.",
+        f"predictive value and F1, with {level(settings.alpha)} {intervals}.",
         bases & {clinical.CORRECTED, clinical.NOT_RANDOM}
         and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
         "models to every report and correcting for their errors on the labelled ones, "

@@ -2,6 +2,7 @@
 
 from clinembed.presentation import words
 from clinembed.presentation.names import Names
+from clinembed.presentation.sentences import strata
 from clinembed.presentation.sentences.classification import headline_name
 from clinembed.results.classification import Result
 from clinembed.statistics.comparison import Comparison, cost, is_cheaper
@@ -65,5 +66,5 @@ def recommendation(names: Names, comparison: Comparison) -> str:
     if choice.unconverged:
         text += " Its training did not converge in every fold."
     if choice.weights is not None:
-        text += " These scores are weighted, since test reports were drawn in strata."
+        text += strata.COMPARISON
     return text

@@ -12,6 +12,15 @@ _REPORTS = {
     "mentioned": "that mention a keyword without affirming it",
     "neither": "that mention no keyword",
 }
+LARGER_POOL = (
+    " Once the pool's reports that affirm a keyword are all answered, more positives take a larger "
+    "annotation.sample, or more reports."
+)
+COMPARISON = (
+    " These scores are weighted, since test reports were drawn in strata. The models may differ "
+    "more on the positives that the keywords miss, which are seldom drawn. The intervals allow "
+    "for that, and are wide."
+)
 
 
 def _weighted_labels(names: Names, scores: pd.DataFrame) -> str:
@@ -43,8 +52,9 @@ def _unread(names: Names, strata: pd.DataFrame) -> Iterator[str]:
         elif row["stratum"] == "neither" and row["tested"] < row["reports"]:
             yield (
                 f"of the {reports}, the {row['tested']:,} that were tested held "
-                f"{counted(row['positives'], 'positive')}, so all of them may hold up to "
-                f"{row['at_most']:,} ({level(names.params.statistics.alpha)} limit)"
+                f"{counted(row['positives'], 'positive')}, and as many as {row['at_most']:,} of "
+                f"the {row['reports']:,} may be positive "
+                f"({level(names.params.statistics.alpha)} limit)"
             )
 
 
@@ -56,5 +66,5 @@ def methods(names: Names, scores: pd.DataFrame) -> str:
         "affirmed, a keyword mentioned, and neither. Scores, thresholds and prevalence were "
         "weighted by the inverse of each stratum's sampling fraction. The intervals of those "
         "scores took the weighted counts for gamma variables, and allowed for one unseen report "
-        "of the greatest weight (after Fay and Feuer 1997)."
+        "of the greatest weight (after Fay and Feuer 1997), as did the bootstrap's."
     )
