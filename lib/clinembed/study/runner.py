@@ -24,6 +24,7 @@ from clinembed.study.notebooks import Failure, choose_notebooks, execute, find_n
 from clinembed.study.outdated_models import mark_outdated
 from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
+from clinembed.study.unchanged import LastRun
 
 
 def run_study(study: Study, folders: Folders, only: list[str]) -> int:
@@ -45,12 +46,17 @@ def run_study(study: Study, folders: Folders, only: list[str]) -> int:
             "another --output."
         ) from None
     with lock:
-        return _run(study, folders, notebooks, usual, chosen)
+        return _run(study, folders, notebooks, usual, chosen if only else None)
 
 
 def _run(
-    study: Study, folders: Folders, notebooks: list[Path], usual: list[Path], chosen: list[Path]
+    study: Study,
+    folders: Folders,
+    notebooks: list[Path],
+    usual: list[Path],
+    named: list[Path] | None,
 ) -> int:
+    chosen = named or usual
     start = time.perf_counter()
     print(f"Study '{study.params.name}'", flush=True)
     settings = study_identity(study)
@@ -68,6 +74,12 @@ def _run(
         "data_dir": study.jobs.context.data_dir and str(study.jobs.context.data_dir),
         "offline": study.jobs.context.offline,
     }
+    last_run = LastRun(folders, usual, parameters | {"settings": settings})
+    if not named and last_run.stands():
+        print("Nothing has changed since the last run. To run a chapter anyway, give --only.")
+        print(f"Report: {folders.report / 'index.html'}")
+        return 0
+
     executed = folders.report / "notebooks"
     executed.mkdir(exist_ok=True)
     chapters = {path: read_chapter(path, executed / path.name, settings) for path in notebooks}
@@ -90,7 +102,7 @@ def _run(
     failure = None
     with (
         study.plan.checksums.shared(folders.report / ".checksums.json") as checksums,
-        study.jobs.scheduler.sharing_workers(_foreseen(study, chosen, unmet)),
+        study.jobs.scheduler.sharing_workers(_foreseen(study, chosen)),
         relayed_progress(),
         closing(
             Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
@@ -112,18 +124,22 @@ def _run(
 
     for model in mark_outdated(folders.models, settings):
         print(f"Outdated, since the study changed after its export: {model}")
-    for reason in dict.fromkeys(r for chapter in chapters.values() for r in chapter.not_run):
+    not_run = dict.fromkeys(reason for chapter in chapters.values() for reason in chapter.not_run)
+    for reason in not_run:
         print(f"Not run: {reason}")
     minutes, seconds = divmod(round(time.perf_counter() - start), 60)
     print(f"Report, after {minutes} min {seconds} s: {folders.report / 'index.html'}", flush=True)
     if failure:
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
+    if not named and not not_run:  # what was missing may be there next time
+        last_run.note()
     return 0
 
 
-def _foreseen(study: Study, chosen: list[Path], unmet: set[str]) -> list[Job]:
+def _foreseen(study: Study, chosen: list[Path]) -> list[Job]:
     """The jobs that may start before a chapter asks. Only a whole study is sure to want them."""
+    unmet = unmet_tags(study.params)
     shipped = [p.stem for p in (template_dir() / "notebooks").glob("*.ipynb") if applies(p, unmet)]
     return study.everything() if set(shipped) <= {path.stem for path in chosen} else []
 
