@@ -18,6 +18,7 @@ from open_text import openi_texts
 
 TERM, NO_CUE = "clinical term", "NAME_NO_CUE"
 _MARK = re.compile(r"\[\[(\w+)\|(.*?)\]\]|\{\{(.*?)\}\}", re.DOTALL)
+_ENTITY = re.compile(r"&#?\w+;")  # a space or a hyphen, whose letters identify nobody
 
 
 class Sentence(NamedTuple):
@@ -41,7 +42,8 @@ def handled(sentence: Sentence, spans: list[Span]) -> Iterator[bool]:
     """Whether each identifier is gone, and each term is left."""
     removed = {at for span in spans for at in range(span.start, span.end)}
     for start, end, kind in sentence.marks:
-        gone = [at in removed for at in range(start, end) if sentence.text[at].isalnum()]
+        content = _ENTITY.sub(lambda entity: " " * len(entity[0]), sentence.text[start:end])
+        gone = [at in removed for at, sign in enumerate(content, start) if sign.isalnum()]
         yield not any(gone) if kind == TERM else all(gone)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from clinembed.corpus.identifiers import codes, dates, places
-from clinembed.corpus.identifiers.lexicon import is_name, is_plain, words_of
+from clinembed.corpus.identifiers.lexicon import words_of
+from clinembed.corpus.identifiers.line_starts import without_headings
 from clinembed.corpus.identifiers.name_models import load_name_model
 from clinembed.corpus.identifiers.neighbours import find_neighbours
 from clinembed.corpus.identifiers.people import find_people
-from clinembed.corpus.identifiers.readings import Reading, as_written, readings_of
+from clinembed.corpus.identifiers.readings import Reading, joined_readings, plain_reading, unchanged
 from clinembed.corpus.identifiers.rules import Finder, RuleSet, Span
 from clinembed.errors import InputError
 from clinembed.params.corpus import MAX_CHARACTERS
@@ -22,8 +23,6 @@ TOKENS = (
 # In characters. A window at a time keeps the time in proportion to the length of any text.
 _WINDOW, _CONTEXT = 4000, 300
 _REACH = 100  # how far from a line end an identifier can start, and yet depend on it
-_APART = re.compile(r"\s{2,}|[\t\n\r]")
-_CLOSES = re.compile(r" ?[:\r\n]|\Z")
 _RULES = RuleSet([*dates.RULES, *codes.RULES, *places.RULES])
 
 
@@ -54,26 +53,6 @@ def _around(places: Sequence[int]) -> list[range]:
     return stretches
 
 
-def _without_headings(text: str, spans: Iterable[Span]) -> Iterator[Span]:
-    """With the lines joined, a name can run into the heading or the field beside it."""
-    for start, end, kind in spans:
-        if kind in ("PERSON", "LOCATION") and (gaps := list(_APART.finditer(text, start, end))):
-            if _is_heading(text[gaps[-1].end() : end]) and _CLOSES.match(text, end):
-                end = gaps.pop().start()
-            opens = text[max(start - 1, 0) : start] in ("", "\n")
-            if gaps and opens and _is_heading(text[start : gaps[0].start()]):
-                start = gaps[0].end()
-        yield Span(start, end, kind)
-
-
-def _is_heading(text: str) -> bool:
-    return all(
-        (is_plain(word.key) or word.clinical)
-        and not (is_name(word.key) or places.is_part_of_places(word))
-        for word in words_of(text)
-    ) and not any(map(str.isdigit, text))
-
-
 class Deidentifier:
     def __init__(
         self,
@@ -84,29 +63,30 @@ class Deidentifier:
         self._kinds = [*(patterns or ()), *TOKENS]
         self._patterns = [UserPattern(pattern, kind) for kind, pattern in (patterns or {}).items()]
         self._model = load_name_model(name_model) if name_model else None
-        phrases = (readings_of(phrase)[-1].text.strip() for phrase in keep)
+        phrases = (" ".join(plain_reading(phrase).text.split()) for phrase in keep)
         listed = "|".join(map(re.escape, sorted(filter(None, phrases), key=len, reverse=True)))
         self._keep = re.compile(rf"(?<!\w)(?:{listed})(?!\w)", re.IGNORECASE) if listed else None
 
     def spans(self, text: str) -> list[Span]:
         """Return the identifiers in order. Those that overlap are joined."""
-        plain, *joined = readings_of(text)
-        kept, whole = self._kept(text, [plain, *joined]), [range(len(plain.text))]
+        plain = plain_reading(text)
+        joined = joined_readings(plain.text)
+        whole = [range(len(plain.text))]
         found = list(_in_windows(_by_rules, plain.text, whole))
         found += _in_windows(self._model, plain.text, whole) if self._model else ()
-        spans = self._completed(plain, found, kept)
+        kept = self._kept([unchanged(plain.text), *joined])
+        spans = self._completed(unchanged(plain.text), found, kept)
         for reading in joined:
             found = list(_in_windows(_by_rules, reading.text, _around(reading.changes)))
-            spans += _without_headings(text, self._completed(reading, found, kept))
-        if (
-            self._patterns and plain.text != text
-        ):  # a user's pattern may be written for the very characters
-            spans += self._completed(as_written(text), [], kept)
+            spans += without_headings(plain.text, self._completed(reading, found, kept))
+        spans = list(map(plain.in_source, spans))
+        if self._patterns and plain.text != text:  # they may be written for the very characters
+            spans += self._completed(unchanged(text), [], self._kept([unchanged(text)]))
         return [s for s in self._merged(spans) if text[s.start : s.end] not in self._kinds]
 
-    def _kept(self, text: str, readings: Iterable[Reading]) -> bytearray:
-        """Mark each character of the report that is part of a phrase to keep."""
-        kept = bytearray(len(text))
+    def _kept(self, readings: Sequence[Reading]) -> bytearray:
+        """Mark each character of the readings' source that is part of a phrase to keep."""
+        kept = bytearray(readings[0].origins[-1])
         for reading in readings:
             for match in self._keep.finditer(reading.text) if self._keep else ():
                 start, end = (reading.origins[at] for at in match.span())
@@ -114,16 +94,16 @@ class Deidentifier:
         return kept
 
     def _completed(self, reading: Reading, found: list[Span], kept: bytearray) -> list[Span]:
-        """Add the user's patterns and the neighbours, and return their places in the report."""
+        """Add the user's patterns and the neighbours, and return their places in the source."""
 
         def is_wanted(span: Span) -> bool:
-            start, end, _ = reading.in_report(span)
+            start, end, _ = reading.in_source(span)
             return not all(kept[start:end])
 
         found += [Span(*at, p.name) for p in self._patterns for at in p.spans(reading.text)]
         found = list(filter(is_wanted, found))
         found += list(filter(is_wanted, find_neighbours(reading.text, found)))
-        return list(map(reading.in_report, found))
+        return list(map(reading.in_source, found))
 
     def _merged(self, spans: Iterable[Span]) -> list[Span]:
         merged: list[Span] = []

@@ -65,14 +65,16 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
             word.key in names
             and not names_a_thing(words, at)
             and not (is_label(words, at) and word.opens and is_medical(word.key))
-            and (uncased or not word.text.islower() or _is_only_a_name(word.key))
+            and (not word.text.islower() or _is_name_in_lower_case(word.key, uncased, text))
         ):
             yield Span(word.start, word.end, "PERSON")
 
 
-def _is_only_a_name(key: str) -> bool:
+def _is_name_in_lower_case(key: str, found_so: bool, text: str) -> bool:
     """A report can have both a Dr. Foster and foster parents."""
-    return is_name(key) and not is_medical(key)
+    if is_name(key) and not is_medical(key):
+        return True
+    return found_so and (not is_word(key) or text.islower())
 
 
 def _run(words: list[Word], at: int, step: int) -> list[Word]:

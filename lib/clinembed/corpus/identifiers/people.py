@@ -50,6 +50,8 @@ _DEEDS = {
     *("confirmed", "copy", "copies", "back", "readback", "entered", "edited", "seen"),
     *("addendum", "vetted", "agree", "released", "handed", "filed", "belongs", "obtained"),
 }
+_TALK = {"discussed", "communicated", "called", "relayed", "phoned", "spoke", "signed", "dictated"}
+_TALK |= {"telephoned", "spoken", "read", "interpreted", "transcribed", "cosigned", "faxed"}
 _DEGREE = re.compile(
     r",? {1,2}\(?(?:M\.?D|D\.O|Ph\.?D|R\.?N|N\.?P|PA-C|APRN|[CDF]NP|CRNA|RDMS|RVT|R\.?T|CNMT|MBBS"
     r"|MB ?ChB|MB ?BCh|FRCR|FRANZCR|FRCPC|FACR|CRNP|ARNP|MRT|Esq|DDS|DPM|LPN|Jr|(?<=, )(?:DO"
@@ -221,10 +223,12 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return (at, last) if not name[-1].initial and _could_be_name(name[-1]) else None
     if _is_field(words, at) or not (_could_be_name(word) or word.key in _PARTICLES):
         return None
-    if not labelled and (names_a_thing(words, last) or (at == last and is_eponym(word.key))):
+    if not labelled and names_a_thing(words, last):
         return None
-    spoken = word.text.islower() and is_word(word.key) and not is_name(word.key)
-    if (not labelled or key in _ALSO_HEADINGS) and (spoken or all(w.clinical for w in name)):
+    addressed = word.titled and key in ("by", "with", "to") and _is_told(words, at)
+    if not (labelled or addressed) and at == last and is_eponym(word.key):
+        return None
+    if (not labelled or key in _ALSO_HEADINGS) and _is_no_person(name, labelled, addressed):
         return None
     known = any(is_name(w.key) and not is_ordinary(w.key) for w in name)
     known = known or (
@@ -239,6 +243,20 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
     else:
         sure = known or (word.titled and ("." not in word.gap and "\n" not in word.gap))
     return (at, last) if sure else None
+
+
+def _is_told(words: list[Word], at: int) -> bool:
+    return any(word.key in _TALK for word in words[max(at - 3, 0) : at - 1])
+
+
+def _is_no_person(name: list[Word], labelled: bool, addressed: bool) -> bool:
+    """After a weak cue. Only a person is talked to, even if a disease has the same name."""
+    word = name[0]
+    if is_word(word.key) and not is_name(word.key) and word.text.islower():
+        return True
+    if labelled and len(name) == 1 and is_medical(word.key):  # "CC: Fall"
+        return word.key not in first_names()
+    return all(w.clinical and (is_medical(w.key) or not addressed) for w in name)
 
 
 def _after_title(words: list[Word], at: int) -> tuple[int, int] | None:
@@ -328,6 +346,7 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return None
     if len(name) == 1:
         graded = words[at + 1 : at + 2] and re.match(r" \d{1,2}\b(?![/:-])", words[at + 1].gap)
+        graded = graded or _has_a_result(words, at)
         long_enough = len(word.key) > (3 if word.opens else 2)
         is_cased = word.titled or (len(word.key) > 6 and word.key not in first_names())
         return (at, last) if _known(name) and is_cased and long_enough and not graded else None
@@ -338,6 +357,12 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return at, last
     strange = all(_unusual(w) and w.text[1:].islower() and not is_eponym(w.key) for w in name)
     return (at, last) if _unusual(word) and (_known(name) or (strange and not word.opens)) else None
+
+
+def _has_a_result(words: list[Word], at: int) -> bool:
+    """ "Romberg negative", but not "Okafor is positive for influenza"."""
+    ahead = " ".join(word.key for word in words[at + 1 : at + 4])
+    return bool(re.match(r"(?:(?:is|was) )?(?:negative|positive|absent)\b(?! for)", ahead))
 
 
 def _is_last_initial(words: list[Word], at: int) -> bool:

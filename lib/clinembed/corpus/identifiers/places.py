@@ -337,7 +337,10 @@ def _after_preposition(words: list[Word], at: int) -> tuple[int, int] | None:
     if names_a_thing(words, last) or not word.text[1].islower():
         return None
     named = any(map(is_distinctive, name)) or (last > at and any(is_name(w.key) for w in name))
-    service = all(_is_medical(w) or w.key in _ROOMS for w in name)
+    service = all(
+        _is_medical(w) or w.key in _ROOMS or (is_plain(w.key) and not is_part_of_places(w))
+        for w in name
+    )
     return (at, last) if named and not service else None
 
 

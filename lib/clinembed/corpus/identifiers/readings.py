@@ -21,13 +21,15 @@ _LOOKALIKES = {
 }
 _SOFT_HYPHEN = "\xad"
 _SURE_WRAP = re.compile(r"(?<=[A-Za-z,])[ \t]{0,80}\n[ \t]{0,80}(?=[a-z])")
+_SINGLE_SPACED = re.compile(r"\S[ \t]*+\n[ \t]*+\S")
+_DOUBLE_SPACED = re.compile(r"\n\n")
 _LINE_END = r"[ \t]*+\n[ \t]*+(?!\n)"  # a blank line is no wrap
 _DASH = "[\u2013\u2014\u2015]"
 # A full stop ends a sentence, unless it follows a word as short as "Sept.".
 _MID_SENTENCE = r"(?:(?<=[^\s.])|(?<=[^\W\d]\.)(?<!\w{5}\.)(?<![a-z]{4}\.))"
 _WRAP = re.compile(
     rf"(?=[\t\n]| \s|{_DASH})(?:(?P<hyphen>{_DASH}(?:(?<=\w.){_LINE_END})?)"
-    rf"|(?P<nothing>(?<=\w[-/@]){_LINE_END}|(?<=\d)\n(?=[-/]\d))"
+    rf"|(?P<nothing>(?<=\w[-/@]){_LINE_END}|(?<=\d)\n(?=[-/]\d)|(?<=\w)\n(?=@\w))"
     rf"|{_MID_SENTENCE}{_LINE_END})"
 )
 _JOINTS = {"hyphen": "-", "nothing": "", None: " "}
@@ -39,10 +41,10 @@ _WIDE_GAP = re.compile(
 
 class Reading(NamedTuple):
     text: str
-    origins: Sequence[int]  # where each character, and the end, lies in the report
+    origins: Sequence[int]  # where each character, and the end, lies in its source
     changes: Sequence[int] = ()  # where it differs from the reading that it was made from
 
-    def in_report(self, span: Span) -> Span:
+    def in_source(self, span: Span) -> Span:
         return Span(self.origins[span.start], self.origins[span.end], span.kind)
 
     def rewritten(self, pattern: re.Pattern[str], new: Callable[[re.Match[str]], str]) -> "Reading":
@@ -61,22 +63,29 @@ class Reading(NamedTuple):
         return Reading("".join([*parts, self.text[end:]]), [*origins, *self.origins[end:]], changes)
 
 
-def as_written(report: str) -> Reading:
-    return Reading(report, range(len(report) + 1))
+def unchanged(text: str) -> Reading:
+    return Reading(text, range(len(text) + 1))
 
 
-def readings_of(report: str) -> list[Reading]:
-    """Return the plain reading, and then any that join more of the text.
+def plain_reading(report: str) -> Reading:
+    plain = unchanged(report).rewritten(_SPECIAL, _plain)
+    if "\n" in plain.text and not report.islower():  # without capitals, any line starts small
+        return plain.rewritten(_SURE_WRAP, lambda _: " ")
+    return plain
+
+
+def joined_readings(plain: str) -> list[Reading]:
+    """Return the readings of a plain text, if any, that join more of it.
 
     A line end, a dash or a wide gap can lie inside an identifier, and can also part two fields.
     Nothing tells which, so the report is searched both ways.
     """
-    plain = as_written(report).rewritten(_SPECIAL, _plain)
-    if "\n" in plain.text and not report.islower():  # without capitals, any line starts small
-        plain = plain.rewritten(_SURE_WRAP, lambda _: " ")
-    unwrapped = plain.rewritten(_WRAP, lambda match: _JOINTS[match.lastgroup])
+    spaced = unchanged(plain)
+    if "\n\n" in plain and not _SINGLE_SPACED.search(plain):  # as "<br>" and a line end leave it
+        spaced = spaced.rewritten(_DOUBLE_SPACED, lambda _: "\n")
+    unwrapped = spaced.rewritten(_WRAP, lambda match: _JOINTS[match.lastgroup])
     closed = unwrapped.rewritten(_WIDE_GAP, lambda _: " ")
-    return [plain, *(reading for reading in (unwrapped, closed) if reading.changes)]
+    return [reading for reading in (unwrapped, closed) if reading.changes]
 
 
 def _plain(match: re.Match[str]) -> str:
