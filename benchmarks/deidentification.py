@@ -69,6 +69,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--misses", action="store_true")
     parser.add_argument("--name-model")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth report of Open-i")
     args = parser.parse_args()
     total: Counter[str] = Counter()
     rightly: Counter[str] = Counter()
@@ -81,7 +82,7 @@ def main() -> None:
             print(kind, shown)
     for row in sorted(total):
         print(f"{row:28}{rightly[row]:5} of {total[row]:<5}{rightly[row] / total[row]:7.1%}")
-    texts = openi_texts()
+    texts = openi_texts()[:: args.every]
     print(f"Open-i: {altered(texts, args.name_model)} of {len(texts):,} reports altered")
 
 

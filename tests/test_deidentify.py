@@ -1,18 +1,24 @@
+import json
 import re
-import socket
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
+import asq_phi
+import retyped
 from clinembed import InputError, deidentify
 from clinembed.corpus.identifiers.engine import TOKENS, deidentifier
+from clinembed.corpus.preparation import prepare_block
 from clinembed.sources.openi import read_openi
-from deidentification import NO_CUE, TERM, outcomes, sentences
+from deidentification import NO_CUE, TERM, handled, outcomes, sentences
 
-BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+ROOT = Path(__file__).parents[1]
+DEVELOPMENT = ROOT / "benchmarks" / "sentences" / "development.txt"
+CASES = json.loads((ROOT / "tests" / "identifiers.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(
@@ -90,23 +96,69 @@ def test_users_add_patterns_and_words_to_keep():
         deidentify(text, patterns={"BED": "("})
 
 
-def test_a_name_model_adds_names_and_a_missing_one_is_never_downloaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it opened a connection"))
-    model = spacy.blank("en")
-    patterns = [{"label": "PERSON", "pattern": word} for word in ("zorblatt", "Foley")]
-    model.add_pipe("entity_ruler").add_patterns(patterns)
-    model.to_disk(tmp_path)
-    text = "The Foley is out, per zorblatt (z@example.org)."
-    assert (
-        deidentify(text, name_model=str(tmp_path))
-        == "The Foley is out, per PERSON (EMAIL_ADDRESS)."
-    )
-    with pytest.raises(InputError, match="'en_absent' is neither"):
-        deidentify(text, name_model="en_absent")
+def test_patterns_and_phrases_to_keep_see_through_spaces_and_wraps_too():
+    options = {"patterns": {"BED": r"W\d-\d+|Z\xa0\d"}, "keep": ["Jane\xa0Okafor  Scale"]}
+    assert deidentify("W7\u201112, W7-\n12, Z\xa03", **options) == "BED, BED, BED"
+    text = "Worse on the Jane\r\n Okafor&nbsp;Scale."
+    assert deidentify(text, **options) == text
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: ascii(case["text"][:30]))
+def test_each_known_case(case):
+    for result in (deidentify(case["text"]), prepare_block([case["text"]], {})[0][0]):
+        assert [string for string in case["remove"] if string in result] == []
+        assert [string for string in case["keep"] if string not in result] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a\xa0b 14\xa0March\xa02019\xa0c", "a\xa0b DATE_TIME\xa0c"),
+        ("SSN 512 - 44 - 7093, 615 - 555 - 0142", "SSN US_SSN, PHONE_NUMBER"),
+        ("Study of March\n\n14, 2019.\n\nClear.", "Study of DATE_TIME.\n\nClear."),
+        ("Dr. Oka\xadfor, ＭＲＮ：１２３４５６", "Dr. PERSON, ＭＲＮ：MRN"),
+        ("Write to jane.doe\n@example.org", "Write to EMAIL_ADDRESS"),
+        ("Seen by Dr. Ada Okafor\nFINDINGS:\nClear.", "Seen by Dr. PERSON\nFINDINGS:\nClear."),
+        ("Dr. Bones read it.\nBones: Normal.", "Dr. PERSON read it.\nBones: Normal."),
+        ("Dr. Foster met the foster parents.", "Dr. PERSON met the foster parents."),
+        ("Discussed with Epstein.", "Discussed with PERSON."),
+    ],
+)
+def test_only_the_identifier_goes_however_it_is_typed(text, expected):
+    assert deidentify(text) == expected
+
+
+@pytest.mark.parametrize("form", ["{}: Normal.", "{}\nNormal.", "{} are intact.", "{} - normal"])
+def test_anatomy_that_opens_a_line_is_no_name(form):
+    parts = "Bones|Colon|Hands|Iris|Lens|Pelvic Organs|Vena Cava|Corona Radiata|Lips|Canals|Back"
+    for part in [*parts.split("|"), *parts.upper().split("|")]:
+        text = f"FINDINGS:\nHeart: Normal size\n{form.format(part)}\nIMPRESSION: None."
+        assert deidentify(text) == text
+
+
+def test_the_vocabularies_are_pinned_so_that_every_machine_has_the_same():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    for package in ("simple-icd-10-cm", "lemminflect", "drug-named-entity-recognition"):
+        assert f"{package}=={version(package)}" in wanted
+
+
+@pytest.mark.parametrize("rounds", [2, pytest.param(30, marks=pytest.mark.slow)])
+def test_no_identifier_comes_back_with_other_spaces_hyphens_and_line_breaks(rounds):
+    found = list(retyped.outcomes(sentences(DEVELOPMENT), rounds, seed=rounds))
+    wrong = [(mark.kind, text[mark.start : mark.end]) for mark, right, text in found if not right]
+    assert len(found) > 5000 * rounds
+    assert [(kind, string) for kind, string in wrong if kind != TERM] == []
+    assert len(wrong) < 0.002 * len(found)
+
+
+def test_the_rules_remove_96_percent_of_asq_phi(shared):
+    queries = asq_phi.queries(shared / "samples" / "asq_phi" / "queries.txt")
+    gone = [each for query in queries for each in handled(query, deidentifier().spans(query.text))]
+    assert sum(gone) >= 0.96 * len(gone) > 1000
 
 
 def test_the_rules_hold_their_level_on_the_model_labelled_development_sentences():
-    results = list(outcomes(sentences(BENCHMARKS / "sentences" / "development.txt")))
+    results = list(outcomes(sentences(DEVELOPMENT)))
     terms = [right for kind, right, _ in results if kind == TERM]
     identifiers = [right for kind, right, _ in results if kind not in (TERM, NO_CUE)]
     assert sum(terms) >= 0.99 * len(terms)

@@ -58,6 +58,12 @@ def _fetch(args: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
+def _review(args: argparse.Namespace) -> None:
+    from clinembed.study.reviewing import write_review
+
+    print(write_review(_study(args), args.output, args.top, args.every))
+
+
 def _pretrain(args: argparse.Namespace) -> None:
     from clinembed.study.pretraining import pretrain_together
 
@@ -205,6 +211,14 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     fetch.add_argument("folder", type=Path, metavar="DIR")
     _add_study_arguments(fetch, output)
     fetch.set_defaults(command=_fetch)
+
+    review = commands.add_parser("review", help="list what de-identification replaces and may miss")
+    _add_study_arguments(review, output)
+    review.add_argument(
+        "--top", type=int, default=200, metavar="N", help="strings of each kind (default: 200)"
+    )
+    review.add_argument("--every", type=int, default=1, metavar="N", help="read one report in N")
+    review.set_defaults(command=_review)
 
     pretrain = commands.add_parser("pretrain", help="pre-train one encoder, as under accelerate")
     pretrain.add_argument("embedding", metavar="EMBEDDING")

@@ -65,6 +65,10 @@ def raw_texts(corpus: Corpus) -> Iterator[str]:
     return map(_whole_text, _kept(reports, table, row_filter, corpus, lambda *_: None))
 
 
+def text_blocks(texts: Iterator[str]) -> Iterator[list[str]]:
+    return in_blocks(texts, len, _BLOCK_REPORTS, _BLOCK_CHARACTERS)
+
+
 def _whole_text(report: Report) -> str:
     return under_column_headings(report.columns) or report.text
 

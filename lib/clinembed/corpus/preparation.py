@@ -4,12 +4,14 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 from clinembed.corpus.cleaning import normalise_lines, strip_html
 from clinembed.jobs.workers import start_pool
 
 Rest = TypeVar("Rest")
+Result = TypeVar("Result")
 Prepared = tuple[list[str], Counter[str]]
 _ALONE = 8  # blocks; a smaller corpus is done sooner than a process can start
 
@@ -38,15 +40,23 @@ def prepare_blocks(
     processes: int,
 ) -> Iterator[tuple[Prepared, Rest]]:
     """Yield each block's result in order, with whatever came beside its texts."""
-    alone = processes == 1 or deidentification is None
-    for texts, rest in blocks if alone else itertools.islice(blocks, _ALONE):
-        yield prepare_block(texts, deidentification), rest
-    if alone:
+    prepare = partial(prepare_block, deidentification=deidentification)
+    return map_blocks(prepare, blocks, 1 if deidentification is None else processes)
+
+
+def map_blocks(
+    function: Callable[[list[str]], Result],
+    blocks: Iterator[tuple[list[str], Rest]],
+    processes: int,
+) -> Iterator[tuple[Result, Rest]]:
+    for texts, rest in blocks if processes == 1 else itertools.islice(blocks, _ALONE):
+        yield function(texts), rest
+    if processes == 1:
         return
-    waiting: deque[tuple[Future[Prepared], Rest]] = deque()
+    waiting: deque[tuple[Future[Result], Rest]] = deque()
     with start_pool(processes, threads=1) as pool:
         for texts, rest in blocks:
-            waiting.append((pool.submit(prepare_block, texts, deidentification), rest))
+            waiting.append((pool.submit(function, texts), rest))
             if len(waiting) > 2 * processes:
                 future, rest = waiting.popleft()
                 yield future.result(), rest

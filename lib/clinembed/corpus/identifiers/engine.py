@@ -81,11 +81,14 @@ class Deidentifier:
             spans += without_headings(plain.text, self._completed(reading, found, kept))
         spans = list(map(plain.in_source, spans))
         if self._patterns and plain.text != text:  # they may be written for the very characters
-            spans += self._completed(unchanged(text), [], self._kept([unchanged(text)]))
+            spans += self._completed(unchanged(text), [], self.kept(text))
         return [s for s in self._merged(spans) if text[s.start : s.end] not in self._kinds]
 
+    def kept(self, text: str) -> bytearray:
+        """Mark each character that is part of a phrase to keep."""
+        return self._kept([unchanged(text), *joined_readings(text)])
+
     def _kept(self, readings: Sequence[Reading]) -> bytearray:
-        """Mark each character of the readings' source that is part of a phrase to keep."""
         kept = bytearray(readings[0].origins[-1])
         for reading in readings:
             for match in self._keep.finditer(reading.text) if self._keep else ():

@@ -7,7 +7,7 @@ from typing import Any
 
 from clinembed.errors import InputError, Unavailable
 from clinembed.jobs.job import Context
-from clinembed.sources.hub import fetch_model
+from clinembed.sources.hub import fetch_model, mirror_name
 
 
 def is_hub_name(name: str) -> bool:
@@ -18,9 +18,13 @@ def is_hub_name(name: str) -> bool:
 def model_place(name: str, context: Context) -> str:
     """Return the folder of a model from the hub, and any other name as it is."""
     try:
-        return str(fetch_model(name, "main", context)) if is_hub_name(name) else name
-    except Unavailable as error:  # which a study would show as "not run", and go on
-        raise InputError(f"name model: {error}") from None
+        return str(fetch_model(name, "main", context).absolute()) if is_hub_name(name) else name
+    except Unavailable:  # which a study would show as "not run", and go on
+        cause = "the run is offline" if context.offline else "the hub did not serve it"
+        raise InputError(
+            f"the name model '{name}' is not on this machine, and {cause}. Check its name, or "
+            f"save the files of https://huggingface.co/{name} in the folder ./{name}."
+        ) from None
 
 
 def with_model_folder(
@@ -30,3 +34,13 @@ def with_model_folder(
     if not deidentification or not deidentification.get("name_model"):
         return deidentification
     return {**deidentification, "name_model": model_place(deidentification["name_model"], context)}
+
+
+def for_export(
+    deidentification: Mapping[str, Any] | None, context: Context
+) -> Mapping[str, Any] | None:
+    """An exported model knows no `--data-dir`, so it is told the folder of a copy that is there."""
+    name = (deidentification or {}).get("name_model") or ""
+    if context.data_dir and is_hub_name(name) and (context.data_dir / mirror_name(name)).is_dir():
+        return with_model_folder(deidentification, context)
+    return deidentification

@@ -118,7 +118,8 @@ def guarded(text: str, found: Iterable[Span]) -> Iterator[Span]:
     for places, kind in runs:
         name = list(dropwhile(_is_no_part, words[places.start : places.stop]))
         stays = all(_stays(word, kind, alone=len(name) == 1) for word in name)
-        if not stays and not names_a_thing(words, places[-1]):
+        ahead = [word.key for word in words[places.stop : places.stop + 1] if word.follows]
+        if not (stays or ahead == ["trial"] or names_a_thing(words, places[-1])):
             yield Span(name[0].start, name[-1].end, kind)
 
 
@@ -135,12 +136,18 @@ def _stays(word: Word, kind: str, alone: bool) -> bool:
     """A model that was trained on news takes drugs for people, and acronyms for companies."""
     if word.clinical or (alone and is_eponym(word.key)):
         return True
-    if word.initial:
+    if word.initial or (alone and _is_abbreviation(word, kind)):
         return True
     if is_name(word.key) and (kind == "PERSON" or word.titled):
         return alone and word.opens and is_medical(word.key)
     short = len(word.key) <= 3 and word.text.isupper()
     return short or is_plain(word.key) or is_eponym(word.key) or is_clinical_acronym(word.key)
+
+
+def _is_abbreviation(word: Word, kind: str) -> bool:
+    """ "AFib", or "GERD" as a person. A hospital can have four initials."""
+    mixed = word.text[:2].isupper() and not word.text.isupper()
+    return mixed or (kind == "PERSON" and word.text.isupper() and len(word.key) <= 4)
 
 
 def _code(text: str, span: Span) -> Iterator[Span]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from clinembed.corpus.build import read_summary
 from clinembed.corpus.datasets import read_all_labelled
+from clinembed.corpus.identifiers.model_files import for_export
 from clinembed.jobs.job import Work
 from clinembed.tasks.classification.classifier import build_classifier
 from clinembed.tasks.classification.exported import PREPARATION, restore_classifier
@@ -30,7 +31,8 @@ def refit(work: Work) -> None:
     recipe = {key: settings[key] for key in ("model", "settings", "keywords", "thresholds")}
     labels = read_summary(work.inputs["dataset"])["labels"]
     recipe |= {"preparation": PREPARATION, "labels": labels, "converged": notes["converged"]}
-    recipe |= {"deidentify": settings.get("deidentify"), "n_fitted": len(dataset)}
+    recipe |= {"deidentify": for_export(settings.get("deidentify"), work.context)}
+    recipe |= {"n_fitted": len(dataset)}
     recipe |= {"label_options": settings.get("label_options", [])}
     recipe |= {"reading": settings.get("reading")}
     write_header(work.out, "classifier", recipe)
