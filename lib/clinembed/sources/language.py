@@ -48,7 +48,8 @@ class LanguageCheck:
 
     def other_language(self) -> str | None:
         """Return the likeliest language, if most texts are not in English."""
-        if 2 * self._doubtful <= self._texts:
+        size = len("".join(self._sample).encode(errors="replace"))
+        if 2 * self._doubtful <= self._texts or size < 2 * _SHORTEST:  # one name could mislead
             return None
         others = Counter(filter(None, map(_other_language, self._sample)))
         if 2 * self._doubtful * others.total() <= self._texts * len(self._sample):

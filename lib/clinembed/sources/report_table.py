@@ -61,6 +61,8 @@ class ReportTable:
         roles = {"line": None} | {role: columns[role] for role in columns if role != "text"}
         self.at = {role: self._role(role, given) for role, given in roles.items()}
         self.text_at = [self.require(n, setting("text")) for n in texts] or [self._find_text()]
+        if self.at["line"] in self.text_at:
+            self.at["line"] = None
 
     def find(self, name: str) -> int | None:
         if self.names.count(name) == 1:
@@ -87,8 +89,8 @@ class ReportTable:
         if role == "patient":  # a column that is just "Patient" holds names, which two may share
             found += [at for at, n in enumerate(self.names) if column_names.is_patient_number(n)]
             found.sort(key=lambda at: self._keys[at] == "patient")
-        if role == "line":  # in MRI, a sequence has a name
-            found = [at for at in found if "line" in self._keys[at] or self._has_numbers(at)]
+        if role == "line":  # a line may be a sentence or a catheter, and a sequence has a name
+            found = list(filter(self._has_numbers, found))
         return next(iter(found), None)
 
     def _start_of(self, column: int) -> list[str]:

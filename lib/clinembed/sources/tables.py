@@ -127,7 +127,7 @@ def read_rows(
 
 def first_rows(rows: Iterator[Row], most: int) -> list[Row]:
     """Take a sample from a stream: fewer rows if they are very long."""
-    head, size = [], 0
+    head, size = list[Row](), 0
     while len(head) < most and size < LONGEST and (row := next(rows, None)):
         head.append(row)
         size += sum(map(len, row.cells))
