@@ -430,3 +430,9 @@ VALUES = st.sampled_from(["", '"é}\\' * 80, 1234567, -1.5e-30, None, True, [[1.
 def test_nor_do_json_objects(records, size):
     for text in ("\n".join(map(json.dumps, records)), json.dumps(records, indent=1)):
         assert list(json_records(cut(text, size), "")) == list(enumerate(records, start=1))
+
+
+def test_joining_rows_that_have_neither_id_nor_number_is_noted(tmp_path):
+    path = write(tmp_path / "plain.csv", "text\nClear lungs.\nSmall effusion.\n")
+    with pytest.warns(UserWarning, match="no id column"):
+        assert texts(path, repeated_ids="join") == {"1": "Clear lungs.", "2": "Small effusion."}

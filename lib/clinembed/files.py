@@ -13,11 +13,11 @@ from clinembed.errors import InputError
 _digests: dict[tuple[str, object], str] = {}
 
 
-def _stamp(path: Path) -> object:
+def stamp(path: Path) -> object:
     """What any write, cut or replacement alters, even a copy that keeps the size and the date."""
     try:
         if path.is_dir():
-            return [(name, _stamp(path / name)) for name in files_under(path)]
+            return [(name, stamp(path / name)) for name in files_under(path)]
         status = path.stat()
     except OSError:  # whoever reads it says why
         return None
@@ -33,7 +33,7 @@ class Unchanged:
     """
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._stamps = {path: _stamp(path) for path in paths}
+        self._stamps = {path: stamp(path) for path in paths}
 
     def __enter__(self) -> None:
         return None
@@ -41,8 +41,8 @@ class Unchanged:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error and not isinstance(error, Exception):
             return
-        for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp:
+        for path, before in self._stamps.items():
+            if stamp(path) != before:
                 raise InputError(
                     f"{path} changed while it was being read, so nothing read from it is kept. "
                     "Run again once it is complete."
@@ -70,7 +70,7 @@ def sha256(path: Path) -> str:
                 place = f"{path}, file {number} in the order of names"
                 raise OSError(error.errno, error.strerror, place) from None
         return digest(checksums)
-    identity = (str(path), _stamp(path))
+    identity = (str(path), stamp(path))
     if identity not in _digests:
         with path.open("rb") as file:
             _digests[identity] = hashlib.file_digest(file, "sha256").hexdigest()

@@ -108,6 +108,8 @@ def check_length(table: ReportTable, report: Report, limit: int, remedy: str) ->
 
 def unjoined_parts(table: ReportTable, repeated_ids: str | None, setting: str) -> list[str]:
     """A note for numbered rows that would each pass for a report. Call it before reading any."""
+    if repeated_ids == "join" and table.at["id"] is None:
+        return [f"{setting} is 'join', but there is no id column, so each row is one report."]
     unnoticed = repeated_ids is None or table.at["id"] is None
     if repeated_ids == "join" or not unnoticed or not table.seems_in_parts():
         return []
@@ -128,7 +130,7 @@ def distinct_reports(
 
     Copies of a report must also be equal in the `agreeing` columns.
     """
-    if repeated_ids == "join":
+    if repeated_ids == "join" and (table.at["id"], table.at["line"]) != (None, None):
         reports = _reports(table, joined_rows(table, setting, set_aside), set_aside)
     elif repeated_ids == "last":
         reports = _reports(table, last_rows(table, set_aside), set_aside)

@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from clinembed.files import _stamp, digest, files_under, read_json, sha256, write_atomically
+from clinembed.files import digest, files_under, read_json, sha256, stamp, write_atomically
 from clinembed.study.publishing import Folders
 
 # The checksums of the chapters' code as it is shipped, which reads nothing but its study.
@@ -32,11 +32,11 @@ class LastRun:
         self._foreseeable = all(code_checksum(path) in shipped for path in notebooks)
         packages = sorted(f"{found.name} {found.version}" for found in metadata.distributions())
         sources = {path.name: sha256(path) for path in notebooks}
-        code = {n: _stamp(_LIBRARY / n) for n in files_under(_LIBRARY) if "__pycache__" not in n}
+        code = {n: stamp(_LIBRARY / n) for n in files_under(_LIBRARY) if "__pycache__" not in n}
         self._read = [given, sources, packages, code]
 
     def _state(self) -> str:
-        return digest([self._read, *map(_stamp, self._written)])
+        return digest([self._read, *map(stamp, self._written)])
 
     def stands(self) -> bool:
         known = self._foreseeable and self._record.exists()
