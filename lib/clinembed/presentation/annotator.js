@@ -9,19 +9,6 @@ const SILENT =
   "If it was restarted, choose Run All Cells.";
 
 const LAYOUT = `
-  <h3 class="question"></h3>
-  <div class="report" tabindex="0" role="document" aria-label="Report"></div>
-  <p class="views"></p>
-  <div class="buttons">
-    <button class="accept" aria-keyshortcuts="A">Accept<kbd aria-hidden="true">A</kbd></button>
-    <button class="reject" aria-keyshortcuts="X">Reject<kbd aria-hidden="true">X</kbd></button>
-    <button class="ignore" aria-keyshortcuts="I">Ignore<kbd aria-hidden="true">I</kbd></button>
-    <button class="undo" aria-keyshortcuts="U">Undo<kbd aria-hidden="true">U</kbd></button>
-    <span class="hint">Click the report to use the keys.</span>
-  </div>
-  <p class="problem" role="alert"></p>
-  <div role="status"><p class="notice"></p><p class="last"></p></div>
-  <div class="progress"><p class="counts"></p><div class="score"></div></div>
   <div class="settings">
     <label>Label <select class="label" aria-label="Label"></select></label>
     <label>Annotator <input class="annotator" type="text" spellcheck="false"></label>
@@ -29,7 +16,20 @@ const LAYOUT = `
       <input class="terms" type="text" spellcheck="false" placeholder="words, with commas between">
     </label>
     <label class="tick"><input class="review" type="checkbox"><span class="conflicts"></span></label>
-  </div>`;
+  </div>
+  <h3 class="question"></h3>
+  <div class="buttons">
+    <button class="accept" aria-keyshortcuts="A">Accept<kbd aria-hidden="true">A</kbd></button>
+    <button class="reject" aria-keyshortcuts="X">Reject<kbd aria-hidden="true">X</kbd></button>
+    <button class="ignore" aria-keyshortcuts="I">Ignore<kbd aria-hidden="true">I</kbd></button>
+    <button class="undo" aria-keyshortcuts="U">Undo<kbd aria-hidden="true">U</kbd></button>
+    <span class="hint">Click the report to use the keys.</span>
+  </div>
+  <div role="status"><p class="notice"></p><p class="last"></p></div>
+  <p class="problem" role="alert"></p>
+  <p class="views"></p>
+  <div class="report" tabindex="0" role="document" aria-label="Report"></div>
+  <div class="tally"><p class="counts"></p><div class="score"></div></div>`;
 
 function element(tag, text) {
   const made = document.createElement(tag);
@@ -67,36 +67,48 @@ function render({ model, el }) {
     leaving ||= action !== "annotator" && action !== "terms";
     drawButtons();
     clearTimeout(waiting);
-    waiting = setTimeout(() => (part("problem").textContent = SILENT), PATIENCE);
+    waiting = setTimeout(() => warn(SILENT), PATIENCE);
     model.send({ action, value, token, annotator: part("annotator").value });
   }
 
   function bringIntoView() {
     desk.scrollIntoView({ block: "nearest" });
-    part("question").scrollIntoView({ block: "nearest" }); // a long report is read from its top
+    part("settings").scrollIntoView({ block: "nearest" }); // a long report is read from its top
   }
 
   function answer(action) {
-    if (!visible) bringIntoView();
-    else if (canAnswer(action)) send(action);
+    if (!visible) {
+      bringIntoView();
+      letSettle();
+    } else if (canAnswer(action)) send(action);
   }
 
-  function drawReport(view) {
-    token = view.token;
+  function warn(problem) {
+    part("problem").textContent = problem;
+    part("problem").scrollIntoView({ block: "nearest" });
+  }
+
+  function letSettle() {
     settled = false;
-    const none = view.reviewing ? "No conflict is left to review." : "No report is left.";
-    const pieces = view.pieces?.map(([kind, text]) => element(TAGS[kind], text));
-    report.replaceChildren(...(pieces ?? [element("em", none)]));
-    if (desk.contains(document.activeElement)) bringIntoView();
+    drawButtons();
     clearTimeout(settling);
     // A hidden tab draws no frame, so the wait starts only once the report can be seen.
     requestAnimationFrame(() => {
       clearTimeout(settling);
       settling = setTimeout(() => {
-        settled = token === view.token;
+        settled = true;
         drawButtons();
       }, SETTLE);
     });
+  }
+
+  function drawReport(view) {
+    token = view.token;
+    const none = view.reviewing ? "No conflict is left to review." : "No report is left.";
+    const pieces = view.pieces?.map(([kind, text]) => element(TAGS[kind], text));
+    report.replaceChildren(...(pieces ?? [element("em", none)]));
+    if (desk.contains(document.activeElement)) bringIntoView();
+    letSettle();
   }
 
   function draw() {
@@ -121,6 +133,7 @@ function render({ model, el }) {
       }
     }
     if (view.token !== token) drawReport(view);
+    if (view.problem) warn(view.problem);
     drawButtons();
   }
 

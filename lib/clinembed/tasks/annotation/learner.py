@@ -16,6 +16,9 @@ from clinembed.tasks.classification.evidence.odds import SENTENCES_ALONE, Design
 Mask = NDArray[np.bool_]
 _TRIES = 2  # answers on each seed term, before the model's own doubts take over
 _SUSPECT = np.log(2)  # a sentence matters once it has twice the odds of an ordinary one
+_COMPANIONS = 8  # terms that keep company with the keywords, and may be other words for them
+_CAUTION = 10  # reports without a keyword that each term is supposed to be in besides
+_LEAD_SHARE = 0.2  # of all answers, at most, go to leads
 
 
 class Features(NamedTuple):
@@ -50,6 +53,8 @@ class Learner:
         pairs = reading.wording * len(reading.sections) + reading.section
         self._statement = np.unique(pairs, return_inverse=True)[1]
         self._keyword, self._seeds = self._mentioning(keywords), dict[str, Mask]()
+        self._affirmed = self._any(self._pool.design.prior > 0)
+        self._companions = self._find_companions()
 
     def _read(self, texts: Sequence[str]) -> Reading:
         return Reading(texts, self.options.get("headings"), self.options.get("cues"), None)
@@ -59,6 +64,21 @@ class Learner:
         found = Finding(terms, self.options).mentions(self._reading)
         rows = [row for row, mention, _ in found if mention.affirmed or not affirmed]
         return np.isin(np.arange(len(self._statement)), rows)
+
+    def _find_companions(self) -> list[Mask]:
+        """The other sentences of each term whose reports most often affirm a keyword too.
+
+        So "the heart is enlarged" is found from "cardiomegaly", before any answer.
+        """
+        design, other = self._pool.design, ~self._keyword
+        places = design.owner[other], design.wording[other]
+        shape = len(self.texts), design.words.shape[0]
+        has = (csr_array((np.ones(other.sum()), places), shape) @ design.words).sign()
+        together, reports = self._affirmed @ has, has.sum(axis=0)
+        share = together / (reports + _CAUTION)
+        likely = np.flatnonzero((share > 2 * self._affirmed.mean()) & (together < reports))
+        best = likely[np.argsort(-share[likely], kind="stable")[:_COMPANIONS]]
+        return list((design.words[:, best].toarray() > 0).T[:, design.wording] & other)
 
     def seed(self, terms: Sequence[str]) -> None:
         """Have sentences that affirm each of these terms asked about first."""
@@ -123,18 +143,38 @@ class Learner:
             if (self._any(affirming) & answered).sum() < _TRIES:
                 untried |= affirming
         is_open = ~settled & ~decided[design.owner] & self._reports(among)[design.owner]
-        asked = is_open & untried
-        if not asked.any():
-            asked = is_open & self._mattering(logits)
-        logits = np.where(asked, logits, -np.inf)
-        among = among[self._any(asked)[among]]
-        distance = np.abs(np.logaddexp.reduceat(logits, design.firsts)[among])
+        leads, followed = self._leads(labels, answered)
+        room = max(int(_LEAD_SHARE * (answered.sum() + n)) - followed, 0)
+        found = np.zeros(0, dtype=np.int64)
+        for asked, most in (untried, n), (leads & (logits < 0), room), (self._mattering(logits), n):
+            if len(found) < n and most and (asked := asked & is_open).any():
+                found = np.r_[found, self._in_doubt(logits, asked, among)[:most]]
+                is_open &= ~self._reports(design.owner[found])[design.owner]
+                is_open &= ~np.isin(self._statement, self._statement[found])
+        return [Doubt(int(design.owner[at]), *self._reading.sentences[at][:2]) for at in found[:n]]
+
+    def _in_doubt(self, logits: Floats, asked: Mask, among: Rows) -> Rows:
+        """Each report's strongest asked sentence, from the report nearest to even odds."""
+        logits, among = np.where(asked, logits, -np.inf), among[self._any(asked)[among]]
+        distance = np.abs(np.logaddexp.reduceat(logits, self._pool.design.firsts)[among])
         sentences = self._strongest(logits)[among[np.argsort(distance, kind="stable")]]
-        firsts = np.sort(np.unique(self._statement[sentences], return_index=True)[1])
-        return [
-            Doubt(int(design.owner[at]), *self._reading.sentences[at][:2])
-            for at in sentences[firsts[:n]]
-        ]
+        return sentences[np.sort(np.unique(self._statement[sentences], return_index=True)[1])]
+
+    def _leads(self, labels: Mapping[int, bool], answered: Mask) -> tuple[Mask, int]:
+        """Return the sentences that may show what the rule misses, and the answers spent on such.
+
+        Doubt alone never gets to these. A seed term or companion is followed in reports that
+        affirm no keyword, until `_TRIES` more of them have failed than were accepted.
+        """
+        owner = self._pool.design.owner
+        accepted = self._reports([row for row, positive in labels.items() if positive])
+        leads, followed = np.zeros(len(owner), dtype=bool), np.zeros(len(answered), dtype=bool)
+        for sentences in (*self._seeds.values(), *self._companions):
+            tried = self._any(sentences) & answered & ~self._affirmed
+            followed |= tried
+            if (tried & ~accepted).sum() < (tried & accepted).sum() + _TRIES:
+                leads |= sentences
+        return leads & ~self._affirmed[owner], int(followed.sum())
 
     def _settled(
         self, logits: Floats, labels: Mapping[int, bool], answered: Mask

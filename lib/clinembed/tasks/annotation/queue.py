@@ -158,14 +158,22 @@ class Queue:
         return doubts[0] if doubts else None
 
     def _most_doubted(self, entries: Sequence[Entry]) -> Question | None:
-        """A report that will soon be drawn gets no highlight, so that its one answer can test."""
+        """A report that will soon be drawn gets no highlight, so that its one answer can test.
+
+        A rare finding's doubts are all among those, so every other choice looks beyond them.
+        """
         closed = {*verdicts(entries), *(self.digests[row] for row in self.given)}
         left = [row for row in self.strata.order.tolist() if self.digests[row] not in closed]
-        # Of reports that are equally in doubt, the last to be drawn is asked.
-        if not (doubt := self._doubt(entries, left[::-1])):
+        reach = min(_SOON, self.pool_size // 4) if self.settings.random_share else 0
+        soon = {self.digests[row] for row in left[:reach]}
+        left.reverse()  # of reports that are equally in doubt, the last to be drawn is asked
+        last = next((e for e in self._mine(entries)[::-1] if e.chosen in (MARKED, UNCERTAIN)), None)
+        doubt = None
+        if soon and not (last and last.chosen == MARKED):
+            doubt = self._doubt(entries, [row for row in left if self.digests[row] not in soon])
+        if not (doubt := doubt or self._doubt(entries, left)):
             return None
-        soon = left[: min(_SOON, self.pool_size // 4)] if self.settings.random_share else []
-        if self.digests[doubt.row] in {self.digests[row] for row in soon}:
+        if self.digests[doubt.row] in soon:
             return self._question(doubt.row, UNCERTAIN)
         return self._question(doubt.row, MARKED)._replace(marked=doubt[1:])
 
