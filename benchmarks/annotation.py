@@ -48,6 +48,7 @@ def ask(reports: Reports, name: str, pool: Rows, random_share: float) -> list[Qu
         queue = Queue(frame, len(pool), {}, answers, name, "codes", settings, rules)
         queue.use_terms(KEYWORDS[name])
         while len(asked) < BUDGETS[-1] and (question := queue.next()):
+            queue.think_ahead(question)
             queue.answer(question, ACCEPT if truth[int(question.report)] else REJECT)
             asked.append(question)
     return asked
@@ -102,7 +103,7 @@ def speed(reports: Reports, name: str, n_answers: int, joined: int, scratch: Pat
         start = now()
         desk.receive({"action": action, "token": desk.view["token"], "annotator": "codes"})
         rows.append([*(shown[-1] - start), *(now() - shown[-1])])
-    columns = [["To the next report", "Then, for the score"], ["wall", "processor"]]
+    columns = [["To the next report", "Then, while it is read"], ["wall", "processor"]]
     times = pd.DataFrame(rows, columns=pd.MultiIndex.from_product(columns))
     words = np.mean([len(text.split()) for text in texts])
     print(f"\n{name}: {desk.queue.pool_size:,} reports of {words:.0f} words; {n_answers:,} answers")

@@ -129,6 +129,36 @@ def test_the_model_asks_once_about_each_sentence_that_matters_and_tries_the_seed
     assert (asked[0], sorted(asked)) == ("Fluid blunts the costophrenic angle.", sorted(TELLING))
 
 
+def test_words_that_accompany_the_keyword_are_followed_while_they_find_positives():
+    kinds = {
+        "The heart is enlarged. Cardiomegaly.": True,
+        "Wires are intact. Cardiomegaly.": True,
+        "Lungs are clear.": False,
+        "Ribs are sound.": False,
+        "Spine is straight.": False,
+    }
+    texts = [text for text in kinds for _ in range(20 if kinds[text] else 60)]
+    truth = [kinds[text] for text in texts] + [True] * 6 + [False] * 6
+    texts += [f"Heart enlarged {n} mm." for n in range(6)] + [f"{n} wires." for n in range(6)]
+    learner, labels = Learner(texts, ["cardiomegaly"]), dict.fromkeys(range(40, 100), False)
+    while doubts := learner.doubts(labels, np.setdiff1d(np.arange(len(texts)), list(labels))):
+        labels[doubts[0].row] = truth[doubts[0].row]
+    assert sum(texts[row].startswith("Heart") for row in labels) == 6
+    assert sum(texts[row].endswith("wires.") for row in labels) == 2
+
+
+def test_a_fit_made_ahead_serves_only_the_answer_that_it_awaited(monkeypatch):
+    learner, fits, among = Learner(TEMPLATED, ["effusion*"]), [], np.arange(5, 60)
+    fit = learner._fit
+    monkeypatch.setattr(learner, "_fit", lambda *a, **k: fits.append(a[0]) or fit(*a, **k))
+    learner.fit_ahead({0: True}, 2)
+    doubts = learner.doubts({0: True, 2: False}, among, n=10)
+    assert {doubt.row % 5 for doubt in doubts} == {1, 3}  # nothing like either answered report
+    for labels in ({0: False, 2: False}, {0: True, 3: False}, {}):
+        learner.doubts(labels, among)
+    assert fits == [{0: True}, {0: False, 2: False}, {0: True, 3: False}, {}]
+
+
 def test_the_queue_s_model_is_the_evidence_model():
     # With every report labelled, the two also have the same vocabulary.
     own = Learner(TEMPLATED, ["effusion*"]).scores(dict(enumerate(POSITIVE)))
@@ -156,6 +186,17 @@ def test_no_answer_that_tests_was_given_under_a_highlight(opened):
     assert [e.report for e in draws] == [queue.ids[row] for row in queue.strata.order]
     assert all(entry.chance and entry.stratum for entry in draws)
     assert sorted(q.report for q in shown if not q.marked) == sorted(queue.ids)
+
+
+def test_a_rare_finding_gets_highlights_too_and_no_report_twice(opened):
+    table = varied(120)
+    table.loc[18:, "text"] = table["text"][18:].str.replace("Acute", "No")
+    queue, shown = open_queue(opened(table, overlap=0)), []
+    for _ in range(12):
+        shown.append(question := queue.next())
+        queue.answer(question, "accept" if "Acute" in question.text else "reject")
+    assert [bool(question.marked) for question in shown[:4]] == [False, True, False, False]
+    assert len({question.report for question in shown}) == 12
 
 
 def test_the_score_so_far_comes_from_models_that_did_not_see_the_answers(opened):

@@ -125,7 +125,7 @@ class Desk:
         for _ in range(10):
             if target.evaluate("field => field === document.activeElement"):
                 return
-            self.page.keyboard.press("Tab")
+            self.page.keyboard.press("Shift+Tab")
         raise AssertionError("the keyboard cannot reach it")
 
     def check(self):
@@ -159,7 +159,7 @@ def with_a_double_click_and_held_keys(desk):
     reject = desk.page.get_by_role("button", name="Reject")
     with desk.answering("reject"):
         reject.dblclick(delay=100)
-    reject.click(click_count=1, trial=True)
+    reject.hover()
     desk.page.mouse.down(click_count=2)  # the second half of a slow double click
     desk.page.mouse.up(click_count=2)
     with desk.answering("reject"):

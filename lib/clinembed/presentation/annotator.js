@@ -72,8 +72,7 @@ function render({ model, el }) {
   }
 
   function bringIntoView() {
-    desk.scrollIntoView({ block: "nearest" });
-    part("settings").scrollIntoView({ block: "nearest" }); // a long report is read from its top
+    desk.scrollIntoView(); // a report is read from its top, and the buttons keep their place
   }
 
   function answer(action) {

@@ -130,7 +130,7 @@ class Annotator(anywidget.AnyWidget):
         }
 
     def _refresh(self, notice: str) -> None:
-        """The report goes to the screen first, and is read while the score is worked out."""
+        """The report goes to the screen first, and is read while the models are refitted."""
         queue, question, entries = self.queue, self.question, self.queue.entries()
         views = []
         if question and question.chosen == REVIEW:
@@ -147,6 +147,8 @@ class Annotator(anywidget.AnyWidget):
             "notice": notice,
             "problem": "",
         }
+        if question:
+            queue.think_ahead(question)
         stage = queue.label, sum(entry.answer in ANSWERS for entry in entries) // _SCORE_EVERY
         if stage != self._scored:
             self.score, self._scored = score_so_far(queue, entries, self.alpha), stage

@@ -1,4 +1,4 @@
-"""The evidence model on a fixed pool: refitted after every answer, it says what to ask next."""
+"""The evidence model on a fixed pool: refitted as answers come, it says what to ask next."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -55,6 +55,7 @@ class Learner:
         self._keyword, self._seeds = self._mentioning(keywords), dict[str, Mask]()
         self._affirmed = self._any(self._pool.design.prior > 0)
         self._companions = self._find_companions()
+        self._ahead: tuple[Mapping[int, bool], int, Floats] | None = None
 
     def _read(self, texts: Sequence[str]) -> Reading:
         return Reading(texts, self.options.get("headings"), self.options.get("cues"), None)
@@ -123,6 +124,18 @@ class Learner:
         """The probabilities of the pool's reports, or of others."""
         return expit(self._fit(labels, with_whole=True).logits(*(features or self._pool))[1])
 
+    def _logits(self, labels: Mapping[int, bool]) -> Floats:
+        """Of the sentences. The whole-report term is left out, since it points at none."""
+        if self._ahead:
+            known, awaited, logits = self._ahead
+            if known == {row: label for row, label in labels.items() if row != awaited}:
+                return logits
+        return self._pool.design.logits(self._fit(labels, with_whole=False).sentence)[0]
+
+    def fit_ahead(self, labels: Mapping[int, bool], awaited: int) -> None:
+        """Fit now, for a choice that need not wait for the `awaited` row's answer to be learned."""
+        self._ahead = labels, awaited, self._logits(labels)
+
     def choose(self, labels: Mapping[int, bool], among: Rows, n: int = 1) -> Rows:
         return np.array([doubt.row for doubt in self.doubts(labels, among, n)], dtype=np.int64)
 
@@ -131,11 +144,9 @@ class Learner:
     ) -> list[Doubt]:
         """Return the reports whose open sentences leave the model most in doubt, at most `n`.
 
-        No two have the same sentence in question. Ties keep the order of `among`. The whole-report
-        term is left out of this fit, since it points at no sentence.
+        No two have the same sentence in question. Ties keep the order of `among`.
         """
-        design = self._pool.design
-        logits = design.logits(self._fit(labels, with_whole=False).sentence)[0]
+        design, logits = self._pool.design, self._logits(labels)
         answered = self._reports([*labels, *ignored])
         settled, decided = self._settled(logits, labels, answered)
         untried = np.zeros(len(logits), dtype=bool)

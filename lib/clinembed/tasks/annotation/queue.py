@@ -1,5 +1,6 @@
 """One person's way through the pool. Every answer is in the database, and is read from there."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -112,11 +113,20 @@ class Queue:
 
     def next(self) -> Question | None:
         """Random draws and the model's choices take turns, in the share that is set."""
-        entries, share = self.entries(), self.settings.random_share
-        done = sum(entry.chosen != REVIEW for entry in self._mine(entries))
-        draw_is_due = np.ceil((done + 1) * share) > np.ceil(done * share)
-        doubted = None if draw_is_due else self._most_doubted(entries)
+        entries = self.entries()
+        doubted = None if self._draw_is_due(entries) else self._most_doubted(entries)
         return doubted or next(self.draws(entries), None)
+
+    def _draw_is_due(self, entries: Sequence[Entry], later: int = 0) -> bool:
+        done = sum(entry.chosen != REVIEW for entry in self._mine(entries)) + later
+        share = self.settings.random_share
+        return math.ceil((done + 1) * share) > math.ceil(done * share)
+
+    def think_ahead(self, question: Question) -> None:
+        """Refit while a draw is being read, so that the model's next choice takes no waiting."""
+        entries = self.entries()
+        if question.chosen in DRAWS and not self._draw_is_due(entries, later=1):
+            self.learner.fit_ahead(self._labels(verdicts(entries)), self._row[question.digest])
 
     def draws(self, entries: Sequence[Entry]) -> Iterator[Question]:
         """Walk the pool in order. Leaving out what the model chose would bias the draws.
@@ -188,8 +198,10 @@ class Queue:
 
     def answer(self, question: Question, answer: str) -> None:
         """Ignoring a conflict only skips it, since a stored review would erase both answers."""
-        if answer not in ANSWERS or not self.annotator.strip():
-            raise InputError("give the annotator's name, and one of accept, reject and ignore")
+        if answer not in ANSWERS:
+            raise InputError(f"'{answer}' is no answer; give accept, reject or ignore")
+        if not self.annotator.strip():
+            raise InputError("give the annotator's name first")
         if question.chosen == REVIEW and answer == IGNORE:
             self.skipped.add(question.digest)
         else:
