@@ -273,13 +273,15 @@ def test_an_answer_counts_only_for_the_report_that_it_was_given_on(opened):
     assert saved(study) == [("Ana", first.report, "accept"), ("Ben", second.report, "reject")]
 
 
-def test_the_name_and_the_label_outlast_the_kernel(opened):
+def test_the_name_the_label_and_the_seed_terms_outlast_the_kernel(opened):
     desk = annotate(opened())
     press(desk, "accept", annotator="Ana Ruiz")
     press(desk, "annotator", annotator="Ben")
     press(desk, "label", "effusion", annotator=" ana  ruiz")
+    press(desk, "terms", "fluid,  blunt*", annotator="")
     again = annotate(opened()).view
     assert (again["annotator"], again["label"]) == ("Ana Ruiz", "effusion")
+    assert again["terms"] == "fluid, blunt*"
     assert annotate(opened(annotator="Cy"), "pe").view["annotator"] == "Cy"
 
 

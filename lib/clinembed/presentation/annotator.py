@@ -22,7 +22,7 @@ _SCORE_EVERY = 10
 class Annotator(anywidget.AnyWidget):
     """Every showing of a report has a token, and an answer counts only with the present one.
 
-    `open_label` gives a label's queue, and `remember` hears of a new name or label.
+    `open_label` gives a label's queue, and `remember` hears of a new name, label or terms.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -66,6 +66,7 @@ class Annotator(anywidget.AnyWidget):
             return self._undo() if action == UNDO else self._answer(action)
         if action == "terms":
             self.queue.use_terms(str(value).split(","))
+            self._remember(self.queue)
         elif action == "label":
             self._change_label(str(value))
         elif action == "review":
@@ -82,8 +83,7 @@ class Annotator(anywidget.AnyWidget):
             return False
         known = {e.annotator.casefold(): e.annotator for e in self.queue.answers.standing()}
         self.queue.annotator = known.get(name.casefold(), name)
-        if name:
-            self._remember(self.queue)
+        self._remember(self.queue)
         return True
 
     def _change_label(self, label: str) -> None:

@@ -89,13 +89,13 @@ def _remembered(path: Path) -> dict[str, dict[str, str]]:
     """What was chosen in the widget in place of each default. A new default therefore holds."""
     try:
         stored = read_json(path) if path.exists() else {}
-        return {key: dict(stored.get(key, {})) for key in ("annotator", "label")}
+        return {key: dict(stored.get(key, {})) for key in ("annotator", "label", "terms")}
     except (ValueError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged. Delete it, and give your name again.") from None
 
 
 def annotate(study: Study, label: str | None = None, annotator: str | None = None) -> Any:
-    """Return the widget. The label and the name are by default those last chosen in it."""
+    """Return the widget. The label, name and seed terms are by default those last chosen in it."""
     from clinembed.presentation.annotator import Annotator
 
     params, path = study.params, study.answers.path.with_suffix(".desk.json")
@@ -105,14 +105,22 @@ def annotate(study: Study, label: str | None = None, annotator: str | None = Non
     offered = [name for name in offered if not params.labels[name].class_of]
     titles = {name: Names(params).label(name) for name in [*offered, first]}
 
+    def with_keywords(name: str) -> str:
+        return " ".join([name, *params.labels[name].keywords])
+
     def open_label(name: str) -> Queue:
-        queue = open_queue(study, name, _remembered(path)["annotator"].get(login, login))
-        queue.use_terms(seed_terms(study, name))
+        chosen = _remembered(path)
+        queue = open_queue(study, name, chosen["annotator"].get(login, login))
+        typed = chosen["terms"].get(with_keywords(name))
+        queue.use_terms(typed.split(",") if typed else seed_terms(study, name))
         return queue
 
     def remember(queue: Queue) -> None:
         chosen = _remembered(path)
-        chosen["annotator"][login], chosen["label"][first] = queue.annotator, queue.label
+        if queue.annotator:
+            chosen["annotator"][login] = queue.annotator
+        chosen["label"][first] = queue.label
+        chosen["terms"][with_keywords(queue.label)] = ",".join(queue.terms)
         make_private(path.parent)
         write_atomically(path, json.dumps(chosen), private=True)
 
