@@ -183,6 +183,12 @@ def test_json_min_has_several_classes_and_our_own_note_is_no_answer(read):
     assert read([ours, ours | {"answer": "No"}]) == [("pe", "reject")]
 
 
+def test_a_batch_from_doccano_may_hold_no_positive(read):
+    batch = [{"text": "Text.", "label": []}] * 2
+    assert read(batch, "pe", None, True) == [("pe", "reject")] * 2
+    assert read(batch, "pe") == []
+
+
 @pytest.mark.parametrize("records", [[], [{"text": "Text.", "label": [[0, 4, "pe"]]}], [{"a": 1}]])
 def test_a_file_without_classified_texts_is_refused(read, records):
     with pytest.raises(InputError, match="again"):

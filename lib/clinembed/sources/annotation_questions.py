@@ -64,6 +64,9 @@ class Form:
             name: sorted({label for choice in found if (label := self._known(choice))})
             for name, found in choices.items()
         }
+        listed = all(response.state == tools.LISTED for response in self.responses)
+        if only and listed and len(choices) == 1 and not any(choices.values()):
+            self.classes = {name: [only] for name in choices}  # a batch without one positive
         self.picked = question and self._find(question)
         self.yes_or_no = [
             name

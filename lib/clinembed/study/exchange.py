@@ -104,8 +104,8 @@ def import_answers(
         lines += _account(name, taken[name], passed_over[name])
     if unsure := sum(entry.chosen == UNKNOWN for entry in entries):
         lines.append(
-            f"It is not known how {unsure:,} were chosen, so they train but do not test. If they "
-            "are a random sample, set annotation.test_on to all."
+            f"Answers that train but do not test, since nothing says how they were chosen: "
+            f"{unsure:,}. If they are a random sample, set annotation.test_on to all."
         )
     return "\n".join(lines)
 
