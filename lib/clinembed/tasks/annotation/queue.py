@@ -125,7 +125,8 @@ class Queue:
     def think_ahead(self, question: Question) -> None:
         """Refit while a draw is being read, so that the model's next choice takes no waiting."""
         entries = self.entries()
-        if question.chosen in DRAWS and not self._draw_is_due(entries, later=1):
+        choice_follows = self._draw_is_due(entries) and not self._draw_is_due(entries, later=1)
+        if question.chosen in DRAWS and choice_follows:
             self.learner.fit_ahead(self._labels(verdicts(entries)), self._row[question.digest])
 
     def draws(self, entries: Sequence[Entry]) -> Iterator[Question]:
