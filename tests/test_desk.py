@@ -174,6 +174,14 @@ def with_a_double_click_and_held_keys(desk):
         )
 
 
+def with_the_report_scrolled_away(desk):
+    desk.report.hover()
+    desk.page.mouse.wheel(0, -3000)
+    expect(desk.report).not_to_be_in_viewport()
+    desk.page.keyboard.press("a")  # it only brings the report back
+    desk.key("x", "reject")
+
+
 def with_a_change_of_name(desk):
     desk.name = "Xavi Aui"  # none of its letters may answer
     with desk.answering("reject"):
@@ -203,5 +211,6 @@ def test_every_answer_lands_on_the_report_that_was_seen(study, tmp_path, chromiu
         desk.run_all()
         by_keyboard_alone(desk)
         with_a_double_click_and_held_keys(desk)
+        with_the_report_scrolled_away(desk)
         with_a_change_of_name(desk)
         over_a_restart_of_the_kernel(desk)

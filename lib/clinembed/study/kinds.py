@@ -23,7 +23,7 @@ TEXT = Kind("text", 1, f"{_CORPUS}:gather_text")
 _ANNOTATION = "clinembed.tasks.annotation"
 REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")
 POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
-REPLAY = Kind("replay", 3, f"{_ANNOTATION}.replay:replay")
+REPLAY = Kind("replay", 4, f"{_ANNOTATION}.replay:replay")
 
 EXPORT = Kind("export", 3, "clinembed.tasks.classification.export:refit", neural=True)
 COMBINED = Kind("combined", 1, "clinembed.tasks.classification.combined:combine")
