@@ -87,7 +87,7 @@ def cell_weights(
     a whole stratum that was missed. Within a cell the weights are in proportion to `base`.
     """
     names, cell = np.unique(np.asarray(cells, dtype=str), return_inverse=True)
-    shares = np.ones(len(cell)) * base
+    shares = np.ones(len(cell)) * np.asarray(base, dtype=np.float64)
     shares /= np.bincount(cell, shares)[cell]
     sampled = {name: sizes.get(name, 1) for name in names}
 
