@@ -1,6 +1,6 @@
 """Time preparation, de-identification included, beside stock presidio with a spaCy model.
 
-    python benchmarks/preparation.py mtsamples.rda SPACY_MODEL
+    python benchmarks/preparation.py mtsamples.rda [SPACY_MODEL]
 
 SPACY_MODEL is an installed model, such as en_core_web_sm, or its folder. Ours is a study's whole
 import, from a file to the store, start-up included. presidio's time is its analysis alone.
@@ -39,7 +39,7 @@ def stock(texts: list[str], model: str) -> tuple[float, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mtsamples", type=Path)
-    parser.add_argument("model")
+    parser.add_argument("model", nargs="?")
     parser.add_argument("--reports", type=int, default=48_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -50,11 +50,11 @@ def main() -> None:
         ours = words / (time.perf_counter() - start)
         study.close()
         texts = read_reports(path)["text"].tolist()
-    theirs, _ = stock(texts[:500], args.model)
-    print(f"clinembed {ours:,.0f} words/s; presidio {theirs:,.0f}; ratio {ours / theirs:.1f}")
-    print(
-        f"presidio alters {stock(openi_texts()[::4], args.model)[1]} of every fourth Open-i report"
-    )
+    print(f"clinembed {ours:,.0f} words/s")
+    if args.model:
+        theirs, _ = stock(texts[:500], args.model)
+        altered = stock(openi_texts()[::4], args.model)[1]
+        print(f"presidio {theirs:,.0f} words/s; it alters {altered} of every fourth Open-i report")
 
     deidentify("A warm-up.")
     for name, text in (

@@ -53,6 +53,7 @@ def test_identifiers_become_tokens(text, expected):
         "Switched from Coumadin to Eliquis. Omnipaque 350, 500-1000 mL; 14F pigtail drain.",
         "Left breast mass at 2:00, 5 cm from the nipple. BI-RADS 4. Gleason 3+4.",
         "MR ANGIOGRAM OF THE HEAD. CHEST, PA AND LATERAL. Gestational age 20 weeks.",
+        "Takes Allegra 180 mg. Hoffman is negative. Followed in Pediatric Urology.\nCC: Fall",
         "Nodule <5 mm, 5×3 µm\t\n",
         "",
     ],
@@ -144,7 +145,8 @@ def test_the_vocabularies_are_pinned_so_that_every_machine_has_the_same():
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(30, marks=pytest.mark.slow)])
 def test_no_identifier_comes_back_with_other_spaces_hyphens_and_line_breaks(rounds):
-    found = list(retyped.outcomes(sentences(DEVELOPMENT), rounds, seed=rounds))
+    marked = [*sentences(DEVELOPMENT), *sentences(DEVELOPMENT.with_name("fresh.txt"))]
+    found = list(retyped.outcomes(marked, rounds, seed=rounds))
     wrong = [(mark.kind, text[mark.start : mark.end]) for mark, right, text in found if not right]
     assert len(found) > 5000 * rounds
     assert [(kind, string) for kind, string in wrong if kind != TERM] == []

@@ -27,10 +27,11 @@ def without_headings(text: str, spans: Iterable[Span]) -> Iterator[Span]:
             gaps, opens = list(_APART.finditer(text, start, end)), _opens_statement(text, start)
             if opens and not gaps and all(map(is_medical, text[start:end].lower().split())):
                 continue  # "Bones are intact": the plain reading has judged it already
-            if gaps and _CLOSES.match(text, end) and _has_no_name(text[gaps[-1].end() : end]):
-                end = gaps.pop().start()
-            if gaps and opens and _is_heading(text[start : gaps[0].start()]):
-                start = gaps[0].end()
+            if gaps and (closed := _CLOSES.match(text, end)):
+                is_apart = _has_no_name if ":" in closed[0] else _is_heading
+                end = gaps.pop().start() if is_apart(text[gaps[-1].end() : end]) else end
+            if gaps and opens and not text[gaps[0].end() : end].isdigit():  # "Locked Bag 7"
+                start = gaps[0].end() if _is_heading(text[start : gaps[0].start()]) else start
         yield Span(start, end, kind)
 
 
@@ -38,7 +39,7 @@ def _opens_statement(text: str, start: int) -> bool:
     """Whether a line starts here, after one that needs nothing more."""
     before = _BEFORE_LINE.search(text, max(start - _REACH, 0), start)
     last = (before[1] or "").lower() if before else ","
-    return last != "," and last not in FUNCTION_WORDS
+    return last not in (",", ":") and last not in FUNCTION_WORDS
 
 
 def _has_no_name(text: str) -> bool:
@@ -49,6 +50,6 @@ def _has_no_name(text: str) -> bool:
 
 
 def _is_heading(line: str) -> bool:
-    """One word is more often a place's first, as in "Yellow Springs"."""
+    """One word is more often part of the name, as in "Yellow Springs" and "Ann Whitlow"."""
     like_one = " " in line or (line.isupper() and line.isalpha()) or line.lower() in heading_table()
     return like_one and _has_no_name(line)

@@ -19,7 +19,7 @@ from clinembed.corpus.identifiers.lexicon import (
     names_a_thing,
 )
 from clinembed.corpus.identifiers.rules import Span
-from clinembed.corpus.identifiers.vocabulary import english
+from clinembed.corpus.identifiers.vocabulary import drugs, english
 
 _ROLES = {
     *("patient", "pt", "name", "physician", "provider", "radiologist", "attending", "resident"),
@@ -346,7 +346,7 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return None
     if len(name) == 1:
         graded = words[at + 1 : at + 2] and re.match(r" \d{1,2}\b(?![/:-])", words[at + 1].gap)
-        graded = graded or _has_a_result(words, at)
+        graded = graded or _has_a_result(words, at) or _is_among_drugs(words, at)
         long_enough = len(word.key) > (3 if word.opens else 2)
         is_cased = word.titled or (len(word.key) > 6 and word.key not in first_names())
         return (at, last) if _known(name) and is_cased and long_enough and not graded else None
@@ -363,6 +363,14 @@ def _has_a_result(words: list[Word], at: int) -> bool:
     """ "Romberg negative", but not "Okafor is positive for influenza"."""
     ahead = " ".join(word.key for word in words[at + 1 : at + 4])
     return bool(re.match(r"(?:(?:is|was) )?(?:negative|positive|absent)\b(?! for)", ahead))
+
+
+def _is_among_drugs(words: list[Word], at: int) -> bool:
+    """Allegra is a name too, but not with a dose or beside another drug."""
+    if words[at].key not in drugs():
+        return False
+    beside = words[max(at - 2, 0) : at] + words[at + 1 : at + 3]
+    return any(w.key in ("mg", "mcg") or (w.key in drugs() and not is_name(w.key)) for w in beside)
 
 
 def _is_last_initial(words: list[Word], at: int) -> bool:

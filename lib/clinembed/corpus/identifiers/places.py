@@ -190,7 +190,8 @@ def _is_medical(word: Word) -> bool:
 def is_institution(word: Word) -> bool:
     """Whether it is an acronym, and none that is known to be clinical."""
     acronym = word.text.isupper() and word.text.isalpha() and 2 <= len(word.text) <= 6
-    return acronym and not (word.clinical or is_word(word.key) or is_clinical_acronym(word.key))
+    known = word.clinical or is_word(word.key) or is_clinical_acronym(word.key)
+    return acronym and not (known or word.key.startswith("xxx"))
 
 
 def _is_service(name: list[Word], cased: bool) -> bool:
