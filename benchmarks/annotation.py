@@ -66,8 +66,8 @@ def replay_finding(reports: Reports, name: str, random_share: float) -> dict[str
             model = evidence(keywords)
             model.fit(part(reports.texts, truth, [int(q.report) for q in asked[:budget]]), None)
             probabilities[roles.test] = model.probabilities([reports.texts[r] for r in roles.test])
-    columns = {"rule": rule(keywords).probabilities(reports.texts), **found}
-    scores = {str(column): f1_score(truth, said >= 0.5) for column, said in columns.items()}
+    scores = {"rule": f1_score(truth, rule(keywords).probabilities(reports.texts) >= 0.5)}
+    scores |= {str(budget): f1_score(truth, said >= 0.5) for budget, said in found.items()}
     return scores | {"drawn": float(np.mean(drawn))}
 
 

@@ -28,7 +28,7 @@ class Annotator(anywidget.AnyWidget):
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
     _css = Path(__file__).with_suffix(".css").read_text("utf-8")
     view = traitlets.Dict().tag(sync=True)
-    score = traitlets.List().tag(sync=True)
+    score = traitlets.List(traitlets.Unicode()).tag(sync=True)
 
     def __init__(
         self,

@@ -139,7 +139,7 @@ class Form:
             if self.picked and question != self.picked:
                 labels: Sequence[str] = ()
             elif question in self.yes_or_no:
-                labels = [label] if (label := self._about(question, response)) else []
+                labels = [about] if (about := self._about(question, response)) else []
             elif response.offered:
                 labels = list(filter(None, map(self._option, response.offered)))
             else:
