@@ -18,7 +18,7 @@ _LOCALES = (
 _WORD = re.compile(r"(?<![\w])[^\W\d_]{1,40}(?:[-'’](?![sS]\b)[^\W\d_]{1,40}){0,3}(?![\w])")
 _SURE_ENDING = re.compile(
     r"(?<=...)(?:[ts]ions?|ments?|ives?|ities|ists?|itis|[oae]sis|omas?|ular|olog\w+|graph\w*|pathy"
-    r"|[ot]omy|scopy|plasty|grams?|i[sz]ed|ated|[ai]ble|ical|ics|megaly|thorax|a?emia)$|^xxx"
+    r"|[ot]omy|scopy|plasty|grams?|i[sz]ed|ated|[ai]ble|ical|ics|megaly|thorax|a?emia)$|^xxx|^urolog"
 )
 _ORDINARY_ENDING = re.compile(
     r"(?<=...)(?:[ts]ions?|ings?|ed|ly|ments?|ness|ous|ives?|ity|ities|[ae]nces?|[ae]ncy|ics?|als?"

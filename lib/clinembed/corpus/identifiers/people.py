@@ -346,10 +346,11 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
         return None
     if len(name) == 1:
         graded = words[at + 1 : at + 2] and re.match(r" \d{1,2}\b(?![/:-])", words[at + 1].gap)
-        graded = graded or _has_a_result(words, at) or _is_among_drugs(words, at)
+        if graded or _has_a_result(words, at) or _is_among_drugs(words, at):
+            return None
         long_enough = len(word.key) > (3 if word.opens else 2)
         is_cased = word.titled or (len(word.key) > 6 and word.key not in first_names())
-        return (at, last) if _known(name) and is_cased and long_enough and not graded else None
+        return (at, last) if _known(name) and is_cased and long_enough else None
     given = word.key in first_names() and not is_eponym(word.key) and word.key != "french"
     if not word.titled:
         return (at, last) if len(_known(name)) > 1 or (given and word in _known(name)) else None

@@ -95,11 +95,8 @@ def likely_misses(replaced: Tally, left: Tally) -> list[tuple[str, str, int, int
         for word in words_of(string)
         if not (is_ordinary(word.key) or is_part_of_places(word))
     }
-    return [
-        (
-            ELSEWHERE if why in (NAME, UNKNOWN) and words_of(string)[0].key in names else why,
-            string,
-            *rest,
-        )
-        for why, string, *rest in left.rows()
-    ]
+    rows = []
+    for why, string, times, reports, example in left.rows():
+        again = why in (NAME, UNKNOWN) and words_of(string)[0].key in names
+        rows.append((ELSEWHERE if again else why, string, times, reports, example))
+    return rows
