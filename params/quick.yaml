@@ -35,7 +35,8 @@ embeddings:
   jose: {method: jose, dimensions: 100, models: [logistic]}
   glove: {method: glove, dimensions: 100, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, dimensions: 100, models: [logistic]}
-  bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm]}
+  bert_tiny_table:
+    {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm], tasks: [binary]}
   bert_tiny:
     title: BERT-tiny
     method: encoder

@@ -132,7 +132,8 @@ def _run(
     if failure:
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
-    if not named and not not_run:  # what was missing may be there next time
+    # Data that could not be had may be there next time.
+    if not named and not (not_run and study.jobs.store.missing(study.everything())):
         last_run.note()
     return 0
 
