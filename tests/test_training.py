@@ -111,12 +111,12 @@ def test_divergence_is_flagged():
     ("cuda", "mps", "name"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
 def test_the_device_is_the_best_present(monkeypatch, cuda, mps, name):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr("clinembed.training.device.cuda_problem", lambda: None if cuda else "none.")
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert pick_device().type == name
     if not cuda:
         assert pick_precision("auto", pick_device()) is None
-        with pytest.raises(InputError, match="finds none"):
+        with pytest.raises(InputError, match="is 'cuda', but none"):
             pick_device("cuda")
 
 
