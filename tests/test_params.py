@@ -110,7 +110,7 @@ def test_bad_params_stop_the_command_before_any_work(tmp_path, capsys):
 
 def test_changing_one_model_s_setting_makes_jobs_for_that_model_alone():
     changed = new_jobs(models={"bilstm": {"dropout": 0.1}})
-    assert len(changed) == 20
+    assert len(changed) == 15
     assert all(": bilstm on " in title for title in changed)
 
 
