@@ -167,14 +167,16 @@ def test_idle_workers_take_later_jobs_and_none_runs_twice(tmp_path, scheduler):
     (tmp_path / "hold-3").touch()
     failing = job(tmp_path, 4, fail="unavailable")
     guest = Scheduler(scheduler.store, Context(), workers=2)
-    with scheduler.sharing_workers([chain(tmp_path), failing]):
+    with scheduler.sharing_workers([chain(tmp_path), failing]) as pool:
         wait_for(lambda: {"3", "4"} <= set(ran(tmp_path)))
         guest.run([job(tmp_path, 5)])
         release = (tmp_path / "hold-3").unlink
         assert guest.run([chain(tmp_path), failing], lambda *_: release(True)) == {
             failing.key: "the cause"
         }
-    assert sorted(ran(tmp_path)) == ["1", "2", "3", "4", "5"]
+        assert (sorted(ran(tmp_path)), pool.retried) == (["1", "2", "3", "4", "5"], [])
+        guest.run([failing])
+        assert (ran(tmp_path).count("4"), pool.retried) == (2, [failing])
 
 
 def test_a_job_that_nobody_asked_for_ends_with_the_run(tmp_path, scheduler):

@@ -7,7 +7,10 @@ import nbformat
 import pytest
 
 import shipped_chapters
+import toy_jobs
+from clinembed.errors import Unavailable
 from clinembed.files import read_json
+from clinembed.study import runner
 from clinembed.study.unchanged import SHIPPED
 from test_runs import flip_labels, folder, run
 
@@ -62,3 +65,15 @@ def test_any_change_makes_the_next_run_a_whole_one(finished):
 def test_a_notebook_with_the_user_s_own_code_always_runs(finished):
     add_cell(nbformat.v4.new_code_cell("open('notes.txt').read()"))
     assert chapters_run() == chapters_run() == ["01", "02"]
+
+
+def test_data_that_was_missing_is_sought_again(finished, monkeypatch, tmp_path, capsys):
+    def absent(work):
+        raise Unavailable("no network")
+
+    monkeypatch.setattr(runner, "_foreseen", lambda *_: [toy_jobs.job(tmp_path, 1)])
+    with monkeypatch.context() as offline:
+        offline.setattr(toy_jobs, "add", absent)
+        assert chapters_run() == []
+        assert "Not run: no network" in capsys.readouterr().out
+    assert chapters_run() == ["01", "02"]

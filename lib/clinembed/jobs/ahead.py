@@ -19,6 +19,7 @@ class UrgentFirst:
         self._started: dict[str, Future[Path]] = {}
         self._early: set[str] = set()
         self._refused, self._closed = -_PRECEDENCE, False
+        self.retried: list[Job] = []  # each had failed, and was asked for again
         self.spare: Pool = _Spare(self)
 
     def submit(self, job: Job) -> Future[Path] | None:
@@ -31,6 +32,8 @@ class UrgentFirst:
             self._early.discard(job.key)
             if future and (failed_early or not future.done()):
                 return future
+            if future and future.exception():
+                self.retried.append(job)
             if future := self._pool.submit(job):
                 self._started[job.key] = future
             else:

@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -92,7 +92,8 @@ class Scheduler:
         context = replace(self.context, processes=1)  # which varies with the free memory
         return self.store.root, context, self.workers, self.threads, self.address
 
-    def sharing_workers(self, later: Sequence[Job] = ()) -> AbstractContextManager[None]:
+    @contextmanager
+    def sharing_workers(self, later: Sequence[Job] = ()) -> Iterator[UrgentFirst]:
         """Let the schedulers of child processes use this one's workers.
 
         Workers that they leave idle take the `later` jobs. A failure there waits to be asked for.
@@ -106,7 +107,8 @@ class Scheduler:
                 ahead.run(list(later))
 
         threading.Thread(target=work_ahead, daemon=True).start()
-        return serve_pool(pool, self._configuration())
+        with serve_pool(pool, self._configuration()):
+            yield pool
 
     def close(self) -> None:
         """Let the workers go. They start again when needed."""

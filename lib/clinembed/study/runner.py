@@ -75,7 +75,8 @@ def _run(
         "offline": study.jobs.context.offline,
     }
     last_run = LastRun(folders, usual, parameters | {"settings": settings})
-    if not named and last_run.stands():
+    foreseen = _foreseen(study, chosen)
+    if not named and _is_current(study, last_run, foreseen):
         print("Nothing has changed since the last run. To run a chapter anyway, give --only.")
         print(f"Report: {folders.report / 'index.html'}")
         return 0
@@ -102,7 +103,7 @@ def _run(
     failure = None
     with (
         study.plan.checksums.shared(folders.report / ".checksums.json") as checksums,
-        study.jobs.scheduler.sharing_workers(_foreseen(study, chosen)),
+        study.jobs.scheduler.sharing_workers(foreseen) as workers,
         relayed_progress(),
         closing(
             Kernels(chosen[0].parent, len(chosen), folders.environment() | checksums)
@@ -132,10 +133,24 @@ def _run(
     if failure:
         print(f"error: {failure.message}", file=sys.stderr)
         return 2 if failure.bad_input else 1
-    # Data that could not be had may be there next time.
-    if not named and not (not_run and study.jobs.store.missing(study.everything())):
+    # Only foreseen jobs are tried again. A download that came late is missing from early chapters.
+    settled = foreseen and not any(map(study.jobs.store.has, workers.retried))
+    if not named and (settled or not not_run):
         last_run.note()
     return 0
+
+
+def _is_current(study: Study, last_run: LastRun, foreseen: list[Job]) -> bool:
+    """Data that the last run could not have is sought again. If it comes, the store changes."""
+    if not last_run.stands():
+        return False
+    not_run = study.jobs.run(foreseen, "Missing data")
+    study.close()
+    if not last_run.stands():
+        return False
+    for reason in dict.fromkeys(not_run.values()):
+        print(f"Not run: {reason}")
+    return True
 
 
 def _foreseen(study: Study, chosen: list[Path]) -> list[Job]:
