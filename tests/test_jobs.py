@@ -176,7 +176,7 @@ def test_idle_workers_take_later_jobs_and_none_runs_twice(tmp_path, scheduler):
         }
         assert (sorted(ran(tmp_path)), pool.retried) == (["1", "2", "3", "4", "5"], [])
         guest.run([failing])
-        assert (ran(tmp_path).count("4"), pool.retried) == (2, [failing])
+        assert (ran(tmp_path).count("4"), [j.key for j in pool.retried]) == (2, [failing.key])
 
 
 def test_a_job_that_nobody_asked_for_ends_with_the_run(tmp_path, scheduler):
