@@ -1,4 +1,4 @@
-"""Write `released/VERSION.zip`: one of everything that this version stores, and its interface.
+"""Write `released/VERSION.zip`: one of everything that this version stores, and what it offers.
 
     python tests/release_sample.py
 
@@ -10,6 +10,7 @@ import inspect
 import shutil
 import tempfile
 import typing
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -20,26 +21,37 @@ import clinembed
 import invented
 from clinembed.cli import _parser
 from clinembed.corpus.build import read_documents
+from clinembed.corpus.strata import rule_of
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
+from clinembed.presentation.page import Page
 from clinembed.results.classification import read_result
 from clinembed.sources.answers import Answers, Entry
-from clinembed.study.study import open_study
-from clinembed.tasks.concepts.export import pack
+from clinembed.study.exporting import export_by_name
+from clinembed.study.study import Study, open_study
+from clinembed.tasks.annotation.strata import Strata
+from clinembed.tasks.classification.exported import ExportedClassifier
+from clinembed.tasks.concepts.export import ExportedTagger, pack
 from clinembed.tasks.concepts.jobs import run_tagger
 
 RELEASED = Path(__file__).parent / "released"
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 TEXTS = ["The heart is clear.", "<b>Left</b> granuloma stable .", "Mild chest wall granuloma ."]
+TWO_COLUMNS = pd.DataFrame({"history": ["Granuloma?", "", "Seen 3/4/2019."], "impression": TEXTS})
 
 
 def interface():
-    """Every public name and argument, command and flag, and params key."""
+    """Every public name, method and argument, command and flag, and params key."""
+    offered = {name: getattr(clinembed, name) for name in set(clinembed.__all__) - {"InputError"}}
+    for kind in (Study, Page, ExportedClassifier, ExportedTagger, clinembed.EvidenceClassifier):
+        for name, method in inspect.getmembers(kind, inspect.isfunction):
+            if not name.startswith("_") and method.__module__.startswith("clinembed"):
+                offered[f"{kind.__name__}.{name}"] = method
     names = set()
-    for name in set(clinembed.__all__) - {"InputError"}:
-        arguments = inspect.signature(getattr(clinembed, name)).parameters.values()
-        for place, argument in enumerate(arguments):
+    for name, function in offered.items():
+        for place, argument in enumerate(inspect.signature(function).parameters.values()):
             where = "keyword" if argument.kind is argument.KEYWORD_ONLY else place
             names.add(f"{name}: argument {where} is {argument.name}")
     return names | set(_flags(_parser(Path()))) | set(params_keys())
@@ -81,7 +93,63 @@ def contents(folder, places):
         facts[path.name] = [[[m.label, *m.spans[0]] for m in mentions] for mentions in found]
     for path in (folder / "classifiers").iterdir():
         numbers[path.name] = clinembed.load_model(path).predict_proba(TEXTS)
+    if "findings" in places:  # since 0.2.0
+        _read_findings(folder / "findings", places["findings"], facts, numbers)
     return facts, {name: np.ravel(values).tolist() for name, values in numbers.items()}
+
+
+def _read_findings(folder, places, facts, numbers):
+    facts["strata"] = [list(e) for e in Answers(folder / "answers.sqlite").standing()]
+    facts["patients"] = read_documents(folder / places["corpus"])["patient"].tolist()
+    folds = {(fold, 0): folder / place for fold, place in enumerate(places["folds"])}
+    name = ("granuloma", "evidence", "none")
+    result = read_result(name, folder / places["dataset"], folds, 0.5, False)
+    numbers |= {"weights": result.weights, "weighted f1": result.pooled_f1()}
+    for path in (folder / "models").iterdir():
+        model = clinembed.load_model(path)
+        numbers[f"findings {path.name}"] = model.predict_proba(TWO_COLUMNS)
+        table = model.table(TWO_COLUMNS, evidence=bool(model.explained))
+        facts[f"findings {path.name}"] = table.select_dtypes(exclude="floating").to_csv()
+
+
+def _write_findings(folder, scratch):
+    """Two text columns, patients, draws in strata, and a model for each label."""
+    texts = invented.reports(200, seed=1).texts
+    table = pd.DataFrame({"history": "Cough.", "impression": texts, "mrn": np.arange(200) // 2})
+    table["left"] = [int("left" in text) for text in texts]
+    table.to_csv(scratch / "findings.csv", index_label="id")
+    columns = {"text": list(TWO_COLUMNS), "patient": "mrn"}
+    corpus = {"path": str(scratch / "findings.csv"), "columns": columns}
+    forest = {"estimator": "sklearn.ensemble.RandomForestClassifier", "reads": "vectors"}
+    settings = {
+        "extends": "findings",
+        "corpus": corpus,
+        "labels": {"granuloma": {"keywords": ["granulom*"]}, "left": {}},
+        "embeddings": {"ppmi": {"method": "ppmi_svd", "dimensions": 4}},
+        "models": {"forest": forest | {"arguments": {"n_estimators": 3}}},
+    }
+    with closing(open_study(load_params(settings), scratch / "study", offline=True)) as study:
+        reports = read_documents(study.jobs.result(study.plan.corpus).folder)
+        strata = Strata(list(reports["text"]), len(reports), rule_of(study.params, "granuloma"))
+        for row in strata.order[:80]:
+            said = "accept" if "granuloma" in texts[row] and row % 9 else "reject"
+            entry = Entry("invented", "granuloma", *reports.loc[row, ["id", "digest"]], said, "")
+            study.answers.add([strata.stamp(entry, row)])
+
+    with closing(open_study(load_params(settings), scratch / "study", offline=True)) as study:
+        export_by_name(study, "all", None, None, folder / "models/all")
+        for model in ("evidence", "forest"):
+            export_by_name(study, "granuloma", model, None, folder / "models" / model)
+        shutil.copyfile(study.answers.path, folder / "answers.sqlite")
+
+        def kept(job):
+            place = f"{job.kind.name}/{job.key}"
+            shutil.copytree(study.jobs.result(job).folder, folder / place)
+            return place
+
+        folds = study.plan.classifiers("granuloma", "evidence").values()
+        places = {"corpus": study.plan.corpus, "dataset": study.plan.dataset("granuloma")}
+        return {name: kept(job) for name, job in places.items()} | {"folds": list(map(kept, folds))}
 
 
 def _write_store(sample, scratch):
@@ -99,7 +167,7 @@ def _write_store(sample, scratch):
     study = open_study(load_params(settings | {"name": "sample"}), sample, offline=True)
 
     def place(job):
-        return study.jobs.result(job).folder.relative_to(study.output).as_posix()
+        return study.jobs.result(job).folder.relative_to(sample).as_posix()
 
     places = {
         "corpus": place(study.plan.corpus),
@@ -148,6 +216,8 @@ def main():
         places = _write_store(sample, scratch)
         _write_answers(sample, places)
         _write_models(sample, scratch)
+        places["findings"] = _write_findings(sample / "findings", scratch)
+        shutil.copytree(NOTEBOOKS, sample / "notebooks", ignore=shutil.ignore_patterns(".*"))
         facts, numbers = contents(sample, places)
         expected = {"places": places, "facts": facts, "numbers": numbers}
         write_json(sample / "expected.json", expected | {"interface": sorted(interface())})

@@ -24,6 +24,9 @@ from clinembed import load_model, open_study
 from clinembed.catalogue import CLASSIFIERS
 from clinembed.cli import main
 from clinembed.study.kernels import Kernel
+from clinembed.study.unchanged import code_checksum
+from release_sample import RELEASED
+from shipped_chapters import checksums
 
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests" / "tiny.yaml"
@@ -200,6 +203,18 @@ def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp
     assert published(output) == before
     shown = [item.get("metadata", {}).get("clinembed") for item in outputs]
     assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
+
+
+def test_a_later_release_s_notebooks_still_run_once_today_s_differ(run, output, tmp_path):
+    released = []
+    for sample in RELEASED.glob("*.zip"):
+        shutil.unpack_archive(sample, tmp_path / sample.stem)
+        released += sorted((tmp_path / sample.stem).glob("notebooks/*.ipynb"))
+    assert released
+    today = set(checksums().values())
+    if changed := [path for path in released if code_checksum(path) not in today]:
+        (tmp_path / "tiny.yaml").write_text(AT_HAND)
+        assert in_one_kernel(tmp_path / "tiny.yaml", output, changed)
 
 
 def test_the_notebooks_of_the_first_release_still_give_the_same_tables(run, output, tmp_path):
