@@ -182,6 +182,19 @@ def test_an_estimator_that_cannot_be_made_or_exported_says_why(opened, tmp_path)
         export_by_name(study, "binary", "a", None, tmp_path / "model")
 
 
+def test_an_estimator_of_another_scikit_learn_is_refused_with_advice(opened, tmp_path, monkeypatch):
+    (tmp_path / "my_models.py").write_text(MINE)
+    study = opened(mine={"estimator": "my_models.make"})
+    folder = export_by_name(study, "binary", "mine", None, tmp_path / "model")
+
+    def changed_layout(self, state):
+        raise TypeError("takes exactly 4 positional arguments")
+
+    monkeypatch.setattr(CountVectorizer, "__setstate__", changed_layout)
+    with pytest.raises(InputError, match=r"scikit-learn 1\.\d+.* the version that it was exported"):
+        load_model(folder)
+
+
 def test_a_plain_script_needs_no_main_guard(opened, tmp_path):
     opened()
     script = "import clinembed; study = clinembed.open_study('study.yaml')\n"

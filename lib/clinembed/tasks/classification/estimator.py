@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
@@ -118,7 +119,13 @@ class EstimatorClassifier:
 
         if foreign := _foreign_types(folder):
             raise InputError(f"{folder} would run code from {', '.join(foreign)}; export it again")
-        self.fitted = io.load(folder / _FILE, io.get_untrusted_types(file=folder / _FILE))
+        try:
+            self.fitted = io.load(folder / _FILE, io.get_untrusted_types(file=folder / _FILE))
+        except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"scikit-learn {sklearn.__version__} cannot read the estimator in {folder}: "
+                f"{error}. Install the version that it was exported with, or export it again."
+            ) from error
 
 
 def _foreign_types(folder: Path) -> list[str]:
