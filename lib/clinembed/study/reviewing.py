@@ -56,8 +56,8 @@ def write_review(study: Study, output: Path, top: int, every: int) -> str:
         shown = list(_first_of_each_kind(rows, order, top))
         write_rows(folder / name, [(heading, *_COLUMNS), *shown])
         cut = f" of {len(rows):,} (--top lists more)" if len(shown) < len(rows) else ""
-        size = "1 row" if len(shown) == 1 else f"{len(shown):,} rows"
-        lines.append(f"Wrote {folder / name}, with {size}{cut}.")
+        count = "1 row" if len(shown) == 1 else f"{len(shown):,} rows"
+        lines.append(f"Wrote {folder / name}, with {count}{cut}.")
     return "\n".join([*lines, "Both quote identifiers. Keep them as you keep the reports."])
 
 
