@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 import toy_jobs
-from clinembed.errors import InputError
+from clinembed.errors import InputError, Unavailable
 from clinembed.files import write_json
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.scheduler import JobFailed, Scheduler
@@ -121,6 +122,14 @@ def test_a_failure_names_its_job_and_keeps_the_others(tmp_path, scheduler, failu
         scheduler.run([good, bad])
     assert scheduler.store.has(good)
     assert not scheduler.store.has(bad)
+
+
+def test_jobs_that_are_turned_away_at_once_report_no_progress(tmp_path, scheduler, monkeypatch):
+    refused, reports = Future(), []
+    refused.set_exception(Unavailable("offline"))
+    monkeypatch.setattr(scheduler, "_submit", lambda job: refused)
+    not_run = scheduler.run([chain(tmp_path)], lambda *report: reports.append(report))
+    assert (list(not_run.values()), reports) == (["offline"] * 3, [])
 
 
 def test_progress_inside_a_job_is_reported(tmp_path, scheduler):

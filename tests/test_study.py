@@ -70,7 +70,9 @@ def test_a_notebook_is_committed_without_outputs_and_runs_without_warnings(run, 
 
 
 def test_the_terminal_shows_progress_and_what_was_not_run(run):
-    assert "BiLSTM 100%" in run.stderr
+    # Which bars appear depends on what idle workers have trained ahead of each chapter.
+    opened, finished = (set(re.findall(rf"  (\w.*?) +{at}%\|", run.stderr)) for at in (0, 100))
+    assert opened == finished != set()
     assert " left" in run.stderr
     assert "Not run: The model nobody/nothing could not be had: the run is offline" in run.stdout
 

@@ -54,6 +54,7 @@ class Scheduler:
         running: dict[Future[Path], Job] = {}
         not_run: dict[str, str] = {}
         failure: Exception | None = None
+        begun = False  # jobs that are turned away at once are no progress
         while running or (waiting and not failure):
             for job in [] if failure else list(waiting):
                 needs = [need.key for need in job.needs.values()]
@@ -74,7 +75,9 @@ class Scheduler:
                 elif error and not failure:
                     failure = _explain(job, error)
             partial = sum(read_fraction(self.store.progress_file(j)) for j in running.values())
-            report(total - len(unfinished) + partial, total)
+            ended = total - len(unfinished)
+            if begun := begun or bool(running) or ended > len(not_run):
+                report(ended + partial, total)
         if failure:
             raise failure
         return not_run
