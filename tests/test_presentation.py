@@ -130,6 +130,7 @@ def test_the_recommendation_says_when_keywords_win_and_when_labels_are_too_few(p
     worse, few = TRUTH & (np.arange(400) > 60), np.arange(400) < 6
     assert "No learned model beats keywords" in advise(TRUTH, TRUTH, worse)
     assert "use “Logistic on word2vec" in advise(TRUTH, worse, TRUTH)
+    assert "needs no training. It ties with" in advise(TRUTH, TRUTH, TRUTH)
     assert "too few labels to decide" in advise(few, few, few)
 
 

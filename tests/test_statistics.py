@@ -135,6 +135,16 @@ def test_the_recommendation_is_the_cheapest_model_within_the_margin():
     assert advice(2000, 1000, (0, 9.0), (200, 1.0)) == (0, False)
 
 
+@pytest.mark.parametrize("positives", [8, 1000])
+def test_no_timing_puts_a_copy_of_the_keywords_in_their_place(positives):
+    for seconds in (0.1, 1.0, 10.0):
+        rules = with_misses(2000, positives, 1, model="rules", seconds=1.0)
+        copy = with_misses(2000, positives, 1, model="tfidf", seconds=seconds)
+        comparison = Comparison([copy, rules], Statistics(resamples=100), 0)
+        assert comparison.best is comparison.recommendation.model is rules
+        assert not comparison.recommendation.undecided
+
+
 def test_few_labels_leave_the_choice_undecided():
     assert advice(200, 40, (0, 9.0), (2, 1.0)) == (0, True)
     assert advice(200, 8, (0, 9.0), (0, 1.0)) == (1, True)

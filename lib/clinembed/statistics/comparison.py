@@ -41,6 +41,16 @@ def _first_of_the_cheapest(results: Sequence[Result]) -> Result:
     return next(r for r in results if not any(is_cheaper(other, r) for other in results))
 
 
+def _without_copies_of_keywords(results: Sequence[Result]) -> list[Result]:
+    """A model that only repeats the keywords' predictions has learned nothing that they lack."""
+    rules = [r for r in results if r.model == "rules"]
+    return [
+        r
+        for r in results
+        if r.model == "rules" or not any((r.predicted == k.predicted).all() for k in rules)
+    ]
+
+
 @dataclass(frozen=True)
 class Recommendation:
     """`undecided` are cheaper models that may be as good as the best, or worse than allowed."""
@@ -63,7 +73,8 @@ class Comparison(PrintsAsTable):
         )
         # A model that misses an operating point comes after those that reach it.
         merit = {r: (len(r.missed), -round(r.pooled_f1(), 12)) for r in results}
-        self.best = _first_of_the_cheapest([r for r in results if merit[r] == min(merit.values())])
+        highest = [r for r in results if merit[r] == min(merit.values())]
+        self.best = _first_of_the_cheapest(_without_copies_of_keywords(highest))
         self.ranked = Results(sorted(results, key=lambda r: (merit[r], r is not self.best)))
         self._narrowed: dict[str, Comparison] = {}
 
@@ -125,7 +136,9 @@ class Comparison(PrintsAsTable):
         scarce = {name: n for name, n in positives.items() if n < self.settings.min_positives}
         # A bootstrap cannot resample an error that it never saw, so with few positives a narrow
         # interval is no evidence that two models are alike.
-        eligible = [r for r in self.ranked if not self._misses_target(r)]
+        eligible = _without_copies_of_keywords(
+            [r for r in self.ranked if not self._misses_target(r)]
+        )
         good = [r for r in eligible if self.within_margin(r)]
         choice = self.best if scarce else _first_of_the_cheapest(good)
         undecided = Results(r for r in eligible if is_cheaper(r, choice) and not self.is_worse(r))

@@ -83,6 +83,11 @@ def next_steps(names: Names, choices: Sequence[Choice], folder: str | None) -> I
         )
 
 
+def _keywords_won_a_tie(choice: Choice) -> bool:
+    chosen = choice.comparison.recommendation.model
+    return chosen.model == "rules" and bool(choice.comparison.ties(chosen))
+
+
 def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
     ways: dict[str, list[str]] = {}
     for choice in choices:
@@ -134,6 +139,11 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
         + (
             f", or with fewer than {settings.min_positives} positives the highest-scoring one"
             if any(choice.comparison.recommendation.scarce_labels for choice in choices)
+            else ""
+        )
+        + (
+            ", and preferred keywords to a model with identical predictions"
+            if any(map(_keywords_won_a_tie, choices))
             else ""
         )
         + f": {'; '.join(f'“{model}” for {listing(ls)}' for model, ls in chosen.items())}.",

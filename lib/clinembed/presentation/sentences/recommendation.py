@@ -42,6 +42,8 @@ def recommendation(names: Names, comparison: Comparison) -> str:
     elif choice is best:
         cheaper = any(is_cheaper(result, best) for result in comparison.results)
         reason = "no clearly cheaper model will do" if cheaper else "no model is clearly cheaper"
+        if best.model == "rules" and comparison.ties(best):
+            reason = "needs no training"
         text += f"use {name(best)}: {figures(best)}. It scored highest, and {reason}."
     else:
         gap = words.interval(comparison.against_best[choice].interval, signed=True)
