@@ -41,13 +41,15 @@ def _first_of_the_cheapest(results: Sequence[Result]) -> Result:
     return next(r for r in results if not any(is_cheaper(other, r) for other in results))
 
 
+def _predict_alike(result: Result, other: Result) -> bool:
+    return bool((result.predicted == other.predicted).all())
+
+
 def _without_copies_of_keywords(results: Sequence[Result]) -> list[Result]:
     """A model that only repeats the keywords' predictions has learned nothing that they lack."""
     rules = [r for r in results if r.model == "rules"]
     return [
-        r
-        for r in results
-        if r.model == "rules" or not any((r.predicted == k.predicted).all() for k in rules)
+        r for r in results if r.model == "rules" or not any(_predict_alike(r, k) for k in rules)
     ]
 
 
@@ -100,8 +102,7 @@ class Comparison(PrintsAsTable):
 
     def ties(self, result: Result) -> Results:
         """The other models whose predictions are identical."""
-        same = (r for r in self.ranked if (r.predicted == result.predicted).all())
-        return Results(r for r in same if r is not result)
+        return Results(r for r in self.ranked if r is not result and _predict_alike(r, result))
 
     def _misses_target(self, result: Result) -> bool:
         return len(result.missed) > len(self.best.missed)
@@ -144,6 +145,11 @@ class Comparison(PrintsAsTable):
         undecided = Results(r for r in eligible if is_cheaper(r, choice) and not self.is_worse(r))
         too_few = bool(scarce) or (choice is self.best and bool(undecided))
         return Recommendation(choice, undecided, scarce, too_few)
+
+    @property
+    def keywords_won_a_tie(self) -> bool:
+        chosen = self.recommendation.model
+        return chosen.model == "rules" and bool(self.ties(chosen))
 
     @cached_property
     def after_choosing(self) -> Flags:

@@ -83,11 +83,6 @@ def next_steps(names: Names, choices: Sequence[Choice], folder: str | None) -> I
         )
 
 
-def _keywords_won_a_tie(choice: Choice) -> bool:
-    chosen = choice.comparison.recommendation.model
-    return chosen.model == "rules" and bool(choice.comparison.ties(chosen))
-
-
 def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
     ways: dict[str, list[str]] = {}
     for choice in choices:
@@ -143,7 +138,7 @@ def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.
         )
         + (
             ", and preferred keywords to a model with identical predictions"
-            if any(map(_keywords_won_a_tie, choices))
+            if any(choice.comparison.keywords_won_a_tie for choice in choices)
             else ""
         )
         + f": {'; '.join(f'“{model}” for {listing(ls)}' for model, ls in chosen.items())}.",

@@ -42,7 +42,7 @@ def recommendation(names: Names, comparison: Comparison) -> str:
     elif choice is best:
         cheaper = any(is_cheaper(result, best) for result in comparison.results)
         reason = "no clearly cheaper model will do" if cheaper else "no model is clearly cheaper"
-        if best.model == "rules" and comparison.ties(best):
+        if comparison.keywords_won_a_tie:
             reason = "needs no training"
         text += f"use {name(best)}: {figures(best)}. It scored highest, and {reason}."
     else:
