@@ -11,6 +11,7 @@ import pytest
 import toy_jobs
 from clinembed.errors import InputError, Unavailable
 from clinembed.files import write_json
+from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.scheduler import JobFailed, Scheduler
 from clinembed.jobs.store import Store
@@ -130,6 +131,14 @@ def test_jobs_that_are_turned_away_at_once_report_no_progress(tmp_path, schedule
     monkeypatch.setattr(scheduler, "_submit", lambda job: refused)
     not_run = scheduler.run([chain(tmp_path)], lambda *report: reports.append(report))
     assert (list(not_run.values()), reports) == (["offline"] * 3, [])
+
+
+def test_a_child_process_s_bar_is_drawn_by_its_parent(capsys):
+    script = "from clinembed.jobs.bars import show_progress; show_progress('BiLSTM', 2, 2)"
+    with relayed_progress():
+        child = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (child.returncode, child.stderr) == (0, "")
+    assert "BiLSTM 100%" in capsys.readouterr().err
 
 
 def test_progress_inside_a_job_is_reported(tmp_path, scheduler):
