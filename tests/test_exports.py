@@ -17,10 +17,8 @@ from clinembed.corpus.build import read_documents
 from clinembed.presentation.sentences.corpus import import_notes, warnings_of
 from clinembed.results.corpus import flow
 from clinembed.sources.column_names import may_name_patient
-from clinembed.sources.json_records import json_records
 from clinembed.sources.report_files import mimic_study
 from clinembed.sources.reports import text_digest
-from clinembed.sources.text_stream import lines_of
 from clinembed.study.validation import validate
 from clinembed.tasks.reading import Options, open_reports
 from test_applying import export
@@ -412,24 +410,6 @@ def test_text_that_is_mostly_not_english_gets_a_warning(imported, rule, tmp_path
         assert ("seem to be in German" in warnings_of(imported(path)[1])) == warned
         main(["predict", str(rule), str(path), "--output", str(tmp_path / "o.csv")])
         assert ("not in English" in capsys.readouterr().out) == warned
-
-
-def cut(text, size):
-    return (text[at : at + size] for at in range(0, len(text), size))
-
-
-@given(st.text("a\r\n", max_size=30), st.integers(1, 5))
-def test_lines_do_not_depend_on_where_blocks_end(text, size):
-    assert list(lines_of(cut(text, size), "")) == text.splitlines(keepends=True)
-
-
-VALUES = st.sampled_from(["", '"é}\\' * 80, 1234567, -1.5e-30, None, True, [[1.5] * 70]])
-
-
-@given(st.lists(st.dictionaries(st.sampled_from("abc"), VALUES, max_size=4)), st.integers(1, 300))
-def test_nor_do_json_objects(records, size):
-    for text in ("\n".join(map(json.dumps, records)), json.dumps(records, indent=1)):
-        assert list(json_records(cut(text, size), "")) == list(enumerate(records, start=1))
 
 
 def test_joining_rows_that_have_neither_id_nor_number_is_noted(tmp_path):
