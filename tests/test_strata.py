@@ -19,7 +19,7 @@ from clinembed.params.corpus import Target
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
 from clinembed.presentation.names import Names
-from clinembed.presentation.sentences.first_page import methods
+from clinembed.presentation.sentences.first_page import methods, prevalence_notes
 from clinembed.presentation.sentences.strata import limits
 from clinembed.results.classification import predictions
 from clinembed.results.scores import best_threshold, target_threshold
@@ -300,6 +300,7 @@ def test_a_study_weights_stratified_answers_beside_plain_and_given_ones(own_stud
     said = methods(Names(study.params), study.counts(), study.choices(), scores)
     assert "three strata" in said
     assert "Clopper" not in said
+    assert prevalence_notes(Names(study.params), scores).endswith("test reports of each stratum.")
 
 
 def test_labels_share_their_strata_only_where_they_are_tested_together():

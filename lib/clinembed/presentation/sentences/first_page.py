@@ -14,6 +14,7 @@ from clinembed.statistics import clinical
 from clinembed.statistics.clinical import Choice
 
 Counts = Mapping[str, Any]
+_IN_STRATA = "corrected in strata"
 
 
 def _subject(names: Names, choice: Choice) -> str:
@@ -46,11 +47,16 @@ def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
         clinical.COUNTED: "is counted from the labels, which nearly all the reports have.",
         clinical.CORRECTED: "is the model's count over all reports, corrected for its errors on "
         "the labelled ones. That holds only if those were drawn at random.",
+        _IN_STRATA: "is the model's count over all reports, corrected for its errors on the test "
+        "reports of each stratum.",
         clinical.NOT_RANDOM: "is corrected for the model's errors, but the labelled reports are no "
         "random sample: they were chosen, or the model flags them at another rate than the rest. "
         "The prevalence, PPV and NPV may be biased.",
         clinical.SAMPLE_ALONE: "is that of the labelled reports alone.",
     }
+    if "weighted" in scores:
+        in_strata = scores["weighted"].eq(True) & scores["basis"].eq(clinical.CORRECTED)
+        scores = scores.assign(basis=scores["basis"].mask(in_strata, _IN_STRATA))
     parts = []
     for basis, note in notes.items():
         if labels := _labels_with(names, scores, basis):
