@@ -54,6 +54,7 @@ def main() -> None:
     args = parser.parse_args()
     embeddings: dict[str, dict] = {m: {"method": m, "epochs": 1} for m in METHODS}
     embeddings["glove"] |= {"dimensions": 300, "window": 15}
+    del embeddings["ppmi_svd"]["epochs"]
     for size in args.sizes:
         with tempfile.TemporaryDirectory() as folder:
             words = write_recombined(path := Path(folder, "reports.csv"), size, args.mtsamples)
