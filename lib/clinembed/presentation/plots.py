@@ -34,7 +34,7 @@ def _draw_rows(page: Page, frame: pd.DataFrame, x: str, names: list[str], ax: Ax
     ax.set_yticks(range(len(names)), names)
     ax.set(ylim=(len(names) - 0.4, -0.6), ylabel="")
     ax.tick_params(labelbottom=True)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10], min_n_ticks=3))
 
 
 def interval_plot(
