@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("python", help="an interpreter that has Flair")
+    parser.add_argument("python", help="an interpreter that has flair[word-embeddings]")
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--documents", type=int, default=200)
     parser.add_argument("--threads", type=int, default=2)
