@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,7 @@ from clinembed.corpus.datasets import KEPT
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
 from clinembed.corpus.labels import CHOSEN
 from clinembed.corpus.strata import CELLS
-from clinembed.errors import InputError, Unavailable, nearest
-from clinembed.jobs.job import Job
+from clinembed.errors import InputError, nearest
 from clinembed.jobs.runner import JobRunner
 from clinembed.results.classification import Result
 from clinembed.results.frames import records, stack
@@ -147,30 +145,6 @@ class Clinical(Classification):
     def report_labels_of(self, task: str) -> list[str]:
         tasks = self.params.tasks
         return tasks[task].labels if task in tasks else self.params.report_labels
-
-    def export_job(self, result: Result) -> Job:
-        """A model is told how the study read its file, so that it can read another alike."""
-        params, corpus = self.params, self.params.corpus
-        if result.model not in params.models.declared():
-            raise Unavailable(
-                f"To export '{result.model}', declare it under 'models' in the params."
-            )
-        reading: dict[str, Any] = dict.fromkeys(("text", "id", "patient", "classes"))
-        if corpus.own and params.tasks[result.task].source == "reports":
-            summary = self.jobs.result(self.plan.corpus).summary
-            reading |= {role: summary["columns"][role] for role in ("id", "patient")}
-            reading["line"] = summary["columns"].get("line")
-            reading["text"] = summary["text_columns"]
-        entries = {name: params.labels[name] for name in result.labels}
-        reading["labels"] = {
-            name: entry.cells(name) | ({"codes": []} if entry.from_source else {})
-            for name, entry in entries.items()
-        }
-        if classes := params.classes(result.task):
-            reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
-        return self.plan.export(
-            result, reading | corpus.model_dump(include={"sheet", "repeated_ids", "max_characters"})
-        )
 
     def _labels(self) -> list[tuple[Choice, str]]:
         return [(choice, label) for choice in self.choices() for label in choice.labels]

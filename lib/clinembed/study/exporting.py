@@ -22,6 +22,7 @@ from clinembed.study.plan import Run
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
 from clinembed.tasks.model_folder import CARD, HEADER, load_header
+from clinembed.tasks.reading import study_reading
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
 
@@ -34,7 +35,7 @@ def export(
     Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
     """
     card = partial(model_card, study.params, comparison, result)
-    return _write(study, study.export_job(result), card, target, result.task)
+    return _write(study, _export_job(study, result), card, target, result.task)
 
 
 def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
@@ -45,12 +46,30 @@ def export_choices(study: Study, task: str = ALL, target: Path | None = None) ->
         raise InputError(f"no model of '{task}' could be run")
     parts = list(dict.fromkeys(choice.result for choice in choices))
     answers = {label: parts.index(c.result) for c in choices for label in c.labels}
-    job = study.export_job(parts[0])
+    job = _export_job(study, parts[0])
     if len(parts) > 1 or parts[0].labels != wanted:
-        needs = {str(place): study.export_job(part) for place, part in enumerate(parts)}
+        needs = {str(place): _export_job(study, part) for place, part in enumerate(parts)}
         settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
         job = Job(kinds.COMBINED, f"combine the models of {task}", settings, needs)
     return _write(study, job, partial(choices_card, study.params, choices), target, task)
+
+
+def _export_job(study: Study, result: Result) -> Job:
+    """A model is told how the study read its file, so that it can read another alike."""
+    params = study.params
+    if result.model not in params.models.declared():
+        raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
+    own = params.corpus.own and params.tasks[result.task].source == "reports"
+    summary = study.jobs.result(study.plan.corpus).summary if own else None
+    reading = study_reading(params.corpus, summary) | {"classes": None}
+    entries = {name: params.labels[name] for name in result.labels}
+    reading["labels"] = {
+        name: entry.cells(name) | ({"codes": []} if entry.from_source else {})
+        for name, entry in entries.items()
+    }
+    if classes := params.classes(result.task):
+        reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
+    return study.plan.export(result, reading)
 
 
 def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:

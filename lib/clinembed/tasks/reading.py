@@ -11,7 +11,7 @@ import pandas as pd
 
 from clinembed.corpus.structure.headings import find_headings, heading_table, under_column_headings
 from clinembed.errors import InputError
-from clinembed.params.corpus import MAX_CHARACTERS
+from clinembed.params.corpus import MAX_CHARACTERS, Corpus
 from clinembed.sources.column_names import USUAL_NAMES
 from clinembed.sources.encoded import plain_text
 from clinembed.sources.language import LanguageCheck, not_english
@@ -56,6 +56,7 @@ class Document(NamedTuple):
 
     text: str
     stretches: tuple[tuple[str, int, int], ...] = ()  # a column, its start here, and that in it
+    skipped: str = ""  # why the report gets no label, if it gets none
 
     def quote(self, start: int, end: int) -> tuple[str, str | None, int, int]:
         """Return the text of a span, its column, and its offsets in that column."""
@@ -63,6 +64,15 @@ class Document(NamedTuple):
         column, here, there = begun[-1] if begun else (None, 0, 0)
         start = max(start, here)
         return self.text[start:end], column, start - here + there, end - here + there
+
+
+def study_reading(corpus: Corpus, summary: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return how a study read its own file, given the import's summary, for a model to keep."""
+    reading: dict[str, Any] = dict.fromkeys(("text", "id", "patient"))
+    if summary:
+        reading |= {role: summary["columns"].get(role) for role in ("id", "patient", "line")}
+        reading["text"] = summary["text_columns"]
+    return reading | corpus.model_dump(include={"sheet", "repeated_ids", "max_characters"})
 
 
 def reading_of(header: Mapping[str, Any]) -> dict[str, Any]:
