@@ -12,6 +12,7 @@ from clinembed.corpus.identifiers.lexicon import (
 )
 from clinembed.corpus.identifiers.places import is_part_of_places
 from clinembed.corpus.identifiers.rules import Span
+from clinembed.corpus.lists import using_lists
 from clinembed.corpus.structure.headings import heading_table
 
 _APART = re.compile(r"\s{2,}|[\t\n]")
@@ -51,5 +52,7 @@ def _has_no_name(text: str) -> bool:
 
 def _is_heading(line: str) -> bool:
     """One word is more often part of the name, as in "Yellow Springs" and "Ann Whitlow"."""
-    like_one = " " in line or (line.isupper() and line.isalpha()) or line.lower() in heading_table()
+    with using_lists(None):  # what is an identifier does not depend on a model
+        known = line.lower() in heading_table()
+    like_one = " " in line or (line.isupper() and line.isalpha()) or known
     return like_one and _has_no_name(line)

@@ -1,15 +1,14 @@
 """Cue phrases, built in and given, and finding them among a sentence's tokens."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from typing import NamedTuple
 
-import yaml
-
+from clinembed.corpus.lists import lists_in_force
 from clinembed.corpus.mentions.keywords import fold
 from clinembed.errors import InputError, nearest
 
@@ -81,25 +80,27 @@ def _expanded(phrase: str) -> Iterator[tuple[str, ...]]:
         yield tuple(TOKEN.findall(" ".join(words)))
 
 
-@cache
-def _built_in() -> dict[str, list[str]]:
-    return dict(yaml.safe_load((files(__package__) / "cues.yaml").read_text("utf-8")))
+@lru_cache(64)
+def _built_in(lists: str) -> dict[str, list[str]]:
+    return dict(json.loads(lists)["cues"])
 
 
 @lru_cache(64)
-def _table(added: tuple[tuple[str, tuple[str, ...]], ...]) -> CueTable:
-    return CueTable(_built_in(), dict(added))
+def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> CueTable:
+    return CueTable(_built_in(lists), dict(added))
 
 
 def cue_table(cues: Cues | None = None) -> CueTable:
     """Return the built-in cues with the given ones."""
+    lists = lists_in_force()
     if cues is None:
-        return _table(())
+        return _table(lists, ())
     if not isinstance(cues, Mapping):
         raise InputError("cues: give a list for each kind, as in {'negated': ['devoid of']}")
+    kinds = _built_in(lists)
     for kind, phrases in cues.items():
-        if kind not in _built_in():
-            raise InputError(f"cues: '{kind}' is no kind of cue. {nearest(str(kind), _built_in())}")
+        if kind not in kinds:
+            raise InputError(f"cues: '{kind}' is no kind of cue. {nearest(str(kind), kinds)}")
         if isinstance(phrases, str) or not isinstance(phrases, Sequence):
             raise InputError(f"cues.{kind}: give a list of phrases, such as [{phrases!r}]")
         for phrase in phrases:
@@ -112,4 +113,4 @@ def cue_table(cues: Cues | None = None) -> CueTable:
                 raise InputError(f"cues.{kind}: '{phrase}' has a *. List its forms, as in a|b.")
             if not all(_expanded(phrase)):
                 raise InputError(f"cues.{kind}: '{phrase}' has no words. Remove it.")
-    return _table(tuple((kind, tuple(phrases)) for kind, phrases in cues.items()))
+    return _table(lists, tuple((kind, tuple(phrases)) for kind, phrases in cues.items()))

@@ -1,14 +1,13 @@
 """The headings that open a section, and which sections hold findings."""
 
 import itertools
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from typing import NamedTuple
 
-import yaml
-
+from clinembed.corpus.lists import lists_in_force
 from clinembed.corpus.structure.lines import is_unfinished
 from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError
@@ -71,7 +70,7 @@ def without_column_headings(text: str) -> str:
 def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
     """Map each heading, built in or given, to its section."""
     if headings is None:
-        return _built_in()
+        return _table(lists_in_force(), ())
     if not isinstance(headings, Mapping):
         raise InputError("headings: give a list for each section, as in {'findings': ['READ']}")
     for section, names in headings.items():
@@ -85,20 +84,14 @@ def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
                     f"headings.{section}: {name!r} is no heading. "
                     f"Give words, in at most {_LONGEST} characters."
                 )
-    return _extended(tuple((section, tuple(names)) for section, names in headings.items()))
-
-
-@cache
-def _built_in() -> dict[str, str]:
-    listed = yaml.safe_load((files(__package__) / "headings.yaml").read_text("utf-8"))
-    return {fingerprint(name): section for section, names in listed.items() for name in names}
+    added = tuple((section, tuple(names)) for section, names in headings.items())
+    return _table(lists_in_force(), added)
 
 
 @lru_cache(64)
-def _extended(added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
-    return _built_in() | {
-        fingerprint(name): fingerprint(section) for section, names in added for name in names
-    }
+def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
+    listed = [*json.loads(lists)["headings"].items(), *added]
+    return {fingerprint(name): fingerprint(section) for section, names in listed for name in names}
 
 
 def _section(phrase: str, table: Mapping[str, str]) -> str | None:
