@@ -46,7 +46,6 @@ tasks:
     labels: [granuloma]
   multilabel:
     labels: [granuloma, pneumothorax]
-    threshold: validation
   long_documents:
     source: mtsamples
     labels: [cardiopulmonary, orthopedic, gastroenterology]

@@ -19,8 +19,10 @@ labels:
 tasks:
   binary:
     labels: [granuloma]
+    threshold: 0.5
   multilabel:
     labels: [granuloma, pneumothorax]
+    threshold: 0.5
 
 texts:
   reports:

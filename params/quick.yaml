@@ -23,7 +23,6 @@ tasks:
     labels: [granuloma]
   multilabel:
     labels: [granuloma, pneumothorax]
-    threshold: validation
 
 texts:
   reports:

@@ -137,7 +137,9 @@ def test_prevalence_is_corrected_for_the_model_s_errors_also_by_subgroup(study_o
 
     searched = table["truth"].where(flagged & (table.index < 900) | (table.index < 200))
     study = study_of(table.assign(truth=searched), settings)
-    assert study.label_scores().loc[0, "basis"] == "corrected, no random sample"
+    row = study.label_scores().iloc[0]
+    assert row["weighted"]
+    assert row["prevalence"] == pytest.approx(table["truth"].mean(), abs=0.02)
 
 
 def test_each_report_gets_exactly_one_class(study_of, tmp_path):
@@ -185,7 +187,8 @@ def test_a_label_s_sections_and_the_study_s_headings_and_cues_reach_the_rule(stu
 def test_learning_curves_start_at_the_rule_and_end_at_the_study_s_own_scores(study_of, toy_bert):
     study = study_of(
         reports(150),
-        "labels: {truth: {keywords: [granuloma]}}\nfew_labels: {sizes: [1, 30, 500], draws: 1}\n"
+        "labels: {truth: {keywords: [granuloma], threshold: 0.5}}\n"
+        "few_labels: {sizes: [1, 30, 500], draws: 1}\n"
         f"embeddings: {{toy: {{method: encoder, path: {toy_bert}, models: [evidence]}}}}\n"
         "models: {evidence: {strengths: []}}",
     )

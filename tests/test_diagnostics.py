@@ -99,7 +99,9 @@ def test_prevalence_matches_draws_from_the_two_posteriors():
 
 def test_a_stratum_that_the_sample_missed_may_hold_any_share():
     found = estimate_prevalence(np.repeat([1, 0], [10, 990]), [0] * 100, [0] * 100)
-    assert found == pytest.approx((0.005, 0, 0.01 + 0.99 * stats.beta.ppf(0.975, 0.5, 100.5)))
+    assert found == pytest.approx(
+        (np.nan, 0, 0.01 + 0.99 * stats.beta.ppf(0.975, 0.5, 100.5)), nan_ok=True
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import invented
 from clinembed import InputError, classification_scores
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
+from clinembed.presentation.names import Names
+from clinembed.presentation.sentences.recommendation import recommendation
 from clinembed.results.classification import fold_scores
 from clinembed.results.errors import disagreements, mistakes
 from clinembed.results.scores import best_threshold
@@ -126,8 +128,8 @@ def with_misses(n, positives, misses, **options):
 
 def advice(n, positives, *misses_and_costs):
     results = [with_misses(n, positives, misses, seconds=cost) for misses, cost in misses_and_costs]
-    recommendation = Comparison(results, Statistics(), 0).recommendation
-    return results.index(recommendation.model), recommendation.too_few_labels
+    given = Comparison(results, Statistics(), 0).recommendation
+    return results.index(given.model), given.too_few_labels
 
 
 def test_the_recommendation_is_the_cheapest_model_within_the_margin():
@@ -148,6 +150,32 @@ def test_no_timing_puts_a_copy_of_the_keywords_in_their_place(positives):
 def test_few_labels_leave_the_choice_undecided():
     assert advice(200, 40, (0, 9.0), (2, 1.0)) == (0, True)
     assert advice(200, 8, (0, 9.0), (0, 1.0)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("positives", "misses", "chosen"),
+    [(1000, (0, 5, 200), 1), (20, (0, 1, 9), 1), (20, (0, 1, 2), 2), (100, (0, 12, 12), 0)],
+)
+def test_the_simplest_of_the_models_that_cannot_be_told_apart_is_recommended(
+    positives, misses, chosen
+):
+    kinds = [("evidence", "word2vec"), ("evidence", "none"), ("rules", "none")]
+    results = [
+        with_misses(2000, positives, n, model=model, embedding=embedding)
+        for n, (model, embedding) in zip(misses, kinds, strict=True)
+    ]
+    assert Comparison(results, Statistics(resamples=500), 0).recommendation.model is results[chosen]
+
+
+def test_a_rival_that_may_be_better_is_not_worded_as_beaten():
+    truth, row = np.arange(300) < 60, np.arange(300)
+    rules = invented.result(truth, truth & (row >= 20), model="rules", embedding="none")
+    rival = invented.result(truth, truth & (row < 38), model="tfidf", embedding="none")
+    comparison = Comparison([rules, rival], Statistics(resamples=500), 0)
+    said = recommendation(Names(load_params("quick")), comparison)
+    assert comparison.standing(rival) == "undecided"
+    assert "too few labels to decide. For now use keywords" in said
+    assert "More labels could put “TF-IDF” in its place" in said
 
 
 def test_hypotheses_follow_the_evidence():

@@ -19,7 +19,8 @@ from clinembed.params.corpus import Target
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
 from clinembed.presentation.names import Names
-from clinembed.presentation.sentences.first_page import methods, prevalence_notes
+from clinembed.presentation.sentences.first_page import prevalence_notes
+from clinembed.presentation.sentences.methods import methods
 from clinembed.presentation.sentences.strata import limits
 from clinembed.results.classification import predictions
 from clinembed.results.scores import best_threshold, target_threshold
@@ -247,7 +248,9 @@ def test_stratified_prevalence_has_the_quantiles_of_its_posteriors():
         rows += [(stratum, predicted, value, size / n) for value in truth]
         simulated += size / 1990 * rng.beta(k + 0.5, n - k + 0.5, 200_000)
     found = stratified_prevalence(
-        pd.DataFrame(rows, columns=["stratum", "predicted", "truth", "weight"])
+        pd.DataFrame(rows, columns=["stratum", "predicted", "truth", "weight"]).assign(
+            group=range(1990)
+        )
     )
     assert found.value == pytest.approx((81 + 30 + 26) / 1990)
     assert found[1:] == pytest.approx(np.quantile(simulated, [0.025, 0.975]), abs=0.002)
@@ -297,10 +300,10 @@ def test_a_study_weights_stratified_answers_beside_plain_and_given_ones(own_stud
     assert study.ranking("ptx").loc[0, "f1"] == pytest.approx(row["f1"])
     said = limits(Names(study.params), scores, study.strata())
     assert f"of the 340 reports that mention no keyword, the {sum(stratum == 2)} that" in said
-    said = methods(Names(study.params), study.counts(), study.choices(), scores)
+    said = methods(Names(study.params), study)
     assert "three strata" in said
     assert "Clopper" not in said
-    assert prevalence_notes(Names(study.params), scores).endswith("test reports of each stratum.")
+    assert prevalence_notes(Names(study.params), scores).endswith("errors on the tested ones.")
 
 
 def test_labels_share_their_strata_only_where_they_are_tested_together():

@@ -116,8 +116,9 @@ def label_matrix(dataset: pd.DataFrame) -> np.ndarray:
 
 def _texts(folder: Path) -> pd.DataFrame:
     """A concept corpus keeps its text as it was annotated, and gives its training split alone."""
-    if "split" not in pq.read_schema(folder / DOCUMENTS).names:
-        return pd.read_parquet(folder / DOCUMENTS, columns=["id", "text"])
+    if "split" not in (stored := pq.read_schema(folder / DOCUMENTS).names):
+        columns = [name for name in ("id", "text", "patient") if name in stored]
+        return pd.read_parquet(folder / DOCUMENTS, columns=columns)
     train = pd.read_parquet(
         folder / DOCUMENTS, columns=["id", "text"], filters=[("split", "=", "train")]
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,8 @@ from clinembed.corpus.build import (
 )
 from clinembed.corpus.folds import make_folds, nested_roles, text_groups
 from clinembed.corpus.labels import CHOSEN
-from clinembed.corpus.strata import CELLS
-from clinembed.corpus.weights import strata_counts, weights_of_tested
+from clinembed.corpus.strata import CELLS, DESCRIPTIONS
+from clinembed.corpus.weights import SAMPLED, strata_counts, weights_of_tested
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -68,6 +69,9 @@ def choose_labelled(work: Work) -> None:
             )
         order = np.random.default_rng(work.settings["seed"]).random(len(documents)) - certain
         counts["unsampled"] = len(documents) - size
+        if certain.any():
+            others = (~certain).sum() / (size - certain.sum())
+            documents = documents.assign(**{SAMPLED: np.where(certain, 1.0, others)})
         documents = documents.iloc[np.sort(np.argsort(order)[:size])]
     documents.to_parquet(work.out / DOCUMENTS, index=False)
     summary = {"kept_every_positive": rare, "set_aside": counts, "labelled": len(documents)}
@@ -78,7 +82,7 @@ def make_dataset(work: Work) -> None:
     """Label the reports for one task and deal them into folds.
 
     Reports that a model chose for annotation are no fair test, and are stored apart, to train on.
-    If some were drawn in strata, each tested report gets a `weight`.
+    Unless they are a simple random sample, each tested report gets a `weight`.
     """
     documents = labelled = read_documents(work.inputs["labelled"])
     names, n_folds = [name for name, _ in work.settings["labels"]], work.settings["folds"]
@@ -102,13 +106,15 @@ def make_dataset(work: Work) -> None:
     everything = documents[["id", "text"]].assign(group=groups, labels=list(labels.astype(np.int8)))
 
     dataset, groups, labels = everything[tested], groups[tested], labels[tested]
-    _check_counts(names, labels, groups, None, n_folds, int((~tested).sum()))
+    choice = read_summary(work.inputs["labelled"])
+    sizes = {name: choice["cells"][name] for name in names if name in choice.get("cells", {})}
+    strata = strata_counts(documents[tested], sizes)
+    _check_counts(names, labels, groups, None, n_folds, int((~tested).sum()), strata)
     folds = make_folds(dataset["text"], labels, groups, n_folds, work.settings["seed"])
-    _check_counts(names, labels, groups, folds, n_folds, int((~tested).sum()))
+    _check_counts(names, labels, groups, folds, n_folds, int((~tested).sum()), strata)
     dataset.insert(3, "fold", folds)
-    cells = read_summary(work.inputs["labelled"]).get("cells", {})
-    if sizes := {name: cells[name] for name in names if name in cells}:
-        chosen_too = work.settings["test_on"] == "all"
+    if sizes or SAMPLED in labelled:
+        chosen_too = work.settings.get("test_on") == "all"
         weights = weights_of_tested(labelled, dataset.index, names, sizes, chosen_too)
         dataset = dataset.assign(weight=weights)
     dataset.to_parquet(work.out / DOCUMENTS, index=False)
@@ -126,7 +132,9 @@ def make_dataset(work: Work) -> None:
         "repeats_removed": _repeats_removed(work.out, names, n_folds),
     }
     if sizes:
-        summary["strata"] = strata_counts(documents[tested], sizes)
+        summary["strata"] = strata
+    if SAMPLED in labelled:
+        summary["kept_every_positive"] = choice["kept_every_positive"]
     write_json(work.out / SUMMARY, summary)
 
 
@@ -145,6 +153,7 @@ def _check_counts(
     folds: NDArray[np.int64] | None,
     n_folds: int,
     untested: int,
+    strata: list[dict[str, Any]],
 ) -> None:
     if not len(labels) + untested:
         raise InputError(
@@ -159,11 +168,17 @@ def _check_counts(
                     f" Another {untested} were not drawn at random, and cannot be tested on unless "
                     "annotation.test_on is all."
                 )
+                missed = "".join(
+                    f" None of the {row['reports']:,} reports {DESCRIPTIONS[row['stratum']]} is "
+                    "labelled: label a random sample of them."
+                    for row in strata
+                    if row["label"] == name and row["reports"] and not row["tested"]
+                )
                 raise InputError(
                     f"the label '{name}' has {members.sum()} {side} reports, in "
                     f"{len(set(groups[members]))} groups, among {len(labels)}: too few to put "
                     f"one in each of {n_folds} folds. Label more reports, raise corpus.sample, "
-                    f"or lower statistics.folds.{aside * bool(untested)}"
+                    f"or lower statistics.folds.{aside * bool(untested)}{missed}"
                 )
 
 

@@ -8,9 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import DOCUMENTS, SUMMARY, has_any_code, read_documents, read_summary
+from clinembed.corpus.build import (
+    DOCUMENTS,
+    SUMMARY,
+    has_any_code,
+    read_documents,
+    read_summary,
+    stream_texts,
+)
 from clinembed.corpus.importing import LABEL_PREFIX, SET_ASIDE
-from clinembed.corpus.strata import CELLS, CODES, cells_of, rules_in
+from clinembed.corpus.strata import CELLS, CODES, cells_of, classify, is_uneven, rules_in
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -37,7 +44,8 @@ GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
 def gather_label(work: Work) -> None:
     """Store each labelled report's `row`, `value` and `origin`. A given label outranks answers.
 
-    If any answer was drawn in strata, every report's cell is stored too.
+    Every report's cell is stored too, if answers were drawn in strata, or if the labelled share
+    differs between the strata of the label's keywords.
     """
     settings, notes = work.settings, Counter[str]()
     corpus = read_documents(work.inputs["corpus"], without_text=True)
@@ -62,6 +70,12 @@ def gather_label(work: Work) -> None:
         if rules := rules_in(entries):
             codes = {r: np.load(work.inputs[f"strata/{n}"] / CODES) for n, r in enumerate(rules)}
             np.save(work.out / CELLS, cells_of(codes, entries, places))
+    if settings.get("rule") and not (work.out / CELLS).exists():
+        tested = np.isin(corpus.index, [row for row in labels if labels[row][1] != CHOSEN])
+        if 0 < tested.mean() < 1:
+            strata = classify(stream_texts(work.inputs["corpus"]), settings["rule"])
+            if is_uneven(tested, strata):
+                np.save(work.out / CELLS, strata.astype("U1"))
     rows = [(row, *labels[row]) for row in sorted(labels)]
     frame = pd.DataFrame(rows, columns=["row", "value", "origin"])
     frame.astype({"row": "int64", "value": bool, "origin": str}).to_parquet(work.out / DOCUMENTS)

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 from clinembed.corpus.build import stream_texts
 from clinembed.corpus.mentions import MentionFinder
@@ -20,6 +21,11 @@ from clinembed.sources.answers import Entry
 
 STRATA = ("affirmed", "mentioned", "neither")
 AFFIRMED, MENTIONED, NEITHER = range(3)
+DESCRIPTIONS = {
+    "affirmed": "that affirm a keyword",
+    "mentioned": "that mention a keyword without affirming it",
+    "neither": "that mention no keyword",
+}
 CODES, CELLS = "strata.npy", "cells.npy"
 
 Codes = NDArray[np.int8]
@@ -35,9 +41,13 @@ def rule_of(params: Params, label: str) -> str | None:
     report_type = params.corpus.report_type  # its filter is scored without weights
     if not params.annotation.strata or not tasks or (report_type and report_type.label == label):
         return None
-    together = min(tasks, key=len)
-    keywords = sorted({word for name in together for word in params.labels[name].keywords})
-    rule = {"keywords": keywords, **params.mention_options(together[0])}
+    return keyword_rule(params, min(tasks, key=len))
+
+
+def keyword_rule(params: Params, labels: Sequence[str]) -> str | None:
+    """Write down these labels' keywords and mention options, if they have keywords."""
+    keywords = sorted({word for name in labels for word in params.labels[name].keywords})
+    rule = {"keywords": keywords, **params.mention_options(labels[0])}
     return json.dumps(rule, sort_keys=True) if keywords else None
 
 
@@ -61,6 +71,16 @@ def classify(texts: Iterable[str], rule: str) -> Codes:
 
 def classify_corpus(work: Work) -> None:
     np.save(work.out / CODES, classify(stream_texts(work.inputs["corpus"]), work.settings["rule"]))
+
+
+def is_uneven(labelled: ArrayLike, kinds: ArrayLike, alpha: float = 0.05) -> bool:
+    """Whether some kind of report is labelled at another rate than a random sample would explain.
+
+    Each kind is set against the rest by Fisher's test, with Bonferroni's correction.
+    """
+    has_label, names = np.asarray(labelled, dtype=bool), np.unique(kinds)
+    counts = (np.bincount(2 * (np.asarray(kinds) == n) + has_label, minlength=4) for n in names)
+    return any(stats.fisher_exact(c.reshape(2, 2)).pvalue < alpha / len(names) for c in counts)
 
 
 def cells_of(

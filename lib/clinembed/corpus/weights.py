@@ -1,4 +1,4 @@
-"""The weights of a task's tested reports, where some of its labels were drawn in strata."""
+"""The weights of a task's tested reports, where they are no simple random sample."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from clinembed.corpus.labels import CHOSEN
 from clinembed.corpus.strata import STRATA, cell_weights
 
 Sizes = Mapping[str, Mapping[str, int]]  # for each stratified label, the reports in each cell
+SAMPLED = "sampled_weight"  # how many labelled reports each one of an enriched sample stands for
 _RAKINGS = 20
 
 
@@ -23,14 +24,17 @@ def weights_of_tested(
     all of them is the smallest of its chances. Labels from a file follow no such order, so the
     weights are then raked until each label's cells have their true sizes.
     """
+    base = labelled.get(SAMPLED, pd.Series(1.0, labelled.index))
+    if not sizes:
+        return base[tested].to_numpy()
     reports = sum(next(iter(sizes.values())).values())
     weights = np.zeros(len(tested))
     for name in names:
         fair = chosen_too | (labelled[f"origin:{name}"] != CHOSEN)
         sample = labelled[labelled[f"value:{name}"].notna() & fair]
-        own = pd.Series(reports / len(sample), sample.index)
+        own = base[sample.index] * reports / base[sample.index].sum()
         if name in sizes:
-            own[:] = cell_weights(sample[f"cell:{name}"].to_numpy(), sizes[name])
+            own[:] = cell_weights(sample[f"cell:{name}"].to_numpy(), sizes[name], own)
         weights = np.maximum(weights, own[tested].to_numpy())
     for name in list(sizes) * _RAKINGS:
         weights = cell_weights(

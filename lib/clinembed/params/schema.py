@@ -37,7 +37,7 @@ PairSource = Literal[
 
 class Task(Settings):
     labels: Annotated[list[Name], Field(min_length=1)]
-    threshold: Threshold = 0.5
+    threshold: Threshold = "validation"
     # A task on MTSamples takes the documents that have one of its labels, or a sample of them.
     source: Literal["reports", "mtsamples"] = "reports"
     sample: Count | None = None
@@ -144,16 +144,45 @@ class Params(Settings):
         trained = any("reports" in text.sources for text in self.texts.values())
         return bool(on_reports or not self.concepts.corpora or (trained and self.embeddings))
 
+    @property
+    def label_tasks(self) -> dict[str, tuple[str, str]]:
+        """Further tasks, by name: a label that no task has alone, and the smallest that has it.
+
+        One is run where that task would leave out some of the label's reports.
+        """
+        tasks = {}
+        for label in (name for name in self.report_labels if not self.labels[name].class_of):
+            having = [name for name, task in self.tasks.items() if label in task.labels]
+            smallest = min(having, key=lambda name: len(self.tasks[name].labels))
+            if len(self.tasks[smallest].labels) > 1:
+                tasks[f"{label}_alone" if label in self.tasks else label] = label, smallest
+        return tasks
+
+    def task(self, name: str) -> Task:
+        """Return a declared task, or one of `label_tasks`."""
+        if name in self.tasks:
+            return self.tasks[name]
+        label, declared = self.label_tasks[name]
+        return self.tasks[declared].model_copy(update={"labels": [label]})
+
+    def declared_task(self, name: str) -> str:
+        """Return the task whose overrides and embeddings apply to this one."""
+        return name if name in self.tasks else self.label_tasks.get(name, (name, name))[1]
+
+    def model_settings(self, model: str, task: str, embedding: str) -> dict[str, Any]:
+        return self.models.declared()[model].settings_for(self.declared_task(task), embedding)
+
     def classes(self, task: str) -> list[str]:
         """The values of a task in which each report has one class of several, or else none."""
-        labels = [self.labels[name] for name in self.tasks[task].labels]
+        labels = [self.labels[name] for name in self.task(task).labels]
         return [
             v for label in labels if label.class_of for v, is_own in label.values.items() if is_own
         ]
 
     def thresholds(self, task: str) -> list[Threshold]:
-        wishes = (self.labels[name].threshold for name in self.tasks[task].labels)
-        return [self.tasks[task].threshold if wish is None else wish for wish in wishes]
+        wishes = (self.labels[name].threshold for name in self.task(task).labels)
+        usual = 0.5 if self.classes(task) else self.task(task).threshold
+        return [usual if wish is None else wish for wish in wishes]
 
     @property
     def shows_text(self) -> bool:
@@ -228,7 +257,7 @@ class Params(Settings):
 
         A model that can read the text itself also runs with no embedding.
         """
-        chosen = self.tasks[task].embeddings
+        chosen, task = self.task(task).embeddings, self.declared_task(task)
         wishes = {name: self.embeddings[name].tasks for name in self.read_by(model)}
         wanting = [name for name, tasks in wishes.items() if tasks is None or task in tasks]
         alone = [NO_EMBEDDING] if "text" in self.models.entry(model).reads else []
@@ -255,7 +284,7 @@ class Params(Settings):
 
     def saw_test_text(self, name: str, task: str) -> bool:
         """Whether pre-training read the text, though never the labels, of a task's test folds."""
-        source = self.tasks[task].source
+        source = self.task(task).source
         excluded = source == "reports" and self.corpus.pretrain_on == "unlabelled"
         return not excluded and self.was_trained_on(name, source)
 
@@ -278,7 +307,7 @@ class Params(Settings):
             _require(
                 f"tasks.{name}.embeddings", task.embeddings or [], self.embeddings, "embedding"
             )
-            if self.classes(name) and task.threshold != 0.5:
+            if self.classes(name) and task.threshold not in (0.5, "validation"):
                 raise ValueError(f"tasks.{name}.threshold: the likeliest class wins, so give none")
             if task.sample and task.source == "reports":
                 raise ValueError(f"tasks.{name}.sample: reports are sampled by corpus.sample")

@@ -43,7 +43,7 @@ def ranking_table(
 ) -> pd.DataFrame:
     """A ranking in words. The best has no difference from itself."""
     shown = ranking.assign(name=names.rows(ranking), size=ranking["embedding"].map(sizes))
-    shown.loc[shown["standing"] == "best", ["difference", "p"]] = None
+    shown.loc[shown["standing"] == "best", ["difference", "difference_low", "p"]] = None
     columns = ["name", "size", "f1", "difference", "p", "standing", "seconds_per_1000"]
     headings = {"name": "Model", "f1": words.capital(score), "difference": "Minus the best"}
     return readable(names, shown, columns, headings)

@@ -81,11 +81,11 @@ class Names:
 
     def task(self, name: str) -> str:
         if self.params.classes(name):
-            return self.label(self.params.tasks[name].labels[0]).removesuffix(
+            return self.label(self.params.task(name).labels[0]).removesuffix(
                 f": {self.params.classes(name)[0]}"
             )
-        labels = [self.label(label) for label in self.params.tasks[name].labels]
-        if self.params.tasks[name].source == "mtsamples":
+        labels = [self.label(label) for label in self.params.task(name).labels]
+        if self.params.task(name).source == "mtsamples":
             return "the specialty of long documents"
         return listing(labels) if len(labels) <= 3 else f"the {len(labels)} labels of '{name}'"
 
@@ -165,5 +165,5 @@ class Names:
     def weighting(self, frame: pd.DataFrame) -> str:
         """Take a frame of scores, predictions or reports."""
         if "weight" in frame or ("weighted" in frame and frame["weighted"].any()):
-            return " Scores on reports drawn in strata are weighted; counts are not."
+            return " Scores are weighted to stand for all the reports; counts are not."
         return ""

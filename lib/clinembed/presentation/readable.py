@@ -80,7 +80,10 @@ def readable(
     for column in columns or [column for column in frame.columns if column not in bounds]:
         if f"{column}_low" in frame:
             cells = [
-                blank if pd.isna(r[column]) else words.estimate(r, column, digits) for r in rows
+                blank
+                if pd.isna(r[f"{column}_low"]) and pd.isna(r[column])
+                else words.estimate(r, column, digits)
+                for r in rows
             ]
         elif column == "seconds_per_1000" and "device" in frame:
             cells = [words.cost(row[column], row["device"]) for row in rows]

@@ -29,13 +29,14 @@ def percent(share: float) -> str:
 
 
 def interval(estimate: Interval, digits: int = 3, signed: bool = False) -> str:
+    """An estimate that has limits and no value is a range."""
     value, low, high = (number(x, digits, signed) for x in estimate)
-    return f"{value} ({low} to {high})"
+    return f"{low} to {high}" if math.isnan(estimate.value) else f"{value} ({low} to {high})"
 
 
 def estimate(row: Any, name: str, digits: int = 3) -> str:
     """Word a row's column with its interval. A difference gets its sign."""
-    if math.isnan(row[name]):
+    if math.isnan(row[name]) and math.isnan(row[f"{name}_low"]):
         return BLANK
     bounds = Interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
     if name == "prevalence":

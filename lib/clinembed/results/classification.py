@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,10 @@ from clinembed.results.scores import (
     classification_scores,
     f1,
     outcomes,
-    reaches,
-    target_threshold,
     weights_at,
     weights_of,
 )
+from clinembed.statistics.operating_point import Validated, secure_threshold, target_of
 from clinembed.tasks.classification.folds import Fold, read_fold
 
 _SCORES = "task model embedding fold label metric value repeat converged saw_test_text"
@@ -47,6 +47,9 @@ class Result(PrintsAsTable):
     unread: NDArray[np.int64]  # tokens past the model's limit, for each report
     fits: list[dict[str, Any]]  # one for each fold and repeat
     missed: frozenset[str] = frozenset()  # labels whose operating point validation did not reach
+    unsecured: frozenset[str] = frozenset()  # those for which new reports may well fall short of it
+    thresholds: tuple[float, ...] = ()  # for a refit on all labels
+    every_positive: frozenset[str] = frozenset()  # labels with no positive outside the sample
 
     @property
     def headline(self) -> str:
@@ -92,7 +95,8 @@ class Result(PrintsAsTable):
     def only(self, label: str) -> "Result":
         j = [self.labels.index(label)]
         arrays = {n: getattr(self, n)[..., j] for n in ("truth", "probabilities", "predicted")}
-        return replace(self, labels=[label], missed=self.missed & {label}, **arrays)
+        missed, unsecured = self.missed & {label}, self.unsecured & {label}
+        return replace(self, labels=[label], missed=missed, unsecured=unsecured, **arrays)
 
     def on(self, rows: NDArray[np.bool_]) -> "Result":
         arrays = {name: getattr(self, name)[rows] for name in ("dataset", "truth", "unread")}
@@ -150,12 +154,23 @@ class Results(PrintsAsTable, list[Result]):
         return pd.DataFrame(rows, columns=["task", "model", "embedding", "f1"])
 
 
-def _cut(
-    threshold: Threshold, truth: NDArray[np.bool_], probabilities: Floats, weights: Floats | None
-) -> float:
-    if isinstance(threshold, Target):
-        return target_threshold(truth, probabilities, threshold, weights)
-    return best_threshold(truth, probabilities, weights) if threshold == "validation" else threshold
+def _thresholds(
+    wish: Threshold, validated: Validated, folds: NDArray[np.int64], rounds: NDArray[np.int64]
+) -> tuple[dict[int, float], float]:
+    """Return one label's threshold in each round, and that for a refit.
+
+    Each validated report has its own fold, and the round that validated on it. One fold has too
+    few positives to secure a target, so that takes the validated reports of all but the test fold.
+    """
+    numbers = np.unique(rounds).tolist()
+    if isinstance(wish, Target):
+        cuts = {n: secure_threshold(validated.at(folds != n), wish) for n in numbers}
+        return cuts, secure_threshold(validated, wish)
+    if wish != "validation":
+        return dict.fromkeys(numbers, wish), wish
+    own = {n: validated.at(rounds == n) for n in numbers}
+    cuts = {n: best_threshold(v.truth, v.probabilities, v.weights) for n, v in own.items()}
+    return cuts, median_high(cuts.values())
 
 
 def read_result(
@@ -171,40 +186,56 @@ def read_result(
 
     A `fixed` cut replaces every threshold. With `one_class` the likeliest label wins instead.
     """
-    dataset, labels = read_documents(dataset_folder), read_summary(dataset_folder)["labels"]
+    dataset, summary = read_documents(dataset_folder), read_summary(dataset_folder)
+    labels, truth = summary["labels"], label_matrix(dataset).astype(bool)
     wanted = threshold if isinstance(threshold, list) else [threshold] * len(labels)
-    truth = label_matrix(dataset).astype(bool)
-    probabilities = np.full((1 + max(repeat for _, repeat in folds), *truth.shape), np.nan)
-    predicted = np.zeros(probabilities.shape, dtype=bool)
-    unread, validated, fits = np.zeros(len(truth), dtype=np.int64), np.zeros((len(labels), 3)), []
-    for (fold, repeat), source in folds.items():
-        stored, notes = source if isinstance(source, Fold) else read_fold(source)
-        validation, test = (stored[stored["part"] == part] for part in ("validation", "test"))
-        known, scores = truth[validation["row"]], np.stack(list(validation["probabilities"]))
-        weights = weights_at(weights_of(dataset), validation["row"])
-        cuts = [
-            _cut(wish, y, p, weights) if fixed is None else fixed
-            for wish, y, p in zip(wanted, known.T, scores.T, strict=True)
-        ]
-        validated += outcomes(known, scores >= cuts, weights).sum(axis=0)
-        rows = test["row"].to_numpy()
-        probabilities[repeat, rows] = np.stack(list(test["probabilities"]))
-        predicted[repeat, rows] = probabilities[repeat, rows] >= cuts
-        unread[rows] = test["unread"]
-        fits.append(notes | {"fold": fold, "repeat": repeat, "thresholds": cuts})
+    read = {key: fit if isinstance(fit, Fold) else read_fold(fit) for key, fit in folds.items()}
+    stored = pd.concat(fit.predictions.assign(round=f, repeat=r) for (f, r), fit in read.items())
+    test = stored[stored["part"] == "test"]
+    probabilities = np.full((1 + stored["repeat"].max(), *truth.shape), np.nan)
+    probabilities[test["repeat"], test["row"]] = np.stack(list(test["probabilities"]))
+    unread = np.zeros(len(truth), dtype=np.int64)
+    unread[test["row"]] = test["unread"]
+
+    cuts = np.zeros((len(probabilities), 1 + stored["round"].max(), len(labels)))
+    final, missed, unsecured = [], set(), set()
+    for repeat, validation in stored[stored["part"] == "validation"].groupby("repeat"):
+        reports, scores = (
+            dataset.iloc[validation["row"]],
+            np.stack(list(validation["probabilities"])),
+        )
+        places = reports["fold"].to_numpy(), validation["round"].to_numpy()
+        for j, (label, wish) in enumerate(zip(labels, wanted, strict=True)):
+            known, groups = truth[validation["row"], j], reports["group"].to_numpy()
+            validated = Validated(known, scores[:, j], groups, weights_of(reports))
+            each, cut = _thresholds(wish if fixed is None else fixed, validated, *places)
+            cuts[repeat, list(each), j] = list(each.values())
+            final += [] if repeat else [cut]  # a refit has the first repeat's seed
+            if isinstance(wish, Target) and not repeat:
+                value, low, _ = validated.attained(wish, cut)
+                missed |= set() if value >= target_of(wish)[1] - 1e-12 else {label}
+                unsecured |= set() if low >= target_of(wish)[1] else {label}
+    predicted = probabilities >= cuts[:, dataset["fold"]]
+    fits = [
+        fit.notes | {"fold": fold, "repeat": repeat, "thresholds": cuts[repeat, fold].tolist()}
+        for (fold, repeat), fit in read.items()
+    ]
     assert not np.isnan(probabilities).any(), "a fold is missing"
     if one_class:
         predicted = np.eye(len(labels), dtype=bool)[probabilities.argmax(axis=2)]
         probabilities = (probabilities + 1e-300) / (probabilities + 1e-300).sum(
             axis=2, keepdims=True
         )
-    missed = frozenset(
-        label
-        for label, counts, wish in zip(labels, validated, wanted, strict=True)
-        if isinstance(wish, Target) and not reaches(counts, wish)
+    complete = frozenset(() if "strata" in summary else summary.get("kept_every_positive", ()))
+    result = Result(
+        *name, saw_test_text, labels, dataset, truth, probabilities, predicted, unread, fits
     )
-    return Result(
-        *name, saw_test_text, labels, dataset, truth, probabilities, predicted, unread, fits, missed
+    return replace(
+        result,
+        missed=frozenset(missed),
+        unsecured=frozenset(unsecured),
+        thresholds=tuple(final),
+        every_positive=complete,
     )
 
 

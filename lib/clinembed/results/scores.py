@@ -21,12 +21,22 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
 
 
 def weights_of(reports: pd.DataFrame) -> Floats | None:
-    """How many reports each stands for, or None unless some were drawn in strata."""
+    """How many reports each stands for, or None for a simple random sample."""
     return reports["weight"].to_numpy() if "weight" in reports else None
 
 
 def weights_at(weights: Floats | None, rows: Any) -> Floats | None:
     return None if weights is None else weights[rows]
+
+
+def heavy_weight(truth: NDArray[np.bool_], weights: Floats | None) -> float:
+    """Return the greatest weight if it is over twice the usual positive's, and otherwise 0.
+
+    A positive that such a sample happened to miss would count for far more than those it holds.
+    """
+    if weights is None or not truth.any() or weights.max() <= 2 * np.median(weights[truth]):
+        return 0.0
+    return float(weights.max())
 
 
 def outcomes(
@@ -102,7 +112,7 @@ def best_threshold(
 ) -> float:
     """Return the cut of highest F1, midway (in log-odds) between its two neighbouring scores.
 
-    Of equally good cuts, the one nearest 0.5 wins. Scores that are all equal give 0.5.
+    Of equally good cuts, the one nearest 0.5 wins, and 0.5 itself wherever it is as good.
     """
     levels, level = np.unique(probabilities, return_inverse=True)
     if len(levels) < 2 or not truth.any():
@@ -113,9 +123,10 @@ def best_threshold(
     clipped = np.clip(levels, 1e-300, 1 - 1e-16)
     odds = np.log(clipped) - np.log1p(-clipped)
     middles = (odds[:-1] + odds[1:]) / 2
-    cut = min(np.flatnonzero(scores >= scores.max() - 1e-12), key=lambda i: abs(middles[i]))
-    if levels[cut] == 0 and levels[cut + 1] == 1:
+    best = np.flatnonzero(scores >= scores.max() - 1e-12)
+    if ((levels[best] < 0.5) & (levels[best + 1] >= 0.5)).any():
         return 0.5
+    cut = min(best, key=lambda i: abs(middles[i]))
     return float(
         np.clip(1 / (1 + np.exp(-middles[cut])), np.nextafter(levels[cut], 1), levels[cut + 1])
     )
@@ -135,17 +146,16 @@ def target_threshold(
         at = np.flatnonzero(sensitivity[:-1] >= target.sensitivity - 1e-12)[-1]
     else:
         at = np.flatnonzero(ppv[:-1] >= min(target.ppv or 1, ppv[:-1].max()) - 1e-12)[0]
-    # Halfway down to the next score, which changes nothing here and leaves new reports some room.
-    return _between(cuts[at - 1], cuts[at]) if at else float(cuts[0])
+    return cut_below(cuts[at], probabilities)
 
 
-def _between(lower: float, upper: float) -> float:
-    middle = expit(logit(np.clip([lower, upper], 1e-300, 1 - 1e-16)).mean())
-    return float(np.clip(middle, np.nextafter(lower, 1), upper))
+def cut_below(score: float, scores: Floats) -> float:
+    """Return a cut halfway, in log-odds, from a score down to the next one.
 
-
-def reaches(counts: Floats, target: Target) -> bool:
-    """Whether true positives, false positives and false negatives meet an operating point."""
-    hits, false_alarms, misses = counts
-    share = ratio(hits, hits + (misses if target.sensitivity else false_alarms))
-    return bool(share >= (target.sensitivity or target.ppv or 0) - 1e-12)
+    That changes no decision among these scores, and leaves new reports some room.
+    """
+    if not (scores < score).any():
+        return float(score)
+    lower = scores[scores < score].max()
+    middle = expit(logit(np.clip([lower, score], 1e-300, 1 - 1e-16)).mean())
+    return float(np.clip(middle, np.nextafter(lower, 1), score))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clinembed.params.schema import Params
-from clinembed.results.scores import Floats, f1, outcomes
+from clinembed.results.scores import Floats, f1, heavy_weight, outcomes
 from clinembed.statistics.intervals import Interval, percentile_interval
 
 Flags = NDArray[np.bool_]
@@ -30,8 +30,9 @@ class GroupBootstrap:
     model would change with other training data.
 
     `weights` say how many reports each stands for. A resample cannot hold an error that nobody
-    saw, so each limit then allows for one more positive among the heaviest reports, which each
-    model finds or misses as is worst for that limit.
+    saw. So where a missed positive would weigh far more than those seen, each limit allows for
+    one, which each model finds or misses as is worst for that limit. `every_positive` marks the
+    labels that have none outside the sample.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class GroupBootstrap:
         resamples: int = 2000,
         seed: int = 0,
         weights: Floats | None = None,
+        every_positive: ArrayLike = False,
     ) -> None:
         _, group = np.unique(np.asarray(groups), return_inverse=True)
         self.n_groups, self.resamples, self.seed = int(group.max()) + 1, resamples, seed
@@ -63,8 +65,9 @@ class GroupBootstrap:
         self.observed = np.array([f1(c.sum(axis=0)).mean(axis=0) for c in self.counts])
         self.resampled = np.array([f1(t).mean(axis=1) for t in totals])
         self._with_unseen: Floats | None = None  # if it is found, and if it is missed
-        if weights is not None:
-            unseen = rng.exponential(weights.max(), (resamples, 1, truth.shape[1], 1))
+        heavy = np.where(every_positive, 0, [heavy_weight(label, weights) for label in truth.T])
+        if heavy.any():
+            unseen = rng.exponential(heavy[:, None], (resamples, 1, truth.shape[1], 1))
             self._with_unseen = np.array(
                 [[f1(t + unseen * kind).mean(axis=1) for t in totals] for kind in (_HIT, _MISS)]
             )

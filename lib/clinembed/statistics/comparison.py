@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from clinembed.catalogue import CLASSIFIERS, ESTIMATOR, NO_EMBEDDING
 from clinembed.jobs.timing import CPU
 from clinembed.params.schema import Statistics
 from clinembed.results.classification import Result, Results
@@ -23,6 +24,8 @@ RANKING = (
 )
 # Timings of one model differ by up to half between runs, so a smaller ratio than this is no reason.
 _TIMING_NOISE = 2.0
+# Two models are told apart below this p. It is lenient, since it only has to outweigh simplicity.
+TOLD_APART = 0.2
 
 
 def cost(result: Result) -> float:
@@ -37,6 +40,17 @@ def is_cheaper(result: Result, other: Result) -> bool:
     return _TIMING_NOISE * cost(result) < cost(other)
 
 
+def complexity(result: Result) -> tuple[bool, bool, bool]:
+    """Keywords are simplest, then models of words, those with an embedding, and neural ones."""
+    neural = CLASSIFIERS.get(result.model, ESTIMATOR).neural
+    return neural, result.embedding != NO_EMBEDDING, result.model != "rules"
+
+
+def _simplest(results: Sequence[Result]) -> list[Result]:
+    least = min(map(complexity, results))
+    return [result for result in results if complexity(result) == least]
+
+
 def _first_of_the_cheapest(results: Sequence[Result]) -> Result:
     return next(r for r in results if not any(is_cheaper(other, r) for other in results))
 
@@ -45,17 +59,9 @@ def _predict_alike(result: Result, other: Result) -> bool:
     return bool((result.predicted == other.predicted).all())
 
 
-def _without_copies_of_keywords(results: Sequence[Result]) -> list[Result]:
-    """A model that only repeats the keywords' predictions has learned nothing that they lack."""
-    rules = [r for r in results if r.model == "rules"]
-    return [
-        r for r in results if r.model == "rules" or not any(_predict_alike(r, k) for k in rules)
-    ]
-
-
 @dataclass(frozen=True)
 class Recommendation:
-    """`undecided` are cheaper models that may be as good as the best, or worse than allowed."""
+    """`undecided` are the rivals that more labels could put in the model's place."""
 
     model: Result
     undecided: list[Result]
@@ -68,17 +74,30 @@ class Comparison(PrintsAsTable):
         self.results, self.settings, self.seed = Results(results), settings, seed
         first = self.results[0]
         self.task, self.labels, self.truth = first.task, first.labels, first.truth
-        predictions = [result.predicted for result in self.results]
-        groups = first.dataset["group"]
-        self.bootstrap = GroupBootstrap(
-            first.truth, predictions, groups, settings.resamples, seed, first.weights
-        )
+        self.bootstrap = self._bootstrap(slice(None))
         # A model that misses an operating point comes after those that reach it.
         merit = {r: (len(r.missed), -round(r.pooled_f1(), 12)) for r in results}
         highest = [r for r in results if merit[r] == min(merit.values())]
-        self.best = _first_of_the_cheapest(_without_copies_of_keywords(highest))
+        self.best = _first_of_the_cheapest(_simplest(highest))
         self.ranked = Results(sorted(results, key=lambda r: (merit[r], r is not self.best)))
         self._narrowed: dict[str, Comparison] = {}
+
+    def _bootstrap(self, rows: Flags | slice) -> GroupBootstrap:
+        first = self.results[0]
+        return GroupBootstrap(
+            self.truth[rows],
+            [result.predicted[:, rows] for result in self.results],
+            first.dataset["group"].to_numpy()[rows],
+            self.settings.resamples,
+            self.seed,
+            weights_at(first.weights, rows),
+            [label in first.every_positive for label in self.labels],
+        )
+
+    def gap(self, result: Result, other: Result) -> Interval:
+        """One model's score minus another's, with the paired interval."""
+        signs = [(r is result) - (r is other) for r in self.results]
+        return self.bootstrap.contrast(signs, self.settings.alpha)
 
     def score(self, result: Result, label: int | None = None) -> Interval:
         return self.bootstrap.score(self.results.index(result), self.settings.alpha, label)
@@ -104,20 +123,26 @@ class Comparison(PrintsAsTable):
         """The other models whose predictions are identical."""
         return Results(r for r in self.ranked if r is not result and _predict_alike(r, result))
 
+    @property
+    def higher_but_missing(self) -> bool:
+        """Whether a model scored above the best, and was passed over for missing its target."""
+        return any(r.pooled_f1() > self.best.pooled_f1() + 1e-12 for r in self.results)
+
     def _misses_target(self, result: Result) -> bool:
         return len(result.missed) > len(self.best.missed)
 
     @cached_property
-    def against_best(self) -> dict[Result, Difference]:
-        """Each other model minus the best, with p adjusted by Holm's method."""
+    def _differences(self) -> dict[Result, Difference]:
         best, alpha = self.results.index(self.best), self.settings.alpha
         others = self.ranked[1:]
-        raw = [self.bootstrap.difference(self.results.index(r), best, alpha) for r in others]
-        adjusted = holm([difference.p for difference in raw])
-        return {
-            result: Difference(difference.interval, float(p))
-            for result, difference, p in zip(others, raw, adjusted, strict=True)
-        }
+        return {r: self.bootstrap.difference(self.results.index(r), best, alpha) for r in others}
+
+    @cached_property
+    def against_best(self) -> dict[Result, Difference]:
+        """Each other model minus the best, with p adjusted by Holm's method."""
+        adjusted = holm([difference.p for difference in self._differences.values()])
+        pairs = zip(self._differences.items(), adjusted, strict=True)
+        return {result: raw._replace(p=float(p)) for (result, raw), p in pairs}
 
     def within_margin(self, result: Result) -> bool:
         """Whether the paired interval rules out a loss larger than the margin."""
@@ -135,33 +160,43 @@ class Comparison(PrintsAsTable):
     def recommendation(self) -> Recommendation:
         positives = dict(zip(self.labels, np.sum(self.truth, axis=0).tolist(), strict=True))
         scarce = {name: n for name, n in positives.items() if n < self.settings.min_positives}
+        eligible = [r for r in self.ranked if not self._misses_target(r)]
         # A bootstrap cannot resample an error that it never saw, so with few positives a narrow
         # interval is no evidence that two models are alike.
-        eligible = _without_copies_of_keywords(
-            [r for r in self.ranked if not self._misses_target(r)]
+        close = [self.best] if scarce else list(filter(self.within_margin, eligible))
+        alike = _simplest(
+            [r for r in eligible if r in close or self._differences[r].p >= TOLD_APART]
         )
-        good = [r for r in eligible if self.within_margin(r)]
-        choice = self.best if scarce else _first_of_the_cheapest(good)
-        undecided = Results(r for r in eligible if is_cheaper(r, choice) and not self.is_worse(r))
-        too_few = bool(scarce) or (choice is self.best and bool(undecided))
-        return Recommendation(choice, undecided, scarce, too_few)
+        choice = _first_of_the_cheapest([r for r in alike if r in close] or alike[:1])
 
-    @property
-    def keywords_won_a_tie(self) -> bool:
-        chosen = self.recommendation.model
-        return chosen.model == "rules" and bool(self.ties(chosen))
+        def could_replace(rival: Result) -> bool:
+            if self.gap(rival, choice).high > self.settings.margin:
+                return True
+            handier = complexity(rival) < complexity(choice) or (
+                complexity(rival) == complexity(choice) and is_cheaper(rival, choice)
+            )
+            return handier and choice is self.best
+
+        rivals = (r for r in eligible if r is not choice and not self.is_worse(r))
+        undecided = Results(filter(could_replace, rivals))
+        return Recommendation(choice, undecided, scarce, bool(scarce or undecided))
 
     @cached_property
-    def after_choosing(self) -> Flags:
-        """Predictions that allow for the choice: each fold's come from the model that the other
-        folds alone would recommend. The recommended model's own score is the luckiest of several.
-        """
-        folds, predicted = self.best.dataset["fold"].to_numpy(), self.best.predicted[0].copy()
-        for fold in np.unique(folds) if len(self.results) > 1 else ():
+    def fold_choices(self) -> dict[int, Result]:
+        """For each fold, the model that the other folds alone would recommend."""
+        folds, choices = self.best.dataset["fold"].to_numpy(), {}
+        for fold in np.unique(folds).tolist():
             others = Comparison(
                 [r.on(folds != fold) for r in self.results], self.settings, self.seed
             )
-            choice = self.results[others.results.index(others.recommendation.model)]
+            choices[fold] = self.results[others.results.index(others.recommendation.model)]
+        return choices
+
+    @cached_property
+    def after_choosing(self) -> Flags:
+        """Each fold's predictions by its own choice. The best model's score is partly luck."""
+        folds, predicted = self.best.dataset["fold"].to_numpy(), self.best.predicted[0].copy()
+        for fold, choice in self.fold_choices.items():
             predicted[folds == fold] = choice.predicted[0, folds == fold]
         return predicted
 
@@ -209,12 +244,7 @@ class Comparison(PrintsAsTable):
         for part, chosen in parts.items():
             estimates: list[dict[str, float]] = [{} for _ in self.results]
             if self.truth[chosen].any(axis=0).all():
-                predictions = [result.predicted[:, chosen] for result in self.results]
-                groups, resamples = reference.dataset["group"][chosen], self.settings.resamples
-                weights = weights_at(reference.weights, chosen)
-                draws = GroupBootstrap(
-                    self.truth[chosen], predictions, groups, resamples, self.seed, weights
-                )
+                draws = self._bootstrap(chosen)
                 for i, estimate in enumerate(estimates):
                     gap = draws.difference(i, base, alpha)
                     estimate |= draws.score(i, alpha).columns("f1") | {"p": gap.p}

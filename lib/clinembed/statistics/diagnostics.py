@@ -24,7 +24,7 @@ SMALLEST = 11  # the lowest count, other than 0, that a table of subgroups shows
 Flags = NDArray[np.bool_]
 
 
-def _design_effect(hits: Flags, groups: NDArray[np.intp]) -> float:
+def design_effect(hits: Flags, groups: NDArray[np.intp]) -> float:
     """How many times the grouping multiplies the variance of a share. Never below 1.
 
     Few errors say little about how errors cluster, so the estimate is averaged with the worst
@@ -50,7 +50,7 @@ def _share(
     """`possible` marks the reports that another label would have made a hit, and a miss."""
     if not among.any():
         return Interval(np.nan, np.nan, np.nan)
-    effect = _design_effect(hits[among], groups[among])
+    effect = design_effect(hits[among], groups[among])
     if weights is None:
         return clopper_pearson(float(hits[among].mean()), among.sum() / effect, alpha)
     right, wrong = (
@@ -60,7 +60,7 @@ def _share(
     return weighted_share(right, wrong, alpha, effect)
 
 
-def _group_numbers(groups: ArrayLike | None, reports: int) -> NDArray[np.intp]:
+def group_numbers(groups: ArrayLike | None, reports: int) -> NDArray[np.intp]:
     if groups is None:
         return np.arange(reports)
     numbers = pd.factorize(np.asarray(groups, dtype=object))[0]
@@ -79,7 +79,7 @@ def share_of(
     hits = checked_flags(flags, "flags")
     check_lengths(flags=hits, groups=groups)
     weights = None if weights is None else checked_weights(weights, len(hits))
-    return _share(hits, np.ones_like(hits), _group_numbers(groups, len(hits)), alpha, weights)
+    return _share(hits, np.ones_like(hits), group_numbers(groups, len(hits)), alpha, weights)
 
 
 def diagnostic_scores(
@@ -99,16 +99,27 @@ def diagnostic_scores(
     check_lengths(y_true=truth, y_pred=predicted, groups=groups)
     check_alpha(alpha)
     weights = None if weights is None else checked_weights(weights, len(truth))
-    numbers, right = _group_numbers(groups, len(truth)), truth == predicted
-    rows = []
-    for score, (among, possible) in counted_by(truth, predicted).items():
-        estimate = _share(right, among, numbers, alpha, weights, possible)
-        hits, trials = int(right[among].sum()), int(among.sum())
-        if score == "f1":
-            estimate, hits, trials = f1_of(estimate), 2 * hits, trials + hits
-        rows.append((*estimate, hits, trials))
+    numbers, rows = group_numbers(groups, len(truth)), []
+    for score, (among, _) in counted_by(truth, predicted).items():
+        hits, trials = int((truth == predicted)[among].sum()), int(among.sum())
+        counts = (2 * hits, trials + hits) if score == "f1" else (hits, trials)
+        rows.append((*score_of(score, truth, predicted, numbers, alpha, weights), *counts))
     columns = [*Interval._fields, "numerator", "denominator"]
     return pd.DataFrame(rows, index=pd.Index(SCORES, name="score"), columns=columns)
+
+
+def score_of(
+    score: str,
+    truth: Flags,
+    predicted: Flags,
+    groups: NDArray[np.intp],
+    alpha: float,
+    weights: Floats | None,
+) -> Interval:
+    """One of `SCORES`, from arrays that have been checked."""
+    among, possible = counted_by(truth, predicted)[score]
+    share = _share(truth == predicted, among, groups, alpha, weights, possible)
+    return f1_of(share) if score == "f1" else share
 
 
 def f1_of(jaccard: Interval) -> Interval:
@@ -168,7 +179,7 @@ def scores_by(
     """
     truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
     check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups)
-    numbers = _group_numbers(groups, len(truth))
+    numbers = group_numbers(groups, len(truth))
     places, names = pd.factorize(pd.Series(by), sort=True, use_na_sentinel=False)
     reports = np.bincount(places, minlength=len(names))
     positives = np.bincount(places[truth], minlength=len(names))

@@ -136,7 +136,7 @@ def weigh_hypotheses(
     cloze: ClozeResult | None,
 ) -> list[Evidence]:
     """The intervals of one hypothesis hold together, by Bonferroni's correction."""
-    on_reports = [c for c in comparisons if params.tasks[c.task].source == "reports"]
+    on_reports = [c for c in comparisons if params.task(c.task).source == "reports"]
     rows: list[tuple[int, str, str, str, Estimator | None]] = []
     for number, contrast, sides in _embedding_contrasts(params):
         rows.append((number, contrast, "pairs", *_on_pairs(similarity, sides, params)))

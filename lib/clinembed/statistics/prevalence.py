@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from clinembed.errors import InputError
+from clinembed.statistics.diagnostics import design_effect, group_numbers
 from clinembed.statistics.flags import check_lengths, checked_flags
 from clinembed.statistics.intervals import Interval, check_alpha
 
 _GRID = (np.arange(1000) + 0.5) / 1000
+_BORROWED = 5  # the most labels that a rate taken from other reports counts for
 
 
 class _Stratum(NamedTuple):
@@ -20,7 +22,6 @@ class _Stratum(NamedTuple):
     weight: float
     positives: float
     negatives: float
-    guess: float = 0.5  # its share of positives, if it has no label
 
     @property
     def posterior(self) -> tuple[float, float]:
@@ -34,7 +35,7 @@ class _Stratum(NamedTuple):
     @property
     def estimate(self) -> float:
         labelled = self.positives + self.negatives
-        return self.weight * (self.positives / labelled if labelled else self.guess)
+        return self.weight * self.positives / labelled if labelled else np.nan
 
 
 def _lower_limit(strata: list[_Stratum], tail: float) -> float:
@@ -60,60 +61,70 @@ def _lower_limit(strata: list[_Stratum], tail: float) -> float:
 
 
 def estimate_prevalence(
-    predicted: ArrayLike, sample_predicted: ArrayLike, sample_truth: ArrayLike, alpha: float = 0.05
+    predicted: ArrayLike,
+    sample_predicted: ArrayLike,
+    sample_truth: ArrayLike,
+    alpha: float = 0.05,
+    groups: ArrayLike | None = None,
 ) -> Interval:
     """Return the share of the corpus that is truly positive, as `.value`, `.low` and `.high`.
 
     The sample must be random, and its predictions those of a model that did not learn from it.
     It gives the share of true positives among predicted positives and among predicted negatives,
-    each with a Jeffreys posterior. A stratum that the sample missed may hold any share.
+    each with a Jeffreys posterior. If it lacks either, those reports may hold any share, and the
+    value is NaN. `groups` names each sampled report's patient.
     """
     corpus = checked_flags(predicted, "predicted")
     called = checked_flags(sample_predicted, "sample_predicted")
     truth = checked_flags(sample_truth, "sample_truth")
-    check_lengths(sample_predicted=called, sample_truth=truth)
+    check_lengths(sample_predicted=called, sample_truth=truth, groups=groups)
     check_alpha(alpha)
     if not len(corpus):
         raise InputError("predicted is empty; give a 0 or 1 for every report of the corpus")
     if not len(truth):
         raise InputError("the sample is empty; label some reports that were drawn at random")
-    strata = []
-    for call in (False, True):
-        labels = truth[called == call]
-        weight = float(np.mean(corpus == call))
-        strata.append(_Stratum(weight, int(labels.sum()), int((~labels).sum())))
+    sample = pd.DataFrame({"truth": truth, "group": group_numbers(groups, len(truth))})
+    strata = [
+        _stratum(float(np.mean(corpus == call)), sample[called == call])
+        for call in np.unique(corpus)
+    ]
     return _combined(strata, alpha)
 
 
-def stratified_prevalence(reports: pd.DataFrame, alpha: float = 0.05) -> Interval:
-    """The same for a sample drawn in strata, each of which is divided again by the prediction.
+def stratified_prevalence(
+    reports: pd.DataFrame, alpha: float = 0.05, whole: pd.DataFrame | None = None
+) -> Interval:
+    """The same from a frame as `sampling` describes it: any strata are divided by the prediction.
 
-    `reports` has every report's `stratum` and what is `predicted`, and the sample's `truth` and
-    `weight`. A part that the sample missed may hold any share, and is guessed from the sampled
-    reports with its prediction.
+    A part without a label borrows the rate of the reports most like it. If `reports` are a
+    subgroup, it looks among the `whole`.
     """
-    strata = []
-    for _, alike in reports.groupby("predicted"):
-        guess = _share_and_size(alike)[0]
-        for _, part in alike.groupby("stratum"):
-            share, size = _share_and_size(part)
-            strata.append(
-                _Stratum(len(part) / len(reports), share * size, (1 - share) * size, guess)
-            )
+    keys, strata = [key for key in ("stratum", "predicted") if key in reports], []
+    sample = (reports if whole is None else whole).dropna(subset="truth")
+    for _, part in reports.groupby(keys):
+        labelled, most = part.dropna(subset="truth"), np.inf
+        if labelled.empty:
+            same = sample[keys] == part[keys].iloc[0]
+            alike = (sample[rows] for rows in (same.all(axis=1), *map(same.get, keys)))
+            labelled, most = next(filter(len, alike), sample), _BORROWED
+        strata.append(_stratum(len(part) / len(reports), labelled, most))
     return _combined(strata, alpha)
 
 
-def _share_and_size(reports: pd.DataFrame) -> tuple[float, float]:
-    """The labelled reports' weighted share of positives, and their effective number (Kish's)."""
-    known = reports["truth"].notna().to_numpy()
-    if not known.any():
-        return 0.5, 0.0
-    truth, weights = (reports[name].to_numpy()[known].astype(float) for name in ("truth", "weight"))
-    return float(np.average(truth, weights=weights)), weights.sum() ** 2 / (weights @ weights)
+def _stratum(share: float, labelled: pd.DataFrame, most: float = np.inf) -> _Stratum:
+    """Labels count for less where their weights differ (Kish), or where they share patients."""
+    if labelled.empty:
+        return _Stratum(share, 0, 0)
+    truth = labelled["truth"].to_numpy(bool)
+    weights = np.ones(len(truth)) * np.asarray(labelled.get("weight", 1.0))
+    effect = design_effect(truth, group_numbers(labelled["group"], len(truth)))
+    size = min(weights.sum() ** 2 / (weights @ weights) / effect, most)
+    rate = float(np.average(truth, weights=weights))
+    return _Stratum(share, rate * size, (1 - rate) * size)
 
 
 def _combined(strata: list[_Stratum], alpha: float) -> Interval:
     mirrored = [_Stratum(s.weight, s.negatives, s.positives) for s in strata]
     value = sum(stratum.estimate for stratum in strata)
     low, high = _lower_limit(strata, alpha / 2), 1 - _lower_limit(mirrored, alpha / 2)
-    return Interval(value, min(low, value), max(high, value))
+    return Interval(value, float(np.fmin(low, value)), float(np.fmax(high, value)))

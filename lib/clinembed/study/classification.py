@@ -46,9 +46,9 @@ class Classification(Materials):
 
     def ranking(self, task: str, label: str | None = None) -> pd.DataFrame:
         """A row a model, best first: on one label, or on the mean of the task's labels."""
-        _require("task", task, self.params.tasks)
+        self._require_task(task)
         if label not in (None, "all"):
-            _require(f"label of '{task}'", str(label), self.params.tasks[task].labels)
+            _require(f"label of '{task}'", str(label), self.params.task(task).labels)
         comparisons = self.compare(self.classify([task]))
         narrowed = (c.only(label) if label and label != "all" else c for c in comparisons)
         return stack((comparison.ranking() for comparison in narrowed), RANKING)
@@ -63,9 +63,9 @@ class Classification(Materials):
 
         The role is train, validation or test. Each label has a 0/1 column, `truth_LABEL`.
         """
-        _require("task", task, self.params.tasks)
+        self._require_task(task)
         dataset = read_all_labelled(self.jobs.result(self.plan.dataset(task)).folder)
-        labels = [f"truth_{label}" for label in self.params.tasks[task].labels]
+        labels = [f"truth_{label}" for label in self.params.task(task).labels]
         dataset[labels], parts = label_matrix(dataset), []
         for fold in range(self.params.statistics.folds):
             roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
@@ -82,11 +82,11 @@ class Classification(Materials):
         label gets a fresh copy, trained on the reports that train every other model. Nothing is
         stored, and the same name, task and embedding again replace the earlier result.
         """
-        _require("task", task, self.params.tasks)
+        self._require_task(task)
         if name in (*CLASSIFIERS, *self.params.models.declared()):
             raise InputError(f"the study has a model '{name}' already; give yours another name")
         check_estimator(estimator)
-        folder, settings = None, self.params.tasks[task]
+        folder, settings = None, self.params.task(task)
         if embedding is not None:
             _require("static embedding", embedding, self.params.static)
             folder = self.jobs.result(self.plan.embedding(embedding, settings.source)).folder
@@ -105,10 +105,10 @@ class Classification(Materials):
         tasks, jobs = list(tasks), dict[Run, Job]()
         wanted = [name for name in self.params.models.declared() if name in models or not models]
         for task in tasks:
-            _require("task", task, self.params.tasks)
+            self._require_task(task)
             jobs |= self.plan.classifiers(task, *models)
             for model in wanted:
-                if lacking := self.plan.lacking_keywords(self.params.tasks[task].labels, model):
+                if lacking := self.plan.lacking_keywords(self.params.task(task).labels, model):
                     keys = ", ".join(f"labels.{label}.keywords" for label in lacking)
                     title = self.params.models.entry(model).title
                     self.jobs.listener.not_run(f"“{title}” needs {keys} in the params.")
@@ -119,7 +119,8 @@ class Classification(Materials):
 
     def stored_results(self) -> Results:
         """Return the result of every classifier whose folds are all at hand. Nothing runs."""
-        jobs = {r: j for task in self.params.tasks for r, j in self.plan.classifiers(task).items()}
+        tasks = [*self.params.tasks, *self.params.label_tasks]
+        jobs = {r: j for task in tasks for r, j in self.plan.classifiers(task).items()}
         stored = self.jobs.stored(jobs)
         unfinished = {run[:3] for run in jobs if run not in stored}
         finished = {run: fit for run, fit in stored.items() if run[:3] not in unfinished}
@@ -132,6 +133,9 @@ class Classification(Materials):
             if group not in self._compared:
                 self._compared[group] = Comparison(group, self.params.statistics, self.params.seed)
         return [self._compared[group] for group in groups]
+
+    def _require_task(self, task: str) -> None:
+        _require("task", task, [*self.params.tasks, *self.params.label_tasks])
 
     def _of(self, task: str, models: Models) -> Results:
         if models is None:

@@ -1,47 +1,40 @@
 """A study's answer for each label: which model, how accurate, and how common the finding is."""
 
 import math
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from clinembed.corpus.build import read_documents
-from clinembed.corpus.datasets import KEPT
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
 from clinembed.corpus.labels import CHOSEN
-from clinembed.corpus.strata import CELLS
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.runner import JobRunner
 from clinembed.results.classification import Result
-from clinembed.results.frames import records, stack
-from clinembed.results.scores import weights_of
+from clinembed.results.frames import records
 from clinembed.statistics import clinical
 from clinembed.statistics.clinical import ESTIMATES, PREVALENCE, Choice
-from clinembed.statistics.diagnostics import (
-    SMALLEST,
-    confusion,
-    diagnostic_scores,
-    score_columns,
-    scores_by,
-)
+from clinembed.statistics.diagnostics import SMALLEST, confusion
 from clinembed.statistics.intervals import clopper_pearson
+from clinembed.statistics.sampling import sample_scores, to_label, untested
 from clinembed.study.classification import Classification
-from clinembed.study.plan import Plan
-from clinembed.tasks.classification.census import SCORES
+from clinembed.study.samples import Samples
 
 ALL = "all"  # stands for every task on the reports
+_SCORES = f"label model embedding tested positives {ESTIMATES}"
+_MARKS = "saw_test_text converged"
 
 
 class Clinical(Classification):
-    def __init__(self, plan: Plan, jobs: JobRunner) -> None:
-        super().__init__(plan, jobs)
-        self._censuses: dict[tuple[Result, str], tuple[pd.DataFrame, str]] = {}
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples(self.plan, self.jobs, self.labels())
 
     def choices(self) -> list[Choice]:
         """A label that several tasks have is judged in the one with the fewest labels."""
         choices: dict[str, Choice] = {}
-        for whole in sorted(self.compare(self.classify(self.tasks())), key=lambda c: len(c.labels)):
+        results = self.classify([*self.tasks(), *self._label_tasks()])
+        for whole in sorted(self.compare(results), key=lambda c: len(c.labels)):
             parent = self.params.labels[whole.labels[0]].class_of
             for name in {parent} - set(choices) if parent else set(whole.labels) - set(choices):
                 narrowed = whole if parent else whole.only(name)
@@ -50,47 +43,76 @@ class Clinical(Classification):
         order = list(self.params.labels)
         return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
 
+    def _label_tasks(self) -> list[str]:
+        """A task for each label that has reports which its task's other labels lack."""
+        if not self.plan.corpus_plan.gathers_labels or not self.params.label_tasks:
+            return []
+        labels = {name: read_documents(stored.folder) for name, stored in self.labels().items()}
+        known = {name: set(own["row"]) for name, own in labels.items()}
+        fair = {name: set(own["row"][own["origin"] != CHOSEN]) for name, own in labels.items()}
+        return [
+            name
+            for name, (label, task) in self.params.label_tasks.items()
+            if any(
+                rows[label] - rows[other]
+                for rows in (known, fair)
+                for other in self.params.tasks[task].labels
+            )
+        ]
+
     def label_scores(self) -> pd.DataFrame:
-        """A row a label: its model, its accuracy on held-out reports, and its prevalence."""
+        """A row a label: its model, its accuracy on held-out reports, and its prevalence.
+
+        Each fold is scored by the model that the other folds would choose. A row is `pooled` where
+        that makes it differ from the recommended model's own. A score that the labels cannot give
+        is NaN, though it may have limits.
+        """
         rows, alpha = [], self.params.statistics.alpha
         for choice, label in self._labels():
-            held, (reports, basis) = choice.held_out(label), self._census(choice, label)
-            answers = held["truth"], held["predicted"], held["group"]
-            scores = diagnostic_scores(*answers, alpha, weights_of(held))
+            reports = self.samples.after_choosing(choice, label)
+            counted, basis = self.samples.counted(choice.result, label)
+            unsure = choice.comparison.recommendation.too_few_labels or len(untested(reports)) > 0
             rows.append(
-                choice.result.about()
-                | {"label": label, "tested": len(held), "positives": held["truth"].sum()}
-                | score_columns(scores)
-                | clinical.prevalence(reports, alpha).columns("prevalence")
-                | {
-                    "basis": basis,
-                    "too_few_labels": choice.comparison.recommendation.too_few_labels,
-                }
+                self._scores(choice.result, label, reports)
+                | clinical.prevalence(counted, alpha).columns("prevalence")
+                | {"basis": basis, "too_few_labels": unsure, "pooled": choice.is_pooled(label)}
             )
-        about = "basis too_few_labels saw_test_text converged"
-        return records(
-            rows, f"label model embedding tested positives {ESTIMATES} {PREVALENCE} {about}"
+        return records(rows, f"{_SCORES} {PREVALENCE} basis too_few_labels pooled {_MARKS}")
+
+    def model_scores(self, result: Result | None = None) -> pd.DataFrame:
+        """The same scores of one model by itself, or else of each label's recommended one."""
+        scored = [(result, label) for label in result.labels] if result else []
+        samples = [(r, label, self.samples.tested(r, label)) for r, label in scored] or [
+            (c.result, label, self.samples.of(c.result, label)[0]) for c, label in self._labels()
+        ]
+        return records((self._scores(*sample) for sample in samples), f"{_SCORES} {_MARKS}")
+
+    def to_label(self) -> pd.DataFrame:
+        """A row for each stratum that needs `more` labels before every score can be given."""
+        rows = (
+            {"label": label} | row
+            for choice, label in self._labels()
+            for row in to_label(self.samples.of(choice.result, label)[0])
         )
+        return records(rows, "label stratum reports tested more")
 
     def subgroup_scores(self) -> pd.DataFrame:
         """A row for each label and subgroup, `by` a column or the year. Small ones are blank."""
-        parts = []
+        rows = []
         for choice, label in self._labels():
-            held = choice.held_out(label)
-            for by, values in self._subgroups.loc[held["id"]].items():
-                answers = held["truth"], held["predicted"], values.to_numpy(), held["group"]
-                scores = scores_by(
-                    *answers, alpha=self.params.statistics.alpha, weights=weights_of(held)
-                )
-                parts.append(scores.assign(label=label, by=by, **choice.result.weighting))
-        scores = stack(parts, f"label by subgroup reports positives {ESTIMATES} suppressed")
+            reports = self.samples.after_choosing(choice, label)
+            for by, values in self._subgroups.items():
+                found = clinical.scores_by(reports, values, self.params.statistics.alpha)
+                about = {"label": label, "by": by, "weighted": "weight" in reports}
+                rows += [about | row for row in found]
+        scores = records(rows, f"label by subgroup reports positives {ESTIMATES} suppressed")
         return scores.astype({"reports": "Int64", "positives": "Int64"})
 
     def subgroup_prevalence(self) -> pd.DataFrame:
         """The same for the prevalence, over all the reports of each subgroup."""
         rows = []
         for choice, label in self._labels():
-            reports, _ = self._census(choice, label)
+            reports, _ = self.samples.counted(choice.result, label)
             for by, values in self._subgroups.items():
                 found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
                 rows += [{"label": label, "by": by} | row for row in found]
@@ -98,7 +120,7 @@ class Clinical(Classification):
         return table.astype({"reports": "Int64"})
 
     def strata(self) -> pd.DataFrame:
-        """A row for each stratum of each label that was drawn in strata.
+        """A row for each stratum of each label whose reports are weighted by strata.
 
         It counts the stratum's `reports`, those `tested` and their `positives`. `at_most` is the
         upper confidence limit of the positives among all its reports.
@@ -132,7 +154,7 @@ class Clinical(Classification):
 
     def counts(self) -> dict[str, int | None]:
         """How many `reports` and `patients` there are, and how many reports are `labelled`."""
-        reports = self._kept_reports
+        reports = self.samples.reports
         rows = [read_documents(stored.folder)["row"] for stored in self.labels().values()]
         patients = reports["patient"].nunique() if "patient" in reports else 0
         labelled = reports["row"].isin(pd.concat(rows) if rows else []).sum()
@@ -150,67 +172,18 @@ class Clinical(Classification):
         return [(choice, label) for choice in self.choices() for label in choice.labels]
 
     @cached_property
-    def _kept_reports(self) -> pd.DataFrame:
-        """The corpus without its text, by id, after any filter on the type of report."""
-        reports = read_documents(self.jobs.result(self.plan.corpus).folder, without_text=True)
-        reports = reports.assign(row=np.arange(len(reports))).set_index("id")
-        if report_type := self.plan.corpus_plan.report_type:
-            return reports[np.load(self.jobs.result(report_type).folder / KEPT)]
-        return reports
-
-    @cached_property
     def _subgroups(self) -> pd.DataFrame:
         """A value that few reports have could name a patient, so those are put together."""
-        reports = self._kept_reports
+        reports = self.samples.reports
         columns = {name: reports[SUBGROUP_PREFIX + name] for name in self.params.corpus.subgroups}
         if YEAR in reports and reports[YEAR].nunique() > 1:
             columns.setdefault(YEAR, reports[YEAR])
         table = pd.DataFrame(columns, index=reports.index).fillna("").replace("", "(blank)")
         return table.apply(lambda c: c.where(c.map(c.value_counts()) >= SMALLEST, "(others)"))
 
-    def _decisions_on_corpus(self, result: Result) -> np.ndarray:
-        stored = self.jobs.results(self.plan.census(result), "Prevalence")
-        parts = [np.load(part.folder / SCORES) for part in stored.values()]
-        decisions = np.zeros((sum(map(len, parts)), len(result.labels)), dtype=bool)
-        for fit in (fit for fit in result.fits if not fit["repeat"]):
-            scores = parts[fit["fold"]]
-            likeliest = np.eye(len(result.labels), dtype=bool)[scores.argmax(axis=1)]
-            one_class = self.params.classes(result.task)
-            decisions[fit["fold"] :: len(parts)] = (
-                likeliest if one_class else scores >= fit["thresholds"]
-            )
-        return decisions
-
-    def _census(self, choice: Choice, label: str) -> tuple[pd.DataFrame, str]:
-        """Return what `prevalence` takes, and what its estimate rests on."""
-        if (choice.result, label) not in self._censuses:
-            self._censuses[choice.result, label] = self._take_census(choice.result, label)
-        return self._censuses[choice.result, label]
-
-    def _take_census(self, result: Result, label: str) -> tuple[pd.DataFrame, str]:
-        reports, gathered = self._kept_reports, self.labels()
-        by_patient = "patient" in reports and reports["patient"].notna().any()
-        table = pd.DataFrame({"group": reports["patient" if by_patient else "row"]})
-        known = read_documents(gathered[label].folder).set_index("row")
-        table["truth"] = reports["row"].map(known["value"])
-        if table["truth"].notna().mean() >= clinical.NEARLY_ALL:
-            return table, clinical.COUNTED
-
-        j, tested = result.labels.index(label), result.dataset["id"]
-        table["truth"] = pd.Series(result.truth[:, j], tested)
-        if result.weights is not None:
-            table["weight"] = pd.Series(result.weights, tested)
-            # In a task of several labels, any one's strata bear on which reports have them all.
-            files = (gathered[name].folder / CELLS for name in (label, *result.labels))
-            cells = [
-                np.load(file)[reports["row"]] for file in dict.fromkeys(files) if file.exists()
-            ]
-            table["stratum"], table["cell"] = cells[0].astype("U1"), reduce(np.char.add, cells)
-        if result.model not in self.params.models.declared():
-            return table, clinical.SAMPLE_ALONE
-        table["predicted"] = self._decisions_on_corpus(result)[reports["row"], j]
-        table.loc[tested, "predicted"] = result.predicted[0, :, j]
-        enriched = self.jobs.result(self.plan.labelled).summary["kept_every_positive"]
-        chosen = reports.loc[tested, "row"].map(known["origin"]).eq(CHOSEN).any()
-        is_random = not (enriched or chosen or clinical.differs_from_the_rest(table))
-        return table, clinical.CORRECTED if is_random else clinical.NOT_RANDOM
+    def _scores(self, result: Result, label: str, reports: pd.DataFrame) -> dict[str, object]:
+        counts = {"tested": reports["truth"].count(), "positives": reports["truth"].eq(True).sum()}
+        scores = sample_scores(
+            reports, self.params.statistics.alpha, label in result.every_positive
+        )
+        return result.about() | {"label": label, "weighted": "weight" in reports} | counts | scores

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from clinembed.corpus.strata import rules_in
+from clinembed.corpus.strata import keyword_rule, rules_in
 from clinembed.errors import InputError
 from clinembed.files import digest
 from clinembed.jobs.job import Job
@@ -79,7 +79,7 @@ class CorpusPlan:
         return Job(kinds.IMPORT, "import the reports", settings, {}, locations, reads)
 
     @cached_property
-    def _entries(self) -> list[Entry]:
+    def entries(self) -> list[Entry]:
         return self.answers.standing(up_to=self.last_entry) if self.answers else []
 
     @cached_property
@@ -89,7 +89,7 @@ class CorpusPlan:
 
     def check_answers(self) -> None:
         """Answers may be added at any time, but those that the plan counts on must remain."""
-        if self.answers and self.answers.standing(up_to=self.last_entry) != self._entries:
+        if self.answers and self.answers.standing(up_to=self.last_entry) != self.entries:
             raise InputError(
                 f"{self.answers.path} has been replaced since the study was opened. Run the "
                 "study again."
@@ -98,13 +98,14 @@ class CorpusPlan:
     def label(self, name: str, with_answers: bool = True) -> Job:
         corpus, entry = self.params.corpus, self.params.labels[name]
         file, usable = corpus.labels_file, with_answers and not entry.from_source
-        entries = [e for e in self._entries if usable and e.label == name]
+        entries = [e for e in self.entries if usable and e.label == name]
         settings = entry.model_dump(include={"codes", "column", "values"}) | {
             "name": name,
             "file": file and file.model_dump() | {"path": self.checksums[file.path]},
             "answers": answers_checksum(entries) if entries else None,
         }
         settings |= {"classes": entry.class_of} if entry.class_of else {}
+        settings |= {} if entry.from_source else {"rule": keyword_rule(self.params, [name])}
         locations = {"source": corpus.path or "the query", "file": file.path if file else ""}
         if entries and self.answers:
             locations |= {"database": str(self.answers.path), "up_to": str(self.last_entry)}
@@ -150,7 +151,7 @@ class CorpusPlan:
         return Job(kinds.LABELLED, "choose labelled reports", settings, needs)
 
     def dataset(self, name: str) -> Job:
-        return self.dataset_of(self.params.tasks[name], name)
+        return self.dataset_of(self.params.task(name), name)
 
     def dataset_of(self, task: Task, name: str) -> Job:
         params = self.params

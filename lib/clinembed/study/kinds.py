@@ -14,11 +14,11 @@ FOLD = "clinembed.tasks.classification.folds:run_fold"
 CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
 IMPORT = Kind("import", 4, "clinembed.corpus.importing:import_corpus", local=True)
 EXAMPLES = Kind("examples", 4, f"{_CORPUS}:prepare_examples", local=True)
-LABEL = Kind("label", 1, "clinembed.corpus.labels:gather_label", local=True)
+LABEL = Kind("label", 2, "clinembed.corpus.labels:gather_label", local=True)
 STRATA = Kind("strata", 1, "clinembed.corpus.strata:classify_corpus")
-LABELLED = Kind("labelled", 1, "clinembed.corpus.datasets:choose_labelled")
-DATASET = Kind("dataset", 1, "clinembed.corpus.datasets:make_dataset")
-TEXT = Kind("text", 1, f"{_CORPUS}:gather_text")
+LABELLED = Kind("labelled", 2, "clinembed.corpus.datasets:choose_labelled")
+DATASET = Kind("dataset", 2, "clinembed.corpus.datasets:make_dataset")
+TEXT = Kind("text", 2, f"{_CORPUS}:gather_text")
 
 _ANNOTATION = "clinembed.tasks.annotation"
 REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")

@@ -111,7 +111,7 @@ class Plan:
             Run(task, model, embedding, fold, repeat)
             for model in params.models.declared()
             if (model in models or not models)
-            and not self.lacking_keywords(params.tasks[task].labels, model)
+            and not self.lacking_keywords(params.task(task).labels, model)
             for embedding in params.used_for(task, model)
             for repeat in range(
                 params.statistics.repeats if params.models.entry(model).neural else 1
@@ -121,7 +121,7 @@ class Plan:
         return {run: self._classifier(run) for run in runs}
 
     def _classifier(self, run: Run) -> Job:
-        params, task = self.params, self.params.tasks[run.task]
+        params, task = self.params, self.params.task(run.task)
         keywords = {label: params.labels[label].keywords for label in task.labels}
         job = self.fit(self.dataset(run.task), keywords, *run[:3], task.source)
         title = f"{job.title}, fold {run.fold + 1}"
@@ -155,7 +155,7 @@ class Plan:
         reads_keywords = entry.keywords != "unused"
         settings: dict[str, Any] = {
             "model": entry.name,
-            "settings": declaration.settings_for(task, embedding),
+            "settings": params.model_settings(model, task, embedding),
             "keywords": [words if reads_keywords else [] for words in keywords.values()],
             "seed": params.seed,
         }
@@ -188,15 +188,19 @@ class Plan:
         return jobs
 
     def export(self, result: Result, reading: Mapping[str, Any]) -> Job:
-        """The folds supply each label's threshold and penalty: the median, and the commonest."""
+        """The folds supply each label's threshold, its commonest penalty and median strength."""
         fold = self._classifier(Run(result.task, result.model, result.embedding, 0))
         settings = {key: value for key, value in fold.settings.items() if key != "fold"}
-        if self.params.tasks[result.task].source == "reports":
+        if self.params.task(result.task).source == "reports":
             settings["deidentify"] = self.params.corpus.deidentification
-        settings |= {"reading": reading, "thresholds": [], "strengths": [], "penalties": []}
+        settings |= {
+            "reading": reading,
+            "thresholds": list(result.thresholds),
+            "strengths": [],
+            "penalties": [],
+        }
         for j in range(len(result.labels)):
             fits = result.fits
-            settings["thresholds"].append(median_high(fit["thresholds"][j] for fit in fits))
             if "penalties" in fits[0]:
                 settings["penalties"].append(penalty := mode(fit["penalties"][j] for fit in fits))
                 fits = [fit for fit in fits if fit["penalties"][j] == penalty]
@@ -211,8 +215,8 @@ class Plan:
         params, jobs = self.params, {}
         tasks = [name for name, task in params.tasks.items() if task.source == "reports"]
         tasks = [name for name in tasks if not params.classes(name)]
-        for name in [n for n in tasks if len(params.tasks[n].labels) == 1] or tasks[:1]:
-            label = params.tasks[name].labels[0]
+        for name in [n for n in tasks if len(params.task(n).labels) == 1] or tasks[:1]:
+            label = params.task(name).labels[0]
             settings = {
                 "keywords": params.labels[label].keywords,
                 "options": params.mention_options(label),

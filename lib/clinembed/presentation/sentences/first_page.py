@@ -1,28 +1,27 @@
-"""What opens the report: the study in brief, what to do next, and its methods for a paper."""
+"""What opens the report: the study in brief, what its figures rest on, and what to do next."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from clinembed import __version__
 from clinembed.params.corpus import Target
 from clinembed.presentation.names import Names
 from clinembed.presentation.sentences import strata
-from clinembed.presentation.words import capital, counted, level, listing
+from clinembed.presentation.words import counted, estimate, listing
 from clinembed.statistics import clinical
 from clinembed.statistics.clinical import Choice
+from clinembed.statistics.operating_point import reports_needed, target_of
 
 Counts = Mapping[str, Any]
-_IN_STRATA = "corrected in strata"
 
 
-def _subject(names: Names, choice: Choice) -> str:
+def subject_of(names: Names, choice: Choice) -> str:
     several = len(choice.labels) > 1
     return names.task(choice.result.task) if several else names.label(choice.name)
 
 
-def _corpus(names: Names, counts: Counts) -> str:
+def corpus_in_brief(names: Names, counts: Counts) -> str:
     patients = f" of {counted(counts['patients'], 'patient')}" if counts["patients"] else ""
     corpus = names.params.corpus
     source = f" ({names.source('reports')})" if corpus.title or not corpus.own else ""
@@ -30,10 +29,10 @@ def _corpus(names: Names, counts: Counts) -> str:
 
 
 def overview(names: Names, counts: Counts, choices: Sequence[Choice]) -> str:
-    subjects = [_subject(names, choice) for choice in choices]
+    subjects = [subject_of(names, choice) for choice in choices]
     return (
-        f"The study has {_corpus(names, counts)}, of which {counts['labelled']:,} are labelled. "
-        f"It has {counted(len(subjects), 'label')}: {listing(subjects)}."
+        f"The study has {corpus_in_brief(names, counts)}, of which {counts['labelled']:,} are "
+        f"labelled. It has {counted(len(subjects), 'label')}: {listing(subjects)}."
     )
 
 
@@ -46,38 +45,86 @@ def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
     notes = {
         clinical.COUNTED: "is counted from the labels, which nearly all the reports have.",
         clinical.CORRECTED: "is the model's count over all reports, corrected for its errors on "
-        "the labelled ones. That holds only if those were drawn at random.",
-        _IN_STRATA: "is the model's count over all reports, corrected for its errors on the test "
-        "reports of each stratum.",
-        clinical.NOT_RANDOM: "is corrected for the model's errors, but the labelled reports are no "
-        "random sample: they were chosen, or the model flags them at another rate than the rest. "
-        "The prevalence, PPV and NPV may be biased.",
+        "the tested ones.",
+        clinical.NOT_RANDOM: "is corrected for the model's errors, and the scores are weighted to "
+        "the rate at which it flags all reports. The labelled reports are no random sample, so "
+        "some bias may remain.",
         clinical.SAMPLE_ALONE: "is that of the labelled reports alone.",
     }
-    if "weighted" in scores:
-        in_strata = scores["weighted"].eq(True) & scores["basis"].eq(clinical.CORRECTED)
-        scores = scores.assign(basis=scores["basis"].mask(in_strata, _IN_STRATA))
+    everyone, scores = len(scores), scores.dropna(subset="prevalence")
     parts = []
     for basis, note in notes.items():
         if labels := _labels_with(names, scores, basis):
-            which = "" if len(labels) == len(scores) else f" of {listing(labels)}"
+            which = "" if len(labels) == everyone else f" of {listing(labels)}"
             parts.append(f"The prevalence{which} {note}")
     return " ".join(parts)
 
 
-def next_steps(names: Names, choices: Sequence[Choice], folder: str | None) -> Iterator[str]:
-    """`folder` holds the export that combines the models."""
+def marked(scores: pd.DataFrame) -> tuple[pd.Series, str]:
+    """Return each row's `name` with its marks, and their notes for the caption."""
+    notes = {
+        "too_few_labels": ("*", "Too few labels to be sure that it is the best choice."),
+        "pooled": (
+            "§",
+            "Some folds chose another model, so this row scores the way of choosing and not this "
+            "one model. Its own scores are in the conclusions.",
+        ),
+    }
+    shown = {column: note for column, note in notes.items() if scores[column].any()}
+    name = scores["name"]
+    for column, (mark, _) in shown.items():
+        name = name.where(~scores[column].astype(bool), name + f" {mark}")
+    return name, "".join(f" {mark} {note}" for mark, note in shown.values())
+
+
+def _target_step(names: Names, choice: Choice, row: pd.Series) -> str:
+    label, result = row["label"], choice.result
+    wish = names.params.thresholds(result.task)[result.labels.index(label)]
+    if not isinstance(wish, Target):
+        return ""
+    (score, goal), needed = target_of(wish), reports_needed(wish)
+    falls_short = label in result.missed or row[score] < goal
+    if not falls_short and label not in result.unsecured:
+        return ""
+    held_out = (
+        "" if pd.isna(row[f"{score}_low"]) else f": held-out reports gave {estimate(row, score)}"
+    )
+    text = f"For {names.label(label)}, {wish} "
+    text += f"was not met{held_out}." if falls_short else f"is not secure{held_out}."
+    if label not in result.unsecured:
+        return f"{text} Its threshold should meet it, so check that on further labelled reports."
+    text += " These labels cannot secure the target on new reports."
+    if needed and not result.missed:
+        return (
+            f"{text} That takes at least {needed} positives with no error among them, and more "
+            f"with errors or weights; there are {row['positives']:,}. Label more reports at "
+            "random, or lower the target."
+        )
+    return f"{text} Lower the target, or add keywords for what the model gets wrong."
+
+
+def next_steps(
+    names: Names,
+    choices: Sequence[Choice],
+    scores: pd.DataFrame,
+    wanted: pd.DataFrame,
+    folder: str | None,
+) -> Iterator[str]:
+    """Take the frames of `label_scores` and `to_label`. `folder` holds the combined export."""
     fewest = names.params.statistics.min_positives
     for choice in choices:
-        advice, subject = choice.comparison.recommendation, _subject(names, choice)
-        if scarce := advice.scarce_labels:
+        own = scores[scores["label"].isin(choice.labels)]
+        if scarce := choice.comparison.recommendation.scarce_labels:
             counts = listing(f"{names.label(label)} has {n}" for label, n in scarce.items())
+            more = "Add" if own["basis"].eq(clinical.COUNTED).all() else "Label"
             yield (
-                f"Label more reports for {subject}. A verdict needs {fewest} positives, and "
-                f"{counts}." + ("" if choice.result.weights is None else strata.LARGER_POOL)
+                f"{more} more reports for {subject_of(names, choice)}. A verdict needs {fewest} "
+                f"positives, and {counts}."
             )
-        if advice.model.missed:
-            yield f"Reconsider the operating point for {subject}, which no model reached."
+        if own["basis"].eq(clinical.NOT_RANDOM).any():
+            yield f"Label a random sample for {subject_of(names, choice)}, and test on that alone."
+        yield from filter(None, (_target_step(names, choice, row) for _, row in own.iterrows()))
+    yield from strata.labels_wanted(names, wanted)
     if folder:
         yield (
             f"Label every report: `clinembed predict {folder} REPORTS --output labelled.csv "
@@ -87,76 +134,3 @@ def next_steps(names: Names, choices: Sequence[Choice], folder: str | None) -> I
             "Before using the models at another site or on later reports, label a random sample "
             f"there and run `clinembed validate {folder} SAMPLE`."
         )
-
-
-def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
-    ways: dict[str, list[str]] = {}
-    for choice in choices:
-        task = choice.result.task
-        wish = names.params.thresholds(task)[choice.result.labels.index(choice.labels[0])]
-        if names.params.classes(task):
-            way = "the likeliest class was taken"
-        elif names.params.models.entry(choice.result.model).fixed_threshold is not None:
-            way = "any affirmed keyword made a report positive"
-        elif isinstance(wish, float):
-            way = f"a report was positive from a score of {wish:g}"
-        else:
-            goal = wish if isinstance(wish, Target) else "the highest F1"
-            way = f"the threshold was chosen on the validation fold for {goal}"
-        ways.setdefault(way, []).append(_subject(names, choice))
-    if len(ways) == 1:
-        return f"{capital(next(iter(ways)))}."
-    return " ".join(f"For {listing(subjects)}, {way}." for way, subjects in ways.items())
-
-
-def methods(names: Names, counts: Counts, choices: Sequence[Choice], scores: pd.DataFrame) -> str:
-    params, settings = names.params, names.params.statistics
-    results = [result for choice in choices for result in choice.comparison.results]
-    entries = (params.models.entry(result.model) for result in results)
-    models = listing(dict.fromkeys(entry.description or entry.title for entry in entries))
-    used = [names.embedding(e) for e in params.embeddings if e in {r.embedding for r in results}]
-    fewest, most = scores["tested"].min(), scores["tested"].max()
-    tested = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    together = "each patient's reports" if counts["patients"] else "identical reports"
-    chosen: dict[str, list[str]] = {}
-    for choice in choices:
-        chosen.setdefault(names.result(choice.result), []).append(_subject(names, choice))
-    bases, intervals = set(scores["basis"]), "intervals"
-    if any(choice.result.weights is None for choice in choices):
-        intervals = "Clopper-Pearson intervals at the effective sample size"
-    parts = [
-        f"We analysed {_corpus(names, counts)} with clinembed {__version__}.",
-        params.corpus.deidentification is not None
-        and "Identifiers were replaced automatically before any model read the text.",
-        f"We compared the following models: {models}"
-        + (f"; the embeddings were {listing(used)}." if used else "."),
-        f"They were evaluated on {tested} labelled reports by nested {settings.folds}-fold "
-        f"cross-validation, stratified by label and keeping {together} in one fold. In each round "
-        f"one fold tested, one validated and {settings.folds - 2} trained.",
-        _thresholds(names, choices),
-        "For each label we chose the cheapest model whose paired bootstrap interval "
-        f"({settings.resamples:,} resamples) ruled out a loss in F1 of more than "
-        f"{settings.margin:g} against the highest-scoring model"
-        + (
-            f", or with fewer than {settings.min_positives} positives the highest-scoring one"
-            if any(choice.comparison.recommendation.scarce_labels for choice in choices)
-            else ""
-        )
-        + (
-            ", and preferred keywords to a model with identical predictions"
-            if any(choice.comparison.keywords_won_a_tie for choice in choices)
-            else ""
-        )
-        + f": {'; '.join(f'“{model}” for {listing(ls)}' for model, ls in chosen.items())}.",
-        "To allow for that choice, it was repeated without each test fold, and the pooled "
-        "predictions of the models so chosen gave sensitivity, specificity, positive and negative "
-        f"predictive value and F1, with {level(settings.alpha)} {intervals}.",
-        bases & {clinical.CORRECTED, clinical.NOT_RANDOM}
-        and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
-        "models to every report and correcting for their errors on the labelled ones, "
-        "stratified by the prediction, with a Jeffreys posterior for each stratum.",
-        strata.methods(names, scores),
-        bases == {clinical.COUNTED} and "Prevalence was counted from the labels.",
-        clinical.NOT_RANDOM in bases and "The labelled reports were not a random sample.",
-    ]
-    return " ".join(part for part in parts if part and isinstance(part, str))

@@ -13,9 +13,9 @@ _TAGGERS = {"static": "static", "elmo": "ELMo", "bert": "BERT"}
 def model_settings(params: Params, task: str, model: str) -> str:
     if (declared := params.models.declared().get(model)) is None:
         return "Given in Python."
-    s, parts = declared.settings_for(task, ""), list[str | None]()
+    s, parts = params.model_settings(model, task, ""), list[str | None]()
     if isinstance(declared, Logistic):
-        several = len(params.tasks[task].labels) > 1
+        several = len(params.task(task).labels) > 1
         mean = s["pooling"] == "mean" or (s["pooling"] == "auto" and several)
         parts += [
             "mean vectors" if mean else "summed vectors",

@@ -1,70 +1,101 @@
-"""On test reports that were drawn in strata, and what such a sample cannot show."""
+"""On how the tested reports were chosen, and what such a sample cannot show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from clinembed.presentation.names import Names
-from clinembed.presentation.words import counted, level, listing
+from clinembed.corpus.strata import DESCRIPTIONS
+from clinembed.presentation.names import METRICS, Names
+from clinembed.presentation.words import capital, counted, level, listing
+from clinembed.statistics.clinical import FLAGGED, UNFLAGGED
+from clinembed.statistics.diagnostics import SCORES
 
-_REPORTS = {
-    "affirmed": "that affirm a keyword",
-    "mentioned": "that mention a keyword without affirming it",
-    "neither": "that mention no keyword",
-}
-LARGER_POOL = (
-    " Once the pool's reports that affirm a keyword are all answered, more positives take a larger "
-    "annotation.sample, or more reports."
-)
-COMPARISON = (
-    " These scores are weighted, since test reports were drawn in strata. The models may differ "
-    "more on the positives that the keywords miss, which are seldom drawn. The intervals allow "
-    "for that, and are wide."
-)
+_REPORTS = DESCRIPTIONS | {FLAGGED: "that the model flags", UNFLAGGED: "that it does not flag"}
 
 
-def _weighted_labels(names: Names, scores: pd.DataFrame) -> str:
-    weighted = scores.loc[scores["weighted"], "label"] if "weighted" in scores else []
-    return listing(map(names.label, weighted)) if len(weighted) else ""
+def reports_of(stratum: str, count: int) -> str:
+    return f"the {counted(count, 'report')} {' and '.join(_REPORTS[s] for s in stratum.split())}"
+
+
+def _labels(names: Names, labels: Sequence[str] | pd.Series) -> str:
+    return listing(map(names.label, dict.fromkeys(labels)))
 
 
 def limits(names: Names, scores: pd.DataFrame, strata: pd.DataFrame) -> str:
-    """Take the frames of `label_scores` and `strata`."""
-    if not (labels := _weighted_labels(names, scores)):
-        return ""
-    parts = [
-        f"For {labels}, test reports were drawn in strata by keyword, and the scores and "
-        "prevalence are weighted by each report's chance of being drawn. Such a sample says "
-        "little of the positives that the keywords miss: until some are drawn, sensitivity and F1 "
-        "read too high, so quote their intervals."
-    ]
-    for label, own in strata.groupby("label", sort=False):
-        if clauses := list(_unread(names, own)):
-            parts.append(f"For {names.label(str(label))}: {'; '.join(clauses)}.")
+    """Say why scores are weighted or missing. Take the frames of `label_scores` and `strata`."""
+    parts = []
+    if len(strata):
+        parts.append(
+            f"For {_labels(names, strata['label'])}, the share of reports that is labelled depends "
+            "on whether they name a keyword, so each tested report is weighted by the reports that "
+            "it stands for."
+        )
+    for row in scores.to_dict("records"):
+        clauses = [*_unread(names, strata[strata["label"] == row["label"]]), *_withheld(row)]
+        if clauses:
+            parts.append(f"For {names.label(row['label'])}: {'; '.join(clauses)}.")
     return " ".join(parts)
 
 
 def _unread(names: Names, strata: pd.DataFrame) -> Iterator[str]:
     for row in strata.to_dict("records"):
-        reports = f"{row['reports']:,} reports {_REPORTS[row['stratum']]}"
+        reports = reports_of(row["stratum"], row["reports"])
         if not row["tested"]:
-            yield f"no score covers the {reports}, of which none was tested"
+            yield f"none of {reports} was tested"
         elif row["stratum"] == "neither" and row["tested"] < row["reports"]:
             yield (
-                f"of the {reports}, the {row['tested']:,} that were tested held "
+                f"of {reports}, the {row['tested']:,} that were tested held "
                 f"{counted(row['positives'], 'positive')}, and as many as {row['at_most']:,} of "
                 f"the {row['reports']:,} may be positive "
                 f"({level(names.params.statistics.alpha)} limit)"
             )
 
 
-def methods(names: Names, scores: pd.DataFrame) -> str:
-    if not (labels := _weighted_labels(names, scores)):
+def _withheld(row: dict) -> Iterator[str]:
+    if pd.isna(row["f1_low"]):
+        unknown = (METRICS.get(s, s) for s in (*SCORES, "prevalence") if pd.isna(row[s]))
+        yield f"the labels cannot give {listing(unknown)}"
+    elif pd.isna(row["f1"]):
+        yield "that leaves sensitivity and F1 too open for a single figure, so each has a range"
+
+
+def labels_wanted(names: Names, wanted: pd.DataFrame) -> Iterator[str]:
+    """Say what would give the missing figures. Take the frame of `to_label`."""
+    for label, own in wanted.groupby("label", sort=False):
+        parts = (
+            f"{row.more:,} more of {reports_of(row.stratum, row.reports)}"
+            for row in own.itertuples()
+        )
+        yield (
+            f"For a figure for every score of {names.label(str(label))}, label about "
+            f"{listing(parts)}, chosen at random. The annotation desk draws them for you."
+        )
+
+
+def enrichment(names: Names, summary: dict) -> str:
+    """Say how `corpus.sample` was drawn, given the summary of the labelled reports."""
+    if not (others := summary["set_aside"].get("unsampled")):
         return ""
-    return (
-        f"For {labels}, the test reports were drawn at random within three strata: a keyword "
-        "affirmed, a keyword mentioned, and neither. Scores, thresholds and prevalence were "
-        "weighted by the inverse of each stratum's sampling fraction. The intervals of those "
-        "scores took the weighted counts for gamma variables, and allowed for one unseen report "
-        "of the greatest weight (after Fay and Feuer 1997), as did the bootstrap's."
-    )
+    size, rare = summary["labelled"], summary["kept_every_positive"]
+    text = f"a random sample of {size:,} of the {size + others:,} labelled reports was classified"
+    if rare:
+        text += (
+            f", enriched with every positive for {_labels(names, rare)}. Scores and thresholds "
+            "were weighted by the inverse of each report's chance of being sampled"
+        )
+    return f"{capital(text)}."
+
+
+def methods(names: Names, scores: pd.DataFrame, strata: pd.DataFrame) -> Iterator[str]:
+    if len(strata):
+        yield (
+            f"For {_labels(names, strata['label'])}, the tested reports were taken for a random "
+            "sample within each of three strata: a keyword affirmed, a keyword mentioned, and "
+            "neither. Scores, thresholds and prevalence were weighted by the inverse of each "
+            "stratum's labelled share."
+        )
+    if "weighted" in scores:
+        yield (
+            "The intervals of weighted scores took the counts for gamma variables, and allowed for "
+            "one unseen report of the greatest weight (after Fay and Feuer 1997)."
+        )

@@ -73,6 +73,6 @@ def _fit(
     recipe = replace(recipe, keywords=[recipe.keywords[j] for j in usable.tolist()])
     classifier = build_classifier(model, recipe)
     held = validation and Labelled(validation.texts, validation.labels[:, usable])
-    classifier.fit(Labelled(train.texts, train.labels[:, usable]), held)
+    classifier.fit(replace(train, labels=train.labels[:, usable]), held)
     scores[:, usable] = classifier.probabilities(texts)
     return scores, classifier

@@ -36,7 +36,8 @@ def recipe_of(work: Work) -> Recipe:
 
 
 def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
-    return Labelled(dataset["text"].iloc[rows].tolist(), label_matrix(dataset)[rows])
+    texts = dataset["text"].iloc[rows].tolist()
+    return Labelled(texts, label_matrix(dataset)[rows])
 
 
 def run_fold(work: Work) -> None:
