@@ -117,12 +117,12 @@ def test_the_command_gives_a_row_for_each_report_in_any_format(keywords, tmp_pat
 )
 def test_a_bad_file_is_refused_and_an_earlier_output_is_kept(keywords, tmp_path, content, message):
     (tmp_path / "r.csv").write_text(content)
-    (tmp_path / "out.csv").write_text("earlier")
+    (tmp_path / "out.csv").write_text(earlier := "id,a,a_probability,unread_tokens\n1,0,0.1,0\n")
     with pytest.raises(InputError, match=message):
         predict_file(keywords, tmp_path / "r.csv", tmp_path / "out.csv")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "r.csv": content,
-        "out.csv": "earlier",
+        "out.csv": earlier,
     }
 
 
@@ -149,4 +149,5 @@ def test_memory_does_not_grow_with_the_file(keywords, tmp_path):
         tracemalloc.stop()
         return most
 
+    peak(3000)  # the first use loads modules and tables
     assert peak(9000) < 1.2 * peak(3000)

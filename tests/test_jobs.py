@@ -161,7 +161,7 @@ def test_a_full_disk_is_named_and_the_next_run_recovers(tmp_path, scheduler, wri
     kind = replace(ADD, function="toy_jobs:fill")
     filling = Job(kind, "fill", {"writer": writer}, {}, {"folder": str(tmp_path)})
     (tmp_path / "full").touch()
-    with pytest.raises(JobFailed, match="fill: the disk is full"):
+    with pytest.raises(InputError, match=f"fill: cannot write .*{filling.key}: the disk is full"):
         scheduler.run([job(tmp_path, 1), filling])
     assert not list(scheduler.store.root.glob(".work/*/out"))
     (tmp_path / "full").unlink()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinembed import __version__
-from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full, refused_access
+from clinembed.errors import InputError, Unavailable, failed_write, is_disk_full, refused_access
 from clinembed.termination import Terminated, interrupted_by_sigterm
 
 if TYPE_CHECKING:
@@ -309,9 +309,11 @@ def main(argv: Sequence[str] | None = None, output: Path = Path()) -> int:
         with interrupted_by_sigterm():
             return args.command(args) or 0
     except (InputError, Unavailable, JobFailed, OSError) as error:
-        full = isinstance(error, OSError) and is_disk_full(error)
         cause = refused_access(error) or error
-        print(f"error: {DISK_FULL if full else cause}", file=sys.stderr)
+        if isinstance(error, OSError) and is_disk_full(error):
+            place = error.filename2 or error.filename or getattr(args, "output", "a file")
+            cause = failed_write(place, error)
+        print(f"error: {cause}", file=sys.stderr)
         return 2 if isinstance(cause, InputError | Unavailable) else 1
     except KeyboardInterrupt as interrupt:
         print("Interrupted. Finished jobs are kept; run again to go on.", file=sys.stderr)

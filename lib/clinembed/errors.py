@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 
 DISK_FULL = "the disk is full. Free some space and run again; finished jobs are kept."
+_CLOSED = (errno.EACCES, errno.EPERM, errno.EROFS)
+_IN_THE_WAY = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR)
 
 
 class InputError(ValueError):
@@ -18,18 +20,35 @@ class Unavailable(RuntimeError):
 
 def is_disk_full(error: object) -> bool:
     """Each library wraps this failure in a class of its own, but keeps the system's words."""
-    signs = r"no space left|not enough space|quota exceeded|disk is full|requested and \d+ written"
+    signs = (
+        r"no space left|not enough space|quota exceeded|disk is full|file too large"
+        r"|requested and \d+ written"
+    )
     return bool(re.search(signs, str(error), re.IGNORECASE))
 
 
+def failed_write(path: object, error: BaseException) -> InputError:
+    """Return the error that names a file which could not be written, the cause and the remedy."""
+    if is_disk_full(error):
+        return InputError(f"cannot write {path}: {DISK_FULL}")
+    cause = getattr(error, "strerror", None) or error
+    return InputError(f"cannot write {path}: {cause}. {_remedy(error)}")
+
+
 def refused_access(error: BaseException) -> InputError | None:
-    """Explain a file or folder that is closed or read-only, if that is the failure."""
-    if not isinstance(error, OSError) or error.errno not in (errno.EACCES, errno.EROFS):
+    """Explain a path that is closed, read-only or in the way, if that is the failure."""
+    if not isinstance(error, OSError) or error.errno not in (*_CLOSED, *_IN_THE_WAY):
         return None
-    return InputError(
-        f"cannot use {error.filename or 'a file'}: {error.strerror}. Change its permissions, or "
-        "give another place."
-    )
+    path = error.filename2 or error.filename or "a file"
+    return InputError(f"cannot use {path}: {error.strerror}. {_remedy(error)}")
+
+
+def _remedy(error: BaseException) -> str:
+    if getattr(error, "errno", None) in _CLOSED:
+        return "Close it if it is open, change its permissions, or give another place."
+    if getattr(error, "errno", None) in _IN_THE_WAY:
+        return "Move the file or folder that is in the way, or give another place."
+    return "Give another place."
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

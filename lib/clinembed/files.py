@@ -1,14 +1,15 @@
 """Checksums, reads that notice a change, and writes that are never seen half done."""
 
+import errno
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from clinembed.errors import InputError
+from clinembed.errors import InputError, failed_write, is_disk_full
 
 _digests: dict[tuple[str, object], str] = {}
 
@@ -105,8 +106,9 @@ def files_under(folder: Path) -> list[str]:
 def make_private(folder: Path) -> None:
     """Make a folder that may hold report text: closed to other users, and ignored by git."""
     if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        with writing(folder):
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
         write_atomically(folder / ".gitignore", "*\n", private=True)
 
 
@@ -116,16 +118,40 @@ def close_to_others(paths: Iterable[Path]) -> None:
             path.chmod(0o700 if path.is_dir() else 0o600)
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a write that fails in this block into an `InputError` that names `path`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) or is_disk_full(error):
+            raise failed_write(path, error) from error
+        raise
+
+
+@contextmanager
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yield a hidden file to write, which takes the place of `path` if the block succeeds."""
+    partial = path.parent / f".{path.stem}.{os.getpid()}{path.suffix}"
+    with writing(path):
+        if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
+            cause = errno.EISDIR if path.is_dir() else errno.EACCES  # a rename ignores its mode
+            raise OSError(cause, os.strerror(cause))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.touch(0o600 if private else 0o666)
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
 def write_atomically(path: Path, content: str | bytes, private: bool = False) -> None:
     """Replace a file in one step, so that a reader sees the old content or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.touch(0o600 if private else 0o666)
+    with replacing(path, private) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, value: Any) -> None:

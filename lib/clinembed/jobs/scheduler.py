@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from clinembed.errors import DISK_FULL, InputError, Unavailable, is_disk_full, refused_access
+from clinembed.errors import InputError, Unavailable, failed_write, is_disk_full, refused_access
 from clinembed.jobs.ahead import UrgentFirst
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
@@ -73,7 +73,7 @@ class Scheduler:
                 if isinstance(error, Unavailable):
                     not_run[job.key] = str(error)
                 elif error and not failure:
-                    failure = _explain(job, error)
+                    failure = _explain(job, error, self.store.path(job))
             partial = sum(read_fraction(self.store.progress_file(j)) for j in running.values())
             ended = total - len(unfinished)
             if begun := begun or bool(running) or ended > len(not_run):
@@ -120,12 +120,12 @@ class Scheduler:
             self._pool = None
 
 
-def _explain(job: Job, error: BaseException) -> Exception:
+def _explain(job: Job, error: BaseException, folder: Path) -> Exception:
     explained: Exception
     if isinstance(bad_input := refused_access(error) or error, InputError):
         explained = InputError(f"{job.title}: {bad_input}")
     elif is_disk_full(error):
-        explained = JobFailed(f"{job.title}: {DISK_FULL}")
+        explained = InputError(f"{job.title}: {failed_write(folder, error)}")
     elif isinstance(error, CancelledError):
         explained = JobFailed(f"{job.title}: the cluster went away. Finished jobs are kept.")
     elif isinstance(error, BrokenProcessPool) or type(error).__name__ == "KilledWorker":

@@ -1,14 +1,14 @@
 """Writing a model's folder, with its card."""
 
-import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from filelock import FileLock
+
 from clinembed.errors import InputError, Unavailable, nearest
-from clinembed.files import close_to_others, read_json
+from clinembed.files import digest
 from clinembed.jobs.job import Job
 from clinembed.presentation.model_card import choices_card, model_card, tagger_card
 from clinembed.results.classification import Result
@@ -17,11 +17,12 @@ from clinembed.statistics.comparison import Comparison
 from clinembed.study import kinds
 from clinembed.study.clinical import ALL
 from clinembed.study.identity import study_identity
-from clinembed.study.outdated_models import mark_current, mark_outdated
+from clinembed.study.model_writing import check_target, write_model
+from clinembed.study.outdated_models import mark_outdated
 from clinembed.study.plan import Run
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
-from clinembed.tasks.model_folder import CARD, HEADER, load_header
+from clinembed.tasks.model_folder import CARD, HEADER, IDENTITY, load_header
 from clinembed.tasks.reading import study_reading
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
@@ -88,9 +89,9 @@ def _write(
     """An earlier model's own files are replaced, and anything put beside them stays."""
     if target is None and (folders := folders_of_run(study.params.name)):
         target = folders.model(name)
-    earlier = bool(target and (target / HEADER).is_file())
-    if target and not earlier and target.exists() and (target.is_file() or any(target.iterdir())):
-        raise InputError(f"{target} exists and is not an exported model; give a new folder")
+    if target:
+        check_target(target)
+    study.jobs.store.create()
     if not_run := study.jobs.run([job], job.title):
         raise Unavailable(not_run[job.key])
     source = study.jobs.store.path(job)
@@ -99,18 +100,10 @@ def _write(
         study.jobs.listener.note("The exported model did not converge. Do not rely on it.")
     if target is None:
         return source
-    target.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # none, or a damaged one
-        for old in read_json(target / HEADER)["files"]:
-            if (target / old).resolve().is_relative_to(target.resolve()):
-                (target / old).unlink(missing_ok=True)
-    # The header goes first: a copy that is cut short then fails its checksums, and can be redone.
-    for file in (HEADER, *header["files"]):
-        (target / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / file, target / file)
-    (target / CARD).write_text(card(header), encoding="utf-8")
-    close_to_others(target / file for file in (HEADER, CARD, *header["files"]))
-    mark_current(target, study_identity(study))
+    files: dict[str, Path | str] = {file: source / file for file in (HEADER, *header["files"])}
+    files |= {CARD: card(header), IDENTITY: study_identity(study)}
+    with FileLock(study.jobs.store.root / ".work" / f"{digest(str(target.resolve()))}.lock"):
+        write_model(target, files)
     return target
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinembed.corpus.identifiers.model_files import is_hub_name
-from clinembed.errors import InputError, Unavailable
-from clinembed.files import files_under
+from clinembed.errors import Unavailable
+from clinembed.files import files_under, writing
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.params.schema import Params
 from clinembed.sources.catalog import SOURCES, sources_named
@@ -81,17 +81,17 @@ def by_hand(params: Params, jobs: Iterable[Job]) -> list[str]:
 def gather(params: Params, jobs: list[Job], folder: Path, context: Context) -> list[str]:
     """Copy every input into the folder, and return why any could not be had."""
     jobs, failures = with_needs(jobs), []
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     for found in public_inputs(jobs):
         target = folder / found.place
         try:
             if target.exists():  # getting it from there checks it
                 found.get(replace(context, data_dir=folder, offline=True))
             else:
-                _copy(found.get(context), target)
+                source = found.get(context)
+                with writing(target):
+                    _copy(source, target)
             print(f"Ready: {found.place}", flush=True)
         except Unavailable as error:
             failures.append(str(error))

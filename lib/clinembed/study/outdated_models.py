@@ -3,28 +3,23 @@
 from contextlib import suppress
 from pathlib import Path
 
+from clinembed.errors import InputError
 from clinembed.files import write_atomically
-from clinembed.tasks.model_folder import CARD, HEADER, OUTDATED, OUTDATED_NOTICE
+from clinembed.tasks.model_folder import CARD, HEADER, IDENTITY, OUTDATED, OUTDATED_NOTICE
 
-_IDENTITY = ".study"
 _BANNER = f"**{OUTDATED_NOTICE}**\n\n".encode()
-
-
-def mark_current(model: Path, identity: str) -> None:
-    write_atomically(model / _IDENTITY, identity, private=True)
-    (model / OUTDATED).unlink(missing_ok=True)
 
 
 def mark_outdated(models: Path, identity: str) -> list[Path]:
     """Mark and return the models exported under another identity, and clear the others' marks."""
     outdated = []
     for model in sorted(header.parent for header in models.glob(f"*/{HEADER}")):
-        record = model / _IDENTITY
+        record = model / IDENTITY
         is_outdated = not record.is_file() or record.read_bytes() != identity.encode()
         if is_outdated:
             outdated.append(model)
         if is_outdated != (model / OUTDATED).exists():
-            with suppress(PermissionError):  # its owner has made it read-only, to keep it as it is
+            with suppress(InputError, PermissionError):  # its owner has made it read-only
                 _mark(model, is_outdated)
     return outdated
 

@@ -16,11 +16,12 @@ from clinembed.corpus.identifiers.suspects import ADDRESS, NAME, NUMBER, UNKNOWN
 from clinembed.corpus.importing import raw_texts, text_blocks
 from clinembed.corpus.preparation import map_blocks
 from clinembed.errors import InputError
-from clinembed.files import make_private
-from clinembed.sources.csv_output import write_rows
+from clinembed.files import make_private, writing
+from clinembed.sources.csv_output import check_replaceable, with_columns, write_rows
 from clinembed.study.study import Study
 
 _COLUMNS = ("string", "times", "reports", "example")
+_FIRST_COLUMNS = {"replaced.csv": "token", "likely_misses.csv": "reason"}
 _REASONS = (ELSEWHERE, ADDRESS, NAME, NUMBER, UNKNOWN)
 _IN_FRONT = ("PERSON", "LOCATION")  # where words are replaced wrongly
 
@@ -36,7 +37,10 @@ def write_review(study: Study, output: Path, top: int, every: int) -> str:
         raise InputError("de-identification is off; set corpus.deidentify.enabled to true")
     folder = output / "review" / study.params.name
     make_private(folder.parent)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    with writing(folder):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    for name, heading in _FIRST_COLUMNS.items():
+        check_replaceable(folder / name, with_columns([heading, *_COLUMNS]))
 
     replaced, left, reports = Tally(), Tally(), 0
     blocks = (
@@ -49,12 +53,12 @@ def write_review(study: Study, output: Path, top: int, every: int) -> str:
         reports += size
 
     lines = [f"Reports read: {reports:,}{f' (one in {every})' if every > 1 else ''}."]
-    for name, heading, rows, order in (
-        ("replaced.csv", "token", replaced.rows(), _IN_FRONT),
-        ("likely_misses.csv", "reason", likely_misses(replaced, left), _REASONS),
+    for name, rows, order in (
+        ("replaced.csv", replaced.rows(), _IN_FRONT),
+        ("likely_misses.csv", likely_misses(replaced, left), _REASONS),
     ):
         shown = list(_first_of_each_kind(rows, order, top))
-        write_rows(folder / name, [(heading, *_COLUMNS), *shown])
+        write_rows(folder / name, [(_FIRST_COLUMNS[name], *_COLUMNS), *shown])
         cut = f" of {len(rows):,} (--top lists more)" if len(shown) < len(rows) else ""
         count = "1 row" if len(shown) == 1 else f"{len(shown):,} rows"
         lines.append(f"Wrote {folder / name}, with {count}{cut}.")

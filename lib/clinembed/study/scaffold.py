@@ -1,8 +1,10 @@
 """`clinembed init`: a folder with editable notebooks and a commented params file."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from clinembed.errors import InputError
+from clinembed.files import replacing
 from clinembed.params.loading import template_dir
 
 PARAMS_FILE = "study.yaml"
@@ -29,9 +31,6 @@ def init_study(folder: Path) -> None:
         )
     if not (folder / ".gitignore").exists():
         files[".gitignore"] = _IGNORED
-    try:
-        (folder / "notebooks").mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:  # a half-made study would stand in the way of another try
         for name, content in files.items():
-            (folder / name).write_text(content, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+            stack.enter_context(replacing(folder / name)).write_text(content, encoding="utf-8")

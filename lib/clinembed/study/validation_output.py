@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +14,24 @@ from matplotlib.figure import Figure
 
 from clinembed import __version__
 from clinembed.errors import InputError
-from clinembed.files import write_atomically
+from clinembed.files import replacing, writing
 from clinembed.presentation import words
 from clinembed.presentation.style import BLUE, GREY, use_style
 from clinembed.presentation.tables import cell_text, to_html
-from clinembed.sources.csv_output import write_rows
+from clinembed.sources.csv_output import check_replaceable, dump_rows, not_replaced, with_columns
 from clinembed.statistics import validation as tables
 from clinembed.statistics.diagnostics import SCORES, SMALLEST
 from clinembed.study.validation import Validation
 
 PAGE = "validation.html"
+_FOOTER = b"<footer>clinembed "
 _HEADINGS = {"ppv": "PPV", "npv": "NPV", "brier": "Brier score", "by": "Column"}
 _COUNTS = ("true_positives", "false_negatives", "false_positives", "true_negatives")
+_SUBGROUP_COLUMNS = [
+    *("label", "by", "subgroup", "reports", "positives"),
+    *(score + limit for score in SCORES for limit in ("", "_low", "_high")),
+    "suppressed",
+]
 
 
 class _Section(NamedTuple):
@@ -114,13 +121,30 @@ def _sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_
     return sections
 
 
+def _write(folder: Path, page: str, frames: dict[str, pd.DataFrame], source: Path) -> None:
+    """Replace an earlier validation's files, once all the new ones are written."""
+    with writing(target := folder / PAGE):
+        if target.exists() and not (target.is_file() and _FOOTER in target.read_bytes()):
+            raise not_replaced(target)
+    headers = {"subgroups": _SUBGROUP_COLUMNS} | {n: list(f) for n, f in frames.items()}
+    for name, columns in headers.items():
+        if (target := folder / f"{name}.csv").resolve() == source.resolve():
+            raise InputError(f"--output: {source} would be overwritten; give another folder")
+        check_replaceable(target, with_columns(columns))
+    with ExitStack() as stack:
+        stack.enter_context(replacing(folder / PAGE)).write_bytes(page.encode())
+        for name, frame in frames.items():
+            partial = stack.enter_context(replacing(folder / f"{name}.csv", private=True))
+            dump_rows(partial, [list(frame), *frame.itertuples(index=False)])
+    if "subgroups" not in frames:  # an earlier run's would pass for ours
+        with writing(target := folder / "subgroups.csv"):
+            target.unlink(missing_ok=True)
+
+
 def publish(validation: Validation, folder: Path) -> str:
     """Write the tables and the page, and return the same as text."""
     frames = _frames(validation)
     sections = _sections(validation, frames)
-    names = [f"{name}.csv" for name in dict.fromkeys([*frames, "subgroups"])]
-    if validation.file.resolve() in [(folder / name).resolve() for name in names]:
-        raise InputError(f"--output: {validation.file} would be overwritten; give another folder")
     model, file = validation.model.resolve().name, validation.file.name
     opening = (
         f"The model “{model}” on {file}, which holds {words.counted(validation.reports, 'report')}."
@@ -128,13 +152,7 @@ def publish(validation: Validation, folder: Path) -> str:
     pages = Environment(loader=PackageLoader("clinembed.report"), autoescape=True)
     content: dict[str, Any] = {"opening": opening, "notes": validation.notes, "sections": sections}
     page = pages.get_template(PAGE).render(content, to_html=to_html, version=__version__)
-    try:
-        write_atomically(folder / PAGE, page)
-        (folder / "subgroups.csv").unlink(missing_ok=True)  # an earlier run's would pass for ours
-    except OSError as error:
-        raise InputError(f"--output: cannot write into {folder}: {error.strerror}") from error
-    for name, frame in frames.items():
-        write_rows(folder / f"{name}.csv", [list(frame), *frame.itertuples(index=False)])
+    _write(folder, page, frames, validation.file)
 
     paragraphs = ["\n".join([opening, *validation.notes])]
     for section in sections:

@@ -11,6 +11,8 @@ from clinembed.files import digest, files_under, read_json, sha256, write_json
 
 FORMAT = 2  # in format 1, which 0.1.0 wrote, the header has no checksum of its own
 HEADER, CARD, OUTDATED = "model.json", "README.md", "OUTDATED.txt"
+IDENTITY = ".study"  # a checksum of the study's settings and data at the export
+EARLIER = ".earlier"  # the model that an unfinished export was to replace
 OUTDATED_NOTICE = (
     "This model is outdated: its study's settings, reports or labels changed after it was "
     "exported, so the study's report no longer describes it. Run the study or export it again."
@@ -40,10 +42,15 @@ def _is_whole(header: dict[str, Any]) -> bool:
     return keys is not None and {*keys, "settings"} <= set(header)
 
 
+def files_of(folder: Path) -> Path:
+    """Return the folder that holds the model's files: this one, unless an export was killed."""
+    return folder / EARLIER if (folder / EARLIER).is_dir() else folder
+
+
 def load_header(folder: Path) -> dict[str, Any]:
     """Read `model.json`, and check it and the files that it lists."""
     try:
-        header = read_json(folder / HEADER)
+        header = read_json(files_of(folder) / HEADER)
         is_newer, files = header["format"] > FORMAT, dict(header["files"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
@@ -57,6 +64,7 @@ def load_header(folder: Path) -> dict[str, Any]:
             f"{folder / HEADER} is damaged or has been edited; copy or export the model again. "
             "A threshold is changed in the study's params."
         )
+    folder = files_of(folder)
     for name, checksum in files.items():
         if not (folder / name).is_file() or sha256(folder / name) != checksum:
             raise InputError(
@@ -67,7 +75,7 @@ def load_header(folder: Path) -> dict[str, Any]:
 
 def notices(folder: Path) -> list[str]:
     """What anyone who uses the model must be told."""
-    return [OUTDATED_NOTICE] if (folder / OUTDATED).exists() else []
+    return [OUTDATED_NOTICE] if (files_of(folder) / OUTDATED).exists() else []
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

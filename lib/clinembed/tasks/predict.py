@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from clinembed.errors import InputError
-from clinembed.files import Unchanged
-from clinembed.sources.csv_output import write_rows
+from clinembed.files import Unchanged, stamp
+from clinembed.sources.csv_output import check_replaceable, write_rows
 from clinembed.tasks.classification.exported import ExportedClassifier
+from clinembed.tasks.earlier_output import is_prediction
 from clinembed.tasks.model_folder import HEADER, load_header, notices
 from clinembed.tasks.predictor import Predictor, open_model
 from clinembed.tasks.reading import Document, Options, open_reports
@@ -95,12 +96,14 @@ def predict_file(
 ) -> str:
     """Write a row for each report or mention, and return a summary.
 
-    The output appears whole or not at all.
+    The output appears whole or not at all, and replaces only an earlier output.
     """
     if target.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--output: end the name of {target} in .csv or .tsv")
     if target.resolve() == source.resolve():
         raise InputError(f"--output: {target} is the input file; give another name")
+    check_replaceable(target, is_prediction)
+    earlier = stamp(target)
     texts = [text_column] if isinstance(text_column, str) else text_column or []
     # Each worker loads the model for itself, and an export replaces the header first.
     inputs = Unchanged([source, model_folder / HEADER])
@@ -108,6 +111,8 @@ def predict_file(
     def rows() -> Iterator[Sequence[object]]:
         with inputs:  # which is checked before the output takes the place of an earlier one
             yield from tally.rows((report.id, table.document(report)) for report in table.reports())
+        if stamp(target) != earlier:
+            check_replaceable(target, is_prediction)
 
     with inputs:
         predictor = Predictor(model_folder, workers, evidence)

@@ -19,7 +19,7 @@ from clinembed.errors import InputError
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.jobs.workers import accelerators, count_workers, start_pool
 from clinembed.tasks.classification.exported import ExportedClassifier
-from clinembed.tasks.model_folder import load_header
+from clinembed.tasks.model_folder import files_of, load_header
 from clinembed.tasks.reading import Document, reading_of
 
 Block = tuple[list[str], list[Document]]  # ids, and their reports
@@ -32,10 +32,10 @@ _AHEAD = 16  # finished blocks that may wait for an earlier one, while its worke
 
 def open_model(folder: Path, header: dict[str, Any], device: str = "auto") -> Any:
     if header["kind"] != "tagger":
-        return ExportedClassifier(folder, header, device)
+        return ExportedClassifier(files_of(folder), header, device)
     from clinembed.tasks.concepts.export import ExportedTagger  # slow to import
 
-    return ExportedTagger(folder, header, device)
+    return ExportedTagger(files_of(folder), header, device)
 
 
 def _blocks(reports: Iterable[tuple[str, Document]]) -> Iterator[Block]:

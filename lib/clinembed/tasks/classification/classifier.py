@@ -16,10 +16,11 @@ Probabilities = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Labelled:
-    """Prepared texts, and a 0/1 column for each label."""
+    """Prepared texts, a 0/1 column for each label, and each text's patient where that is known."""
 
     texts: list[str]
     labels: NDArray[np.int8]
+    groups: NDArray[np.int64] | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from clinembed.jobs.job import Work
 from clinembed.jobs.store import RECORD
 from clinembed.sources.concepts.documents import Mention
 from clinembed.tasks.concepts.jobs import WEIGHTS, build_tagger
+from clinembed.tasks.earlier_output import MENTION_COLUMNS
 from clinembed.tasks.model_folder import checked_texts, write_header
 
 
@@ -52,5 +53,5 @@ class ExportedTagger:
                 )
                 for m in mentions
             ] or [(place, *[None] * 5)]
-        columns = ["place", "label", "start", "end", "spans", "mention"]
+        columns = ["place", *MENTION_COLUMNS]
         return pd.DataFrame(rows, columns=columns, dtype=object).set_index("place")

@@ -11,6 +11,7 @@ from typing import Literal
 import pandas as pd
 
 from clinembed.errors import InputError
+from clinembed.sources.csv_output import check_replaceable, with_columns
 from clinembed.sources.prompts import ANSWER_SEPARATOR
 from clinembed.sources.tables import read_table, write_sheet
 from clinembed.tasks.intrinsic.survey.dictionary import read_dictionary
@@ -91,8 +92,11 @@ def write_benchmark(survey: Survey, folder: str | Path) -> list[Path]:
 
     A question that nobody answered has no score, so it is left out with a warning.
     """
-    written = []
-    for name, table in (("pairs", survey.pairs), ("prompts", survey.prompts)):
+    written, tables = [], {"pairs": survey.pairs, "prompts": survey.prompts}
+    for name, table in tables.items():
+        if table["n"].any():
+            check_replaceable(Path(folder) / f"{name}.csv", with_columns(table.columns))
+    for name, table in tables.items():
         path, answered = Path(folder) / f"{name}.csv", table[table["n"] > 0]
         if lost := len(table) - len(answered):
             message = f"{path}: left out {lost} of {len(table)} {name}, which nobody answered."

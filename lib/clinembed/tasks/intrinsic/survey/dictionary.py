@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 import pandas as pd
 
 from clinembed.errors import InputError
+from clinembed.sources.csv_output import check_replaceable, with_columns
 from clinembed.sources.decoding import tidy
 from clinembed.sources.prompts import MASK, normalise_prompt
 from clinembed.sources.tables import Row, Table, name_key, read_table, write_sheet
@@ -82,6 +83,7 @@ def write_dictionary(
     if not questions:
         raise InputError(f"{path}: the survey has no questions. Give it pairs or prompts.")
     rows = [_row(Field("record_id", "Record ID")), *_participant_rows(), *questions]
+    check_replaceable(Path(path), with_columns(COLUMNS.values()))
     write_sheet(pd.DataFrame(rows, columns=list(COLUMNS)).rename(columns=COLUMNS), path)
 
 
