@@ -24,8 +24,9 @@ RANKING = (
 )
 # Timings of one model differ by up to half between runs, so a smaller ratio than this is no reason.
 _TIMING_NOISE = 2.0
-# Two models are told apart below this p. It is lenient, since it only has to outweigh simplicity.
-TOLD_APART = 0.2
+# Two models are told apart below this p, which is a gap of about one standard error (Breiman et al.
+# 1984). It is lenient, since it has only simplicity to outweigh.
+TOLD_APART = 0.32
 
 
 def cost(result: Result) -> float:
