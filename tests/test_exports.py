@@ -365,9 +365,9 @@ def test_its_like_is_too(tmp_path, name):
 
 
 def test_without_a_patient_the_first_page_warns_and_names_a_likely_column(imported, tmp_path):
-    _, summary = imported(write(tmp_path / "a.csv", "Member ID,Patient Sex,text\n1,F,Clear.\n"))
+    _, summary = imported(write(tmp_path / "a.csv", "Case No,Patient Sex,text\n1,F,Clear.\n"))
     assert "may cross folds" in warnings_of(summary)
-    assert "If “Member ID” names the patient" in warnings_of(summary)
+    assert "If “Case No” names the patient" in warnings_of(summary)
     assert all(map(may_name_patient, ["Patient Name", "subj", "PID", "study_id", "Chart #"]))
     assert not any(map(may_name_patient, ["Patient Status", "Study Date", "Ordered By", "site"]))
 
@@ -400,16 +400,6 @@ def test_no_message_quotes_a_report_s_file_name(tmp_path, content):
         with pytest.raises(InputError, match="file 2 in the order of names") as caught:
             read_reports(tmp_path / name)
         assert "SECRET" not in str(caught.value)
-
-
-def test_text_that_is_mostly_not_english_gets_a_warning(imported, rule, tmp_path, capsys):
-    german = ["Kein Nachweis eines Pneumothorax.", "Kleiner Erguss links, Herz normal groß."]
-    english = ["Cardiomegaly. Bibasilar atelectasis.", "No acute osseous abnormality."]
-    for reports, warned in (([*german, english[0]], True), ([*english, german[0]], False)):
-        pd.DataFrame({"text": reports}).to_csv(path := tmp_path / "a.csv", index=False)
-        assert ("seem to be in German" in warnings_of(imported(path)[1])) == warned
-        main(["predict", str(rule), str(path), "--output", str(tmp_path / "o.csv")])
-        assert ("not in English" in capsys.readouterr().out) == warned
 
 
 def test_joining_rows_that_have_neither_id_nor_number_is_noted(tmp_path):

@@ -1,11 +1,11 @@
 """Which rows become reports of the study (thesis 3.1.1), and why each other one is set aside."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from functools import partial
 from typing import TypeVar
 
-from clinembed.errors import InputError
 from clinembed.params.corpus import Filters
 from clinembed.patterns import with_wildcards
 from clinembed.sources.report_table import ReportTable
@@ -13,6 +13,7 @@ from clinembed.sources.tables import Row
 from clinembed.sources.values import DateReader, Unreadable, read_age, read_flag, years_between
 
 Value = TypeVar("Value")
+ROLES = ("description", "date", "age", "birth_date", "error")
 _ERROR_REMEDY = "Correct it, or set corpus.filters.errors to keep."
 
 
@@ -22,19 +23,33 @@ def _matcher(patterns: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(escaped) or "(?!)", re.IGNORECASE)
 
 
-class RowFilter:
-    """`steps` are the reasons that it can give, in the order in which it looks."""
+def _column(table: ReportTable, at: int | None) -> Iterator[str]:
+    return (row.cell(at) for row in table)
 
-    def __init__(self, table: ReportTable, filters: Filters, date_order: str | None) -> None:
-        self.table, self.filters = table, filters
+
+class RowFilter:
+    """`steps` are the reasons that it can give, in the order in which it looks.
+
+    A filter whose column the table lacks is not applied, and `lacking` has that column's role.
+    """
+
+    def __init__(
+        self,
+        table: ReportTable,
+        filters: Filters,
+        date_order: str | None,
+        usual_order: str | None = None,
+    ) -> None:
+        self.table, self.filters, self._at = table, filters, dict(table.at)
         self._wanted, self._unwanted = map(_matcher, (filters.description, filters.not_description))
         self._dates = {
-            role: DateReader(date_order, lambda at=at: (row.cell(at) for row in table))  # type: ignore[misc]
+            role: DateReader(date_order, partial(_column, table, at), usual_order)
             for role, at in table.at.items()
             if role in ("date", "birth_date")
         }
         self.steps: list[str] = []
         self.roles: list[str] = []
+        self.lacking: list[str] = []
         if filters.errors == "drop" and table.at["error"] is not None:
             self._use(["error"], "error")
         if filters.description or filters.not_description:
@@ -46,20 +61,22 @@ class RowFilter:
             self._use(["date"], "no_date", "date")
 
     def _use(self, roles: list[str], *steps: str) -> None:
-        for role in roles:
-            if self.table.at[role] is None:
-                raise InputError(
-                    f"{self.table.where}: corpus.filters needs the {role} of each report. "
-                    f"Name its column with corpus.columns.{role}."
-                )
-        self.roles += roles
-        self.steps += steps
+        if lacking := [role for role in roles if self._at[role] is None]:
+            self.lacking += lacking
+        else:
+            self.roles += roles
+            self.steps += steps
+
+    @property
+    def date_order(self) -> str | None:
+        """Whether the day or the month came first, if the dates that were read showed it."""
+        return next(filter(None, (reader.order for reader in self._dates.values())), None)
 
     def _read(self, row: Row, role: str, read: Callable[[str], Value]) -> Value:
         try:
-            return read(row.cell(self.table.at[role]))
+            return read(row.cell(self._at[role]))
         except Unreadable as error:
-            raise self.table.error(row, str(error), self.table.at[role]) from None
+            raise self.table.error(row, str(error), self._at[role]) from None
 
     def _date(self, row: Row, role: str = "date") -> date | None:
         return self._read(row, role, self._dates[role].read)
@@ -76,7 +93,7 @@ class RowFilter:
         if "error" in steps and self._read(row, "error", lambda c: read_flag(c, {}, _ERROR_REMEDY)):
             return "error"
         if "description" in steps:
-            title = " ".join(row.cell(self.table.at["description"]).split())
+            title = " ".join(row.cell(self._at["description"]).split())
             wanted = not filters.description or self._wanted.fullmatch(title)
             if not wanted or self._unwanted.fullmatch(title):
                 return "description"

@@ -20,7 +20,7 @@ from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
-from clinembed.sources.language import LanguageCheck
+from clinembed.sources.column_names import is_nobody
 from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import QUERY, ReportTable
@@ -34,12 +34,14 @@ from clinembed.sources.reports import (
     unjoined_parts,
     written_digest,
 )
+from clinembed.sources.screening import LANGUAGE, STUB, UNREAD, Screen
 from clinembed.sources.sql import query_rows
 from clinembed.sources.values import is_blank, year_of
 
 LABEL_PREFIX = "label:"
 SUBGROUP_PREFIX, YEAR = "subgroup:", "year"
 SET_ASIDE = "set_aside.txt"  # checksums of ids, by which a label on a filtered row is known
+_NOTHING_LEFT = "Check the source, corpus.columns and corpus.filters."
 _REPEATED_IDS = "corpus.repeated_ids"
 _BLOCK_REPORTS, _BLOCK_CHARACTERS = 2000, 500_000
 _PLAIN_FILES = (".csv", ".tsv", ".txt", ".jsonl")  # whose size shows how far the import has come
@@ -50,19 +52,33 @@ def open_table(
 ) -> ReportTable:
     columns, setting = corpus.columns.model_dump(), "corpus.columns.{}".format
     if sql := corpus.sql:
-        return ReportTable(
-            QUERY, lambda _: query_rows(sql.query, sql.url_variable), columns, setting
+        table = ReportTable(
+            QUERY, lambda _: query_rows(sql.query, sql.url_variable), columns, setting, further
         )
-    rows = partial(file_rows, Path(str(corpus.path)), sheet=corpus.sheet, note=note)
-    return ReportTable(str(corpus.path), rows, columns, setting, further)
+    else:
+        rows = partial(file_rows, Path(str(corpus.path)), sheet=corpus.sheet, note=note)
+        table = ReportTable(str(corpus.path), rows, columns, setting, further)
+    if corpus.columns.patient is None:
+        table.infer_patient()
+    return table
+
+
+def _row_filter(table: ReportTable, corpus: Corpus) -> RowFilter:
+    row_filter = RowFilter(table, corpus.filters, corpus.date_order)
+    for role in row_filter.lacking:
+        raise InputError(
+            f"{table.where}: corpus.filters needs the {role} of each report. "
+            f"Name its column with corpus.columns.{role}."
+        )
+    return row_filter
 
 
 def raw_texts(corpus: Corpus) -> Iterator[str]:
     """Yield the texts as the import would prepare them: decoded, joined and filtered."""
     table = open_table(corpus, [], note=lambda _: None)
     reports = distinct_reports(table, corpus.repeated_ids, _REPEATED_IDS, Counter())
-    row_filter = RowFilter(table, corpus.filters, corpus.date_order)
-    return map(_whole_text, _kept(reports, table, row_filter, corpus, lambda *_: None))
+    row_filter, screen = _row_filter(table, corpus), Screen(corpus.language)
+    return map(_whole_text, _kept(reports, table, row_filter, screen, corpus, lambda *_: None))
 
 
 def text_blocks(texts: Iterator[str]) -> Iterator[list[str]]:
@@ -89,7 +105,7 @@ def import_corpus(work: Work) -> None:
     kept_columns |= {
         SUBGROUP_PREFIX + n: table.require(n, "corpus.subgroups") for n in corpus.subgroups
     }
-    row_filter, set_aside = RowFilter(table, corpus.filters, corpus.date_order), Counter[str]()
+    row_filter, set_aside = _row_filter(table, corpus), Counter[str]()
     reports = distinct_reports(
         table, corpus.repeated_ids, _REPEATED_IDS, set_aside, list(labels.values())
     )
@@ -97,7 +113,7 @@ def import_corpus(work: Work) -> None:
     schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
 
     deidentification = with_model_folder(corpus.deidentification, work.context)
-    kept, replaced, language = 0, Counter[str](), LanguageCheck()
+    kept, replaced, screen = 0, Counter[str](), Screen(corpus.language)
     with (
         pq.ParquetWriter(work.out / DOCUMENTS, schema) as writer,
         (work.out / SET_ASIDE).open("w") as log,
@@ -107,8 +123,8 @@ def import_corpus(work: Work) -> None:
             set_aside[step] += 1
             log.write(text_digest(report) + "\n")
 
-        reports = _kept(reports, table, row_filter, corpus, put_aside)
-        blocks = _blocks(reports, table, kept_columns, language)
+        reports = _kept(reports, table, row_filter, screen, corpus, put_aside)
+        blocks = _blocks(reports, table, kept_columns)
         for (texts, counts), rows in prepare_blocks(
             blocks, deidentification, work.context.processes
         ):
@@ -121,14 +137,13 @@ def import_corpus(work: Work) -> None:
             replaced += counts
 
     repeats = [step for step in (TOTALS, REPEATED, SUPERSEDED, REPLACED, JOINED) if set_aside[step]]
-    steps = {step: set_aside[step] for step in (*repeats, *row_filter.steps, "empty")}
+    screened = [step for step in (UNREAD, STUB, LANGUAGE) if set_aside[step]]
+    steps = {step: set_aside[step] for step in (*repeats, *row_filter.steps, *screened, "empty")}
     if not kept:
         causes = ", ".join(f"{step}: {count:,}" for step, count in steps.items() if count)
         raise InputError(
             f"{table.where}: no report is left ({causes or 'it has no rows'}). "
-            + " ".join(
-                [*dict.fromkeys(notes), "Check the source, corpus.columns and corpus.filters."]
-            )
+            + " ".join(filter(None, [*dict.fromkeys(notes), screen.warning(), _NOTHING_LEFT]))
         )
     roles = {role: table.at[role] for role in ("id", "patient", *row_filter.roles)}
     if corpus.repeated_ids == "join" and table.at["line"] is not None:
@@ -142,7 +157,9 @@ def import_corpus(work: Work) -> None:
         | {role: None if at is None else table.names[at] for role, at in roles.items()},
         "replaced": dict(replaced.most_common()),
         "likely_patients": table.likely_patients() if table.at["patient"] is None else [],
-        "other_language": language.other_language(),
+        "patient_inferred": table.patient_is_inferred,
+        "date_order": row_filter.date_order,
+        "languages": screen.warning(),
         "notes": list(dict.fromkeys(notes)),
     }
     write_json(work.out / SUMMARY, summary)
@@ -158,17 +175,19 @@ def _kept(
     reports: Iterator[Report],
     table: ReportTable,
     row_filter: RowFilter,
+    screen: Screen,
     corpus: Corpus,
     put_aside: Callable[[str, str], None],
 ) -> Iterator[Report]:
     path, read = Path(corpus.path or ""), 0
     size = path.stat().st_size if path.suffix.lower() in _PLAIN_FILES and path.is_file() else 0
+    needs_patient = table.at["patient"] is not None and not table.patient_is_inferred
     for report in reports:
         read += sum(map(len, report.row.cells))
         advance(min(read / size, 0.99) if size else 0.0)
         if step := row_filter.reason(report.row):
             put_aside(report.id, step)
-        elif table.at["patient"] is not None and is_blank(report.row.cell(table.at["patient"])):
+        elif needs_patient and is_blank(report.row.cell(table.at["patient"])):
             raise table.error(
                 report.row,
                 "the patient is blank. Fill it in, or set corpus.columns.patient to false.",
@@ -177,18 +196,16 @@ def _kept(
         else:
             report = decoded(table, report)
             check_length(table, report, corpus.max_characters, "raise corpus.max_characters")
-            yield report
+            if step := screen.reason(report.text):
+                put_aside(report.id, step)
+            else:
+                yield report
 
 
 def _blocks(
-    reports: Iterator[Report],
-    table: ReportTable,
-    columns: Mapping[str, int],
-    language: LanguageCheck,
+    reports: Iterator[Report], table: ReportTable, columns: Mapping[str, int]
 ) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
     for block in in_blocks(reports, lambda r: len(r.text), _BLOCK_REPORTS, _BLOCK_CHARACTERS):
-        for report in block:
-            language.add(report.text)
         yield (
             list(map(_whole_text, block)),
             [_stored_row(report, table, columns) for report in block],
@@ -197,6 +214,8 @@ def _blocks(
 
 def _stored_row(report: Report, table: ReportTable, columns: Mapping[str, int]) -> dict[str, Any]:
     patient = report.row.cell(table.at["patient"]).lower().lstrip("0").removesuffix(".0")
+    if table.patient_is_inferred and is_nobody(patient):
+        patient = f"the patient of report {report.id}"
     return {
         "id": report.id,
         "digest": written_digest(table, report),

@@ -10,8 +10,20 @@ from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.patterns import UserPattern
 
 MAX_CHARACTERS = 1_000_000  # some 300 pages: a longer "report" is a broken row
+LANGUAGES = {
+    "en": "English", "de": "German", "nl": "Dutch", "fr": "French", "es": "Spanish",
+    "pt": "Portuguese", "it": "Italian", "ro": "Romanian", "sv": "Swedish", "da": "Danish",
+    "no": "Norwegian", "fi": "Finnish", "pl": "Polish", "cs": "Czech", "hr": "Croatian",
+    "hu": "Hungarian", "el": "Greek", "tr": "Turkish", "ru": "Russian", "uk": "Ukrainian",
+    "ar": "Arabic", "fa": "Persian", "he": "Hebrew", "hi": "Hindi", "th": "Thai",
+    "vi": "Vietnamese", "id": "Indonesian", "zh": "Chinese", "ja": "Japanese", "ko": "Korean",
+}  # fmt: skip
 Column = str | Literal[False] | None  # None finds it by its usual names; False uses none
 Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Sheets = Annotated[
+    str | list[str] | None,  # YAML reads the name 2021 as a number
+    BeforeValidator(lambda v: [*map(str, v)] if isinstance(v, list) else v and str(v)),
+]
 
 
 class Columns(Settings):
@@ -23,13 +35,14 @@ class Columns(Settings):
     age: Column = None
     birth_date: Column = None
     error: Column = None
+    status: Column = None  # preliminary, final, addendum and the like
     line: Column = None  # numbers the rows of a report that is joined
 
 
 class Sql(Settings):
     query: str
     url_variable: Annotated[str, Field(pattern=r"^\w+$")] = "CLINEMBED_DATABASE"
-    snapshot: str | int | datetime.date | None = None  # a new value reads the database again
+    snapshot: str | int | datetime.date | None = None  # keeps the rows first read under it
 
     @field_validator("url_variable", mode="before")
     @classmethod
@@ -80,10 +93,12 @@ class Corpus(Settings):
     path: str | None = None
     sql: Sql | None = None
     title: str | None = None
-    sheet: str | None = None
+    sheet: Sheets = None
     columns: Columns = Columns()
     date_order: Literal["day_first", "month_first"] | None = None
     repeated_ids: Literal["refuse", "first", "last", "join"] = "refuse"
+    cut_texts: Literal["refuse", "keep"] = "refuse"
+    language: list[str] = Field(default=[])  # those that are read besides English
     max_characters: Count = MAX_CHARACTERS
     filters: Filters = Filters()
     deidentify: Deidentify = Deidentify()
@@ -95,6 +110,18 @@ class Corpus(Settings):
     sample: Count | None = None
     rare_below: Share = 0.02  # a sample keeps every positive of a label rarer than this
     pretrain_on: Literal["all", "unlabelled"] = "all"
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _as_codes(cls, given: Any) -> list[str]:
+        codes = {word.lower(): code for code in LANGUAGES for word in (code, LANGUAGES[code])}
+        codes["false"] = "no"  # as YAML reads Norwegian's code
+        names = [str(name).lower() for name in (given if isinstance(given, list) else [given])]
+        if "any" in names:
+            return list(LANGUAGES)
+        if not codes.keys() >= set(names):
+            raise ValueError(f"give 'any', or some of {', '.join(LANGUAGES)}")
+        return [codes[name] for name in names]
 
     @property
     def own(self) -> bool:

@@ -1,9 +1,10 @@
 """What a column holds, as far as its name tells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clinembed.sources.tables import name_key
+from clinembed.sources.values import is_blank
 
 _NUMBERS = ("id", "number", "num", "no", "nbr")
 _PATIENT_NUMBERS = (
@@ -36,15 +37,19 @@ USUAL_NAMES = {
     "age": ("age", "patient_age", "age_years"),
     "birth_date": ("birth_datetime", "birth_date", "date_of_birth", "dob"),
     "error": ("iserror", "error_flag"),
+    "status": (
+        *("report_status", "result_status", "note_status", "doc_status", "document_status"),
+        *("rpt_status", "status", "order_status", "exam_status", "report_type", "note_type"),
+    ),
     "line": (
         *("line", "line_number", "line_num", "line_no", "line_nbr", "note_line", "text_line"),
         *("line_seq", "seq", "seq_no", "seq_num", "sequence", "sequence_number", "part_number"),
     ),
 }
 TEXT_KEYS = frozenset(map(name_key, USUAL_NAMES["text"]))
-# A column named "line" may as well hold sentences.
+# A column named "line" or "status" may as well hold sentences.
 USUAL_KEYS = frozenset(
-    name_key(name) for role, names in USUAL_NAMES.items() if role != "line" for name in names
+    name_key(name) for role in USUAL_NAMES.keys() - {"line", "status"} for name in USUAL_NAMES[role]
 )
 MIMIC_CXR = ("study_id", "subject_id", "text")
 _LAYOUTS = {
@@ -60,9 +65,16 @@ _KIND_OF_NUMBER = re.compile(
 )
 _PERSON = re.compile(
     r"pat|pt|p|pid|sid|ssn|nhs|patient\w*|\w*mrn\w*|person\w*|subj\w*|participant\w*|member\w*"
-    r"|client\w*|individual|case|chart|record|rec|surname|last|study"
+    r"|client\w*|individual|case|chart|record|rec|surname|last|study|bene|beneficiary|enrollee"
+    r"|subscriber|pseudonym|urn?"
+)
+# Unlike a case, a client or a record, these are never an examination or a clinic.
+_SURELY_A_PERSON = re.compile(
+    r"pat|pt|pid|ssn|nhs|patient\w*|\w*mrn\w*|person\w*|subj\w*|participant\w*|member\w*"
+    r"|individual|bene|beneficiary|enrollee|subscriber|pseudonym"
 )
 _NAMING = re.compile(r"id|identifier|number|num|no|nr|nbr|key|code|ref|name|full|first|medical|med")
+_OF_A_PATIENT = re.compile("|".join(p.pattern for p in (_PERSON, _NAMING, _KIND_OF_NUMBER)))
 _OF_TEXT = re.compile(
     r"(text|txt|report|note|finding|impression|conclusion|body|result|content|document|sentence"
     r"|narrative|comment|summary|dictation|transcript|description|history|interpretation)s?"
@@ -91,11 +103,44 @@ def is_patient_number(name: str) -> bool:
 def may_name_patient(name: str) -> bool:
     """Worth suggesting, as "Member ID" and "Patient Name" are, and "Patient Sex" is not."""
     words = _words(name)
-    if "mrn" in words or words == ["name"]:
+    if "mrn" in words or words == ["name"] or _is_pseudonym(words):
         return True
     others = [word for word in words if not _PERSON.fullmatch(word)]
     described = not all(_NAMING.fullmatch(w) or _KIND_OF_NUMBER.fullmatch(w) for w in others)
     return len(others) < len(words) and not described
+
+
+def _is_pseudonym(words: Sequence[str]) -> bool:
+    """As "anon_id" and "Research Number" are."""
+    kinds = [word for word in words[:-1] if _KIND_OF_NUMBER.fullmatch(word)]
+    return 0 < len(kinds) == len(words) - 1 and words[-1] in _NUMBERS
+
+
+def likely_patient(columns: Mapping[str, Sequence[str]]) -> str | None:
+    """Return the column that names the patient, given a sample of each that `may_name_patient`.
+
+    Its values must be many, as those of a site, a reader or a category are not. Under a name that
+    could also be an examination's, some must repeat.
+    """
+    ranked = []
+    for name, cells in columns.items():
+        words, filled = _words(name), [cell for cell in cells if not is_nobody(cell)]
+        is_sure, distinct = any(map(_SURELY_A_PERSON.fullmatch, words)), len(set(filled))
+        if not is_sure and (distinct == len(filled) or {"name", "last", "surname"} & set(words)):
+            continue
+        if "mrn" in words and not all(map(_OF_A_PATIENT.fullmatch, words)):
+            continue  # such as the mother's
+        fewest = max(min(10, len(filled) / 3), len(filled) / (50 if is_sure else 10))
+        has_digits = 2 * sum(any(map(str.isdigit, cell)) for cell in filled) > len(filled)
+        is_name = is_sure and ("name" in words or distinct > len(filled) / 10)
+        if distinct >= fewest and 4 * len(filled) > len(cells) and (has_digits or is_name):
+            ranked.append((not is_sure, not has_digits, -len(filled), name))
+    return min(ranked)[-1] if ranked else None
+
+
+def is_nobody(cell: str) -> bool:
+    """Whether a patient's cell is blank, or a filler such as 0 or "unknown"."""
+    return is_blank(cell.strip("0-?. ")) or cell.strip().lower() in ("unknown", "none", "missing")
 
 
 def could_be_header(names: Sequence[str]) -> bool:

@@ -16,7 +16,8 @@ __all__ = ["QUERY", "USUAL_NAMES", "ReportTable"]
 
 QUERY = "the query"
 _START = 1000  # characters of a cell that are looked at
-_SAMPLE, _PROSE = 50, 4  # rows that are looked at, and the words that prose has on average
+_HEAD, _SAMPLE = 1000, 50  # rows whose values are counted, and rows whose words are
+_PROSE = 4  # the words that prose has on average
 # As spreadsheets, psql, sqlcmd and pg_dump end a table.
 _BARE_FOOTER = re.compile(
     r"(?i)(?:grand |sub)?totals?[\d :=,.]*|\(?\d+ rows?(?: affected| selected)?[).]?|\\\."
@@ -43,6 +44,7 @@ class ReportTable:
         further: Collection[str] = (),
     ) -> None:
         self.where, self._rows, self.setting = where, rows, setting
+        self.patient_is_inferred, self._further = False, set(map(name_key, further))
         self.footers: set[int] = set()  # the lines of rows of totals, which are no reports
         texts = columns.get("text")
         texts = [texts] if isinstance(texts, str) else list(texts or [])
@@ -51,14 +53,14 @@ class ReportTable:
         started = rows(self._expect)
         if (header := next(started, None)) is None:
             raise InputError(f"{where}: the file is empty")
-        self._head = first_rows(started, _SAMPLE)
+        self._head = first_rows(started, _HEAD)
         self._unread: Iterator[Row] | None = itertools.chain(self._head, started)
         self.names = [header.cell(at) for at in range(header.width)]
         self._keys = [name_key(name) for name in self.names]
         self._of_files = isinstance(header, FileHeader)
         self.has_footers = not self._of_files
         self.layout = column_names.layout_of(self.names)
-        roles = {"line": None} | {role: columns[role] for role in columns if role != "text"}
+        roles = {"line": None, "status": None} | {r: columns[r] for r in columns if r != "text"}
         self.at = {role: self._role(role, given) for role, given in roles.items()}
         self.text_at = [self.require(n, setting("text")) for n in texts] or [self._find_text()]
         if self.at["line"] in self.text_at:
@@ -94,9 +96,8 @@ class ReportTable:
         return next(iter(found), None)
 
     def _start_of(self, column: int) -> list[str]:
-        return [
-            plain_word(row.cells[column][:_START]) for row in self._head if column < len(row.cells)
-        ]
+        rows = self._head[:_SAMPLE]
+        return [plain_word(row.cells[column][:_START]) for row in rows if column < len(row.cells)]
 
     def _has_numbers(self, column: int) -> bool:
         return any(_NUMBER.fullmatch(cell) for cell in self._start_of(column))
@@ -105,12 +106,25 @@ class ReportTable:
         """Whether a column numbers the rows of each report, and not those of the file."""
         if (at := self.at["line"]) is None or not self._has_numbers(at):
             return False
-        return 1 < len(set(self._start_of(at))) < len(self._head)
+        return 1 < len(set(self._start_of(at))) < len(self._head[:_SAMPLE])
 
     def likely_patients(self) -> list[str]:
         """The columns that may name the patient, although none has a usual name."""
-        others = (n for at, n in enumerate(self.names) if at not in (self.at["id"], *self.text_at))
+        taken = {*self.at.values(), *self.text_at}
+        others = (name for at, name in enumerate(self.names) if at not in taken)
         return list(filter(column_names.may_name_patient, others))
+
+    def infer_patient(self) -> None:
+        """Take a likely column for the patient, unless one is known. Never a label or subgroup."""
+        if self.at["patient"] is not None:
+            return
+        samples = {
+            name: ["".join(row.cells[at : at + 1]) for row in self._head]
+            for name in self.likely_patients()
+            if self._keys[at := self.names.index(name)] not in self._further
+        }
+        if name := column_names.likely_patient(samples):
+            self.at["patient"], self.patient_is_inferred = self.names.index(name), True
 
     def _prose(self) -> list[int]:
         return [

@@ -15,10 +15,10 @@ import pandas as pd
 
 from clinembed.errors import InputError
 from clinembed.sources.encoded import plain_parts
-from clinembed.sources.language import LanguageCheck, not_english
 from clinembed.sources.report_parts import REPEATED, REPLACED, SUPERSEDED, joined_rows, last_rows
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import QUERY, ReportTable
+from clinembed.sources.screening import STUB, Screen
 from clinembed.sources.sql import query_rows
 from clinembed.sources.tables import NotText, Row
 from clinembed.sources.values import Unreadable
@@ -33,6 +33,7 @@ class Report(NamedTuple):
     row: Row  # of a joined report, the first cell that is filled in each column
     columns: tuple[tuple[str, str], ...]  # names and texts, if the text has several
     parts: Sequence[Row]  # as the file has them
+    skipped: str | None = None  # the step at which it is set aside
 
 
 def text_digest(text: str) -> str:
@@ -192,11 +193,13 @@ def read_reports(
         "{}_column".format,
     )
     notes = unjoined_parts(table, repeated_ids, "repeated_ids")
-    set_aside, language = Counter[str](), LanguageCheck()
+    set_aside, screen = Counter[str](), Screen()
     others = [at for at in range(len(table.names)) if at not in (table.at["id"], *table.text_at)]
     rows, padding = [], ("",) * len(table.names)
     for report in distinct_reports(table, repeated_ids, "repeated_ids", set_aside):
-        language.add(text := decoded(table, report).text)
+        text = decoded(table, report).text
+        if screen.reason(text) == STUB:
+            text, set_aside[STUB] = "", set_aside[STUB] + 1
         cells = report.row.cells + padding
         rows.append((report.id, text, *(cells[at].strip() for at in others)))
     names = ["id", "text"]
@@ -211,6 +214,8 @@ def read_reports(
         notes.append(f"rows left out as repeats of an id: {dropped}")
     if set_aside[TOTALS]:
         notes.append(f"rows left out as totals: {set_aside[TOTALS]}")
-    for note in filter(None, (*notes, not_english(language.other_language()))):
+    if set_aside[STUB]:
+        notes.append(f"texts left blank as stubs, such as 'see attached': {set_aside[STUB]}")
+    for note in filter(None, (*notes, screen.warning())):
         warnings.warn(f"{table.where}: {note}", stacklevel=2)
     return frame.drop(columns=nested)

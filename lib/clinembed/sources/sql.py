@@ -1,5 +1,6 @@
 """The rows of a SQL query. The database's address comes from the environment and is never shown."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -60,6 +61,14 @@ def database_identity(variable: str) -> str:
     url = _address(variable)
     options = sorted(pair for pair in _options(url) if not _CREDENTIAL.search(pair[0]))
     return digest([url.get_backend_name(), url.host, url.port, url.database, *options])[:12]
+
+
+def rows_checksum(query: str, variable: str) -> str:
+    """Return a checksum of all that a query gives, whatever the order of its rows."""
+    total = 0
+    for row in query_rows(query, variable):
+        total += int.from_bytes(hashlib.blake2b(ascii(row.cells).encode(), digest_size=16).digest())
+    return f"{total % 2**128:032x}"
 
 
 def query_rows(query: str, variable: str) -> Iterator[Row]:

@@ -64,10 +64,15 @@ def years_between(birth: date, day: date) -> int:
 
 
 class DateReader:
-    """Reads one column. Whether the day or the month is first is settled by all of its cells."""
+    """Reads one column. Whether the day or the month is first is settled by all of its cells.
 
-    def __init__(self, order: str | None, column: Callable[[], Iterable[str]]) -> None:
-        self._order, self._column = order, column
+    Where none shows it, the `usual` order holds: that of an earlier export from the same source.
+    """
+
+    def __init__(
+        self, order: str | None, column: Callable[[], Iterable[str]], usual: str | None = None
+    ) -> None:
+        self.order, self._column, self._usual = order, column, usual
         self.read = lru_cache(4096)(self._read)
 
     def _read(self, cell: str) -> date | None:
@@ -86,24 +91,24 @@ class DateReader:
         except Unreadable:
             raise
         except (ValueError, OverflowError):
-            order = f" under corpus.date_order: {self._order}" if self._order else ""
+            order = f" under corpus.date_order: {self.order}" if self.order else ""
             raise Unreadable(f"not a date{order}. Write it as YYYY-MM-DD.") from None
 
     def _day_first(self) -> bool:
-        if not self._order:
+        if not self.order:
             orders = set()
             for found in filter(None, map(_NUMERIC_DATE.match, self._column())):
                 orders |= {"day_first"} if int(found[1]) > 12 else set()
                 orders |= {"month_first"} if int(found[2]) > 12 else set()
             if len(orders) > 1:
                 raise Unreadable("some dates have the day first, and some the month. Mend them.")
-            if not orders:
+            if not orders and not self._usual:
                 raise Unreadable(
                     "no date shows whether the day or the month comes first. Set "
                     "corpus.date_order to day_first or month_first."
                 )
-            self._order = orders.pop()
-        return self._order == "day_first"
+            self.order = orders.pop() if orders else self._usual
+        return self.order == "day_first"
 
 
 _EITHER_ORDER = [DateReader(order, list) for order in ("month_first", "day_first")]

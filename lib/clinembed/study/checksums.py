@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from clinembed.errors import InputError
-from clinembed.files import read_json, sha256, write_json
+from clinembed.files import digest, read_json, sha256, write_json
+from clinembed.params.corpus import Sql
+from clinembed.sources.sql import database_identity, rows_checksum
 
 _OF_THE_RUN = "CLINEMBED_CHECKSUMS"  # set by the runner, for its kernels alone
 
@@ -27,6 +29,15 @@ class Checksums(dict[str, str]):
     def of(self, paths: Iterable[str | Path | None]) -> dict[str, str]:
         """What a job `reads`."""
         return {str(path): self[str(path)] for path in paths if path}
+
+    def of_query(self, sql: Sql) -> str:
+        """Return what identifies a query's rows: their checksum, unless a snapshot pins them."""
+        content = digest([sql.query, str(sql.snapshot), database_identity(sql.url_variable)])
+        if sql.snapshot is not None:
+            return content
+        if (key := f"query {content}") not in self:
+            self[key] = digest([content, rows_checksum(sql.query, sql.url_variable)])
+        return self[key]
 
     @contextmanager
     def shared(self, file: Path) -> Iterator[dict[str, str]]:

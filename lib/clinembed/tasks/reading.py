@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from clinembed.corpus.filters import ROLES, RowFilter
 from clinembed.corpus.structure.headings import find_headings, heading_table, under_column_headings
 from clinembed.errors import InputError
-from clinembed.params.corpus import MAX_CHARACTERS, Corpus
+from clinembed.params.corpus import MAX_CHARACTERS, Corpus, Filters
 from clinembed.sources.column_names import USUAL_NAMES
 from clinembed.sources.encoded import plain_text
-from clinembed.sources.language import LanguageCheck, not_english
 from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import ReportTable
@@ -27,6 +27,7 @@ from clinembed.sources.reports import (
     numbered_reports,
     unjoined_parts,
 )
+from clinembed.sources.screening import LANGUAGE, STUB, UNREAD, Screen
 from clinembed.sources.tables import Row, is_workbook, name_key
 from clinembed.sources.typed_cells import typed_row
 from clinembed.sources.values import Unreadable
@@ -38,6 +39,17 @@ _SET_ASIDE = {
     REPLACED: "Rows left out for having the id of a later report",
     TOTALS: "Rows left out as totals",
 }
+_SKIPPED = {
+    None: "",
+    "error": "flagged as an error",
+    "description": "outside the study's descriptions",
+    "no_age": "no age",
+    "age": "outside the study's ages",
+    UNREAD: "only a scan or an attachment",
+    STUB: "a stub",
+    LANGUAGE: "not in English",
+}
+_OF_FILES = ("id", "line", "repeated_ids", "headings")  # a frame has a whole report in each row
 _REPEATED_IDS = "--repeated-ids"
 
 
@@ -49,6 +61,7 @@ class Options(NamedTuple):
     sheet: str | None = None
     repeated_ids: str | None = None
     patient: str | None = None
+    cut_texts: str | None = None
 
 
 class Document(NamedTuple):
@@ -72,7 +85,16 @@ def study_reading(corpus: Corpus, summary: Mapping[str, Any] | None) -> dict[str
     if summary:
         reading |= {role: summary["columns"].get(role) for role in ("id", "patient", "line")}
         reading["text"] = summary["text_columns"]
-    return reading | corpus.model_dump(include={"sheet", "repeated_ids", "max_characters"})
+        reading["text_found"] = not corpus.columns.text
+        reading["date_order"] = summary.get("date_order")
+        # Dates do not filter new reports: later ones are what a model is for.
+        reading["filters"] = corpus.filters.model_dump(exclude={"first_date", "last_date"})
+        given = corpus.columns.model_dump(include={*ROLES, "status"})
+        reading["columns"] = {role: summary["columns"].get(role, given[role]) for role in given}
+    if corpus.columns.patient is False:
+        reading["infer_patient"] = False
+    kept = {"sheet", "repeated_ids", "max_characters", "cut_texts", "language"}
+    return reading | corpus.model_dump(include=kept)
 
 
 def reading_of(header: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,6 +140,7 @@ class Reports(ReportTable):
         options: Options,
         roles: Collection[str] = ("id",),
         setting: str = "--{}-column",
+        further: Collection[str] = (),
     ) -> None:
         self._notes: list[str] = []
         rows = read(self._notes.append)
@@ -140,13 +163,19 @@ class Reports(ReportTable):
                 absent.append(role)
         if (line := reading.get("line")) and name_key(line) in present:
             columns["line"] = line
+        for role, old in (reading.get("columns") or {}).items():
+            columns[role] = None if old and name_key(old) not in present else old
         started = [itertools.chain(head, rows)]
         super().__init__(
             where,
             lambda _: started.pop() if started else read(self._notes.append),
             columns,
             setting.format,
+            further,
         )
+        self._filter = self._study_filter(reading)
+        if "patient" in roles and reading.get("infer_patient", True):
+            self.infer_patient()
 
         names = [self.names[at] for at in dict.fromkeys(self.text_at)]
         self._headings, self._headed = _headings(names, stored), reading.get("headings", True)
@@ -162,7 +191,7 @@ class Reports(ReportTable):
             self._repeated_ids = None if self.at["id"] is None else "join"
         if not self._repeated_ids and reading.get("repeated_ids") == "last":
             self._repeated_ids = "last"
-        self.set_aside, self._language = Counter[str](), LanguageCheck()
+        self.set_aside, self._screen = Counter[str](), Screen(reading.get("language") or ())
         self._longest = _longest(reading)
         self._notes += [self._stand_in(role, reading[role]) for role in absent]
         if stored and set(map(name_key, names)) != set(map(name_key, stored)):
@@ -174,6 +203,20 @@ class Reports(ReportTable):
                 f"The model was trained on {_quoted(stored)}, and read {' and '.join(used)}."
             )
 
+    def _study_filter(self, reading: Mapping[str, Any]) -> RowFilter:
+        """Return the study's filters, as far as this table has their columns."""
+        filters = Filters.model_validate(reading.get("filters") or {"errors": "keep"})
+        row_filter = RowFilter(self, filters, None, reading.get("date_order"))
+        self._notes += (
+            f"The study kept reports by their {role}, and no column here gives it, so all were "
+            "taken to be of the study's kind. To have them filtered, add a column named "
+            f"'{reading['columns'].get(role) or role}'."
+            for role in row_filter.lacking
+        )
+        for role in (*ROLES, "status"):  # unlike the id and the patient, they may be subgroups
+            self.at.pop(role, None)
+        return row_filter
+
     def _stand_in(self, role: str, name: str) -> str:
         at = self.at[role]
         found = "none was found" if at is None else f"'{self.names[at]}' was used"
@@ -184,7 +227,7 @@ class Reports(ReportTable):
         counts = [
             f"{_SET_ASIDE[k]}: {self.set_aside[k]:,}." for k in _SET_ASIDE if self.set_aside[k]
         ]
-        language = not_english(self._language.other_language())
+        language = self._screen.warning()
         return list(filter(None, [*dict.fromkeys(self._notes), *counts, language]))
 
     def text_columns(self, row: Row) -> tuple[tuple[str, str], ...]:
@@ -205,8 +248,8 @@ class Reports(ReportTable):
         for report in reports:
             report = decoded(self, report)
             check_length(self, report, self._longest, "split the report")
-            self._language.add(report.text)
-            yield report
+            step = self._filter.reason(report.row) or self._screen.reason(report.text)
+            yield report._replace(skipped=step)
 
     def document(self, report: Report) -> Document:
         """Over joined rows, a column's offsets count in its cells with a line end after each."""
@@ -219,7 +262,7 @@ class Reports(ReportTable):
             stretches.append((name, len(text), read[name]))
             text += cells
             read[name] += len(cells) + 1
-        return Document(text, tuple(stretches))
+        return Document(text, tuple(stretches), _SKIPPED[report.skipped])
 
 
 def _longest(reading: Mapping[str, Any]) -> int:
@@ -243,7 +286,8 @@ def open_reports(
     expect = [name for name in itertools.chain(given, stored, *USUAL_NAMES.values()) if name]
     sheet = options.sheet or (reading.get("sheet") if is_workbook(path) else None)
     try:
-        return Reports(str(path), partial(file_rows, path, expect, sheet), reading, options, roles)
+        read = partial(file_rows, path, expect, sheet)
+        return Reports(str(path), read, reading, options, roles, further=further)
     except InputError as error:
         if sheet and f"no sheet is named '{sheet}'" in str(error):
             raise InputError(f"{error} Name one with --sheet.") from None
@@ -256,7 +300,7 @@ def frame_documents(frame: pd.DataFrame, reading: Mapping[str, Any]) -> list[Doc
     names = tuple(map(str, frame.columns))
     rows = [Row(0, names)]
     rows += (typed_row("the frame", line, names, row) for line, row in enumerate(cells, start=1))
-    kept = {key: reading.get(key) for key in ("text", "max_characters")}
+    kept = {key: value for key, value in reading.items() if key not in _OF_FILES}
     table = Reports(
         "the frame", lambda _: iter(rows), kept, Options(), (), "frame.rename(columns=...)"
     )
@@ -266,15 +310,16 @@ def frame_documents(frame: pd.DataFrame, reading: Mapping[str, Any]) -> list[Doc
 
 def text_documents(texts: Iterable[str], reading: Mapping[str, Any]) -> list[Document]:
     """Return a document for each text, decoded as a file's would be."""
-    documents = []
+    documents, screen = [], Screen(reading.get("language") or ())
     for place, text in enumerate(texts):
         try:
-            documents.append(Document(plain_text(text)))
+            text = plain_text(text)
         except Unreadable as error:
             raise InputError(f"text {place}: {error}") from None
-        if len(documents[-1].text) > _longest(reading):
+        if len(text) > _longest(reading):
             raise InputError(
-                f"text {place} has {len(documents[-1].text):,} characters, and the limit is "
+                f"text {place} has {len(text):,} characters, and the limit is "
                 f"{_longest(reading):,}. Split it."
             )
+        documents.append(Document(text, skipped=_SKIPPED[screen.reason(text)]))
     return documents

@@ -5,7 +5,6 @@ from typing import Any
 
 from clinembed.presentation.names import Names
 from clinembed.presentation.words import counted, listing
-from clinembed.sources.language import not_english
 
 Summary = Mapping[str, Any]
 _UNUSED = {
@@ -32,9 +31,20 @@ def no_patient(summary: Summary) -> str:
     return f"{text} If the export has such a column, give it as corpus.columns.patient."
 
 
+def inferred_patient(summary: Summary) -> str:
+    """Say which column was taken for the patient, if neither the params nor a usual name did."""
+    if not summary.get("patient_inferred"):
+        return ""
+    return (
+        f"The column “{summary['columns']['patient']}” was taken for the patient, by its name and "
+        "its values, so reports that share a value stay in one fold. If it names no patient, set "
+        "corpus.columns.patient to another column, or to false."
+    )
+
+
 def warnings_of(summary: Summary) -> str:
     """What the first page must say of the import."""
-    parts = (no_patient(summary), not_english(summary.get("other_language")))
+    parts = (no_patient(summary), inferred_patient(summary), summary.get("languages"))
     return " ".join(filter(None, parts))
 
 
