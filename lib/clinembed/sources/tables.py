@@ -14,6 +14,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from clinembed.errors import InputError, nearest
+from clinembed.files import replacing
 from clinembed.sources.delimited import read_delimited
 from clinembed.sources.limits import LONGEST
 
@@ -186,14 +187,8 @@ def write_sheet(frame: pd.DataFrame, path: str | Path) -> None:
     path = Path(path)
     cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     rows = [[_plain(cell) for cell in row] for row in (map(str, frame.columns), *cells)]
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (_write_workbook if is_workbook(path) else _write_delimited)(rows, path)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written: {error.strerror}. Close it if it is open, "
-            "or choose another path."
-        ) from error
+    with replacing(path) as partial:
+        (_write_workbook if is_workbook(path) else _write_delimited)(rows, partial)
 
 
 def as_text(cell: str) -> str:

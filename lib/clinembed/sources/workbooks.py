@@ -64,7 +64,7 @@ def write_workbook(rows: Sequence[Sequence[str | float]], path: Path) -> None:
             stored = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
             if len(stored) > _CELL_LIMIT:
                 raise InputError(
-                    f"{path}, cell {cell.coordinate}: Excel holds at most {_CELL_LIMIT:,} "
+                    f"cell {cell.coordinate}: Excel holds at most {_CELL_LIMIT:,} "
                     "characters in a cell. Write a .csv file instead."
                 )
             cell.value = stored

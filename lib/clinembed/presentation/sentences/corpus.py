@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from clinembed.presentation.names import Names
+from clinembed.presentation.sentences.strata import enrichment
 from clinembed.presentation.words import counted, listing
+from clinembed.sources.screening import STUB, UNREAD
 
 Summary = Mapping[str, Any]
+sampling = enrichment  # as chapter 1 calls it, also in users' copies
 _UNUSED = {
     "filtered": "on rows that were set aside",
     "unknown": "on ids that no report has",
@@ -44,7 +47,10 @@ def inferred_patient(summary: Summary) -> str:
 
 def warnings_of(summary: Summary) -> str:
     """What the first page must say of the import."""
-    parts = (no_patient(summary), inferred_patient(summary), summary.get("languages"))
+    unread = sum(summary.get("set_aside", {}).get(step, 0) for step in (STUB, UNREAD))
+    stubs = f"Reports that are only a stub, a scan or an attachment get no label: {unread:,}."
+    parts = [no_patient(summary), inferred_patient(summary), summary.get("languages")]
+    parts += [stubs] if unread else []
     return " ".join(filter(None, parts))
 
 
@@ -53,22 +59,14 @@ def import_notes(summary: Summary) -> str:
 
 
 def unused_labels(names: Names, label: str, summary: Summary) -> str:
-    unused = [f"{n:,} {_UNUSED[why]}" for why, n in summary.items()]
-    return f"Not used for {names.label(label)}: {listing(unused)}." if unused else ""
-
-
-def sampling(names: Names, summary: Summary) -> str:
-    if not (others := summary["set_aside"].get("unsampled")):
-        return ""
-    size, rare = summary["labelled"], summary["kept_every_positive"]
-    text = f"This study classifies a random sample: {size:,} of {size + others:,} labelled reports."
-    if rare:
-        text += (
-            f" It keeps every positive for {listing(map(names.label, rare))}, so positives "
-            "are commoner here than in the corpus, and precision and F1 read higher than they "
-            "would on all reports."
+    unused = [f"{n:,} {_UNUSED[why]}" for why, n in summary.items() if why in _UNUSED]
+    parts = [f"Not used for {names.label(label)}: {listing(unused)}."] if unused else []
+    if n := summary.get("partly_read"):
+        parts.append(
+            f"Answers for {names.label(label)} that were given before the report's addendum, "
+            f"comments or other columns were read, and are used: {n:,}. They may need a review."
         )
-    return text
+    return " ".join(parts)
 
 
 def left_out_of_folds(summary: Summary) -> str:
@@ -88,7 +86,9 @@ def left_out_of_folds(summary: Summary) -> str:
             f"Not drawn at random, and so used for training alone: {counted(n, 'report')}."
         )
     if "strata" in summary:
-        parts.append("Test reports were drawn in strata, so these shares are not the corpus's.")
+        parts.append(
+            "Tested reports are weighted by stratum, so these shares are not the corpus's."
+        )
     return " ".join(parts)
 
 
