@@ -38,17 +38,13 @@ def untested(reports: pd.DataFrame) -> pd.DataFrame:
     return reports[strata.transform("count").eq(0) & large]
 
 
-def _positives(tested: pd.DataFrame) -> float:
-    return float(tested["weight"] @ tested["truth"].astype(float))
-
-
 def _is_thin(reports: pd.DataFrame) -> bool:
     """Whether one more positive in a thinly labelled stratum would move sensitivity far."""
     if "stratum" not in reports:
         return False
     tested = reports.dropna(subset="truth")
     heavy = heavy_weight(tested["truth"].to_numpy(bool), weights_of(tested))
-    return heavy > _MOST_FROM_ONE * _positives(tested)
+    return heavy > _MOST_FROM_ONE * float(tested["weight"] @ tested["truth"].astype(float))
 
 
 def sample_scores(
@@ -82,7 +78,9 @@ def to_label(reports: pd.DataFrame) -> list[dict[str, Any]]:
     missed = set(untested(reports).get("stratum", ()))
     if not missed and not _is_thin(reports):
         return []
-    heaviest, rows = max(_MOST_FROM_ONE * _positives(reports.dropna(subset="truth")), 1), []
+    # A heavy positive is luck, and the next labels may not repeat it, so it counts as a usual one.
+    found = reports.loc[reports["truth"].eq(True), "weight"]
+    heaviest, rows = max(_MOST_FROM_ONE * found.clip(upper=found.median()).sum(), 1), []
     for stratum, part in reports.groupby("stratum"):
         tested = int(part["truth"].count())
         if (more := math.ceil(len(part) / heaviest) - tested) > 0:
