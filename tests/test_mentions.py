@@ -16,7 +16,11 @@ from clinembed.corpus.structure import split_report
 from clinembed.tasks.classification.classifier import Recipe, build_classifier
 
 HERE = Path(__file__).parent
-CASES = json.loads((HERE / "mentions.json").read_text("utf-8"))
+CASES = [
+    case
+    for name in ("mentions.json", "cases/mentions.json")
+    for case in json.loads((HERE / name).read_text("utf-8"))
+]
 EXAMPLES = yaml.safe_load((HERE / "mention_examples.yaml").read_text("utf-8"))
 
 

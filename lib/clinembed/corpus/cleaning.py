@@ -6,6 +6,8 @@ import unicodedata
 
 from anyascii import anyascii
 
+from clinembed.corpus.structure.flattened import gaps_as_line_ends
+
 _BLOCKS = "br|p|div|li|ul|ol|tr|td|th|table|tbody|thead|h[1-6]|hr|pre|body|html|head|title"
 _INLINE = "a|b|i|u|em|strong|span|font|sub|sup|small|big|center|img|meta|link|o:p"
 _ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>"']+))*\s*/?>"""
@@ -18,6 +20,8 @@ _HIDDEN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ENTITY = re.compile(r"&#?\w+;")
+_FORM_MARKS = dict.fromkeys("☐□▢◻⬜", "[ ]") | dict.fromkeys("☑☒⊠✅", "[x]") | {"✔": "v", "¶": "\n"}
+_FORMER_MARKS = str.maketrans({mark: anyascii(mark) for mark in _FORM_MARKS})
 # anyascii alone would give "mm" for "μm", "<" for "≤" and "11/2" for "1½".
 _MEANINGS = str.maketrans(
     {
@@ -30,6 +34,7 @@ _MEANINGS = str.maketrans(
         "°": " deg ",
         "—": " - ",
         "≠": "!=",
+        **_FORM_MARKS,
     }
 )
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
@@ -70,9 +75,23 @@ def normalise(text: str) -> str:
 
 
 def normalise_lines(text: str) -> str:
-    """Like `normalise`, but keep the line ends, and one blank line between paragraphs."""
+    """Like `normalise`, but keep the line ends, also those that an export made wide gaps."""
+    return _normalise_lines(gaps_as_line_ends(text))
+
+
+def _normalise_lines(text: str) -> str:
     lines = (" ".join(line.split()) for line in _normalise_words(text).splitlines())
     return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
+
+
+def normalise_0_1(text: str) -> str:
+    """Return the text as a model of 0.1.0 was trained to see it."""
+    return normalise(text.translate(_FORMER_MARKS))
+
+
+def normalise_0_2(text: str) -> str:
+    """Return the text as a model of 0.2.0 was trained to see it."""
+    return _normalise_lines(text.translate(_FORMER_MARKS))
 
 
 def prepare_text(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from clinembed.corpus.lists import lists_in_force
 from clinembed.corpus.mentions.keywords import fold
+from clinembed.corpus.tokens import word_set
 from clinembed.errors import InputError, nearest
 
 Cues = Mapping[str, Sequence[str]]
@@ -17,6 +18,12 @@ Cues = Mapping[str, Sequence[str]]
 # A hyphen inside a word is no token, and nor are the marks that only decorate.
 TOKEN = re.compile(r"""\d+(?:\.\d+)+|\w+|(?<!\w)-|-(?!\w)|[^\w\s*\[\]"-]""")
 _MOST_FILLERS = 3
+_WORD_LISTS = ("fillers", "earlier", "studies", "stands_for")  # kinds that are no cues
+NUMBER = "#"  # in a phrase, any number
+_NUMBERS = word_set(
+    """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty thirty forty"""
+)
 
 
 class Cue(NamedTuple):
@@ -37,13 +44,14 @@ class CueTable:
     def __init__(self, *layers: Cues) -> None:
         """A phrase of a later layer loses the meaning that an earlier one gave it."""
         self._root = _Node()
-        self.fillers: set[str] = set()
+        self.words: dict[str, set[str]] = {kind: set() for kind in _WORD_LISTS}
+        self.fillers = self.words["fillers"]
         for layer in layers:
             meanings: dict[tuple[str, ...], set[str]] = {}
             for kind, phrases in layer.items():
                 for tokens in itertools.chain.from_iterable(map(_expanded, phrases)):
-                    if kind == "fillers":
-                        self.fillers.update(tokens)
+                    if kind in self.words:
+                        self.words[kind].update(tokens)
                     else:
                         meanings.setdefault(tokens, set()).add(kind)
             for tokens, kinds in meanings.items():
@@ -67,6 +75,8 @@ class CueTable:
         found = [(at, node.kinds)] if node.kinds and not skipped else []
         if at < len(tokens):
             child = node.following.get(tokens[at])
+            if not child and (tokens[at].isdigit() or tokens[at] in _NUMBERS):
+                child = node.following.get(NUMBER)
             if child and (longer := self._longest(child, tokens, at + 1, 0)):
                 found.append(longer)
             may_skip = tokens[at] in self.fillers and skipped < _MOST_FILLERS

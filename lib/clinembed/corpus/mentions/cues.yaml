@@ -1,5 +1,5 @@
 # The phrases that qualify a mention. `a|b` is either word. The longest phrase at a place wins.
-# A kind's phrases come before the mention, and those of `<kind>_after` follow it.
+# `#` is any number. A kind's phrases come before the mention, and those of `<kind>_after` follow it.
 
 negated:
   - no|without|w/o|neither|nor|never|denies|denied|deny|denying|nil|lacks|lacking|zero
@@ -22,6 +22,7 @@ negated:
   - not noted|seen|found|reported any
   - unable to see|identify|appreciate|detect|find|elicit
   - none of the
+  - pertinent negatives
   - not having|experiencing|showing|reporting
   - not consistent|compatible|associated with
   - not suggestive|indicative|diagnostic|typical|suspicious|concerning of|for
@@ -34,6 +35,19 @@ negated:
 negated_near:
   - not|isn't|aren't|wasn't|weren't|absent|resolved|negative|neg|cleared
   - interval|post removal|resection|excision of
+  - mimic|mimics|mimicking|mimicked|simulate|simulates|simulating|simulated
+  - masquerades|masquerading as
+  - mistaken for
+  - instead of
+  - false|spurious impression|appearance of
+  - erroneously|incorrectly|mistakenly|wrongly stated|states|reported|described|dictated|mentioned|mentions
+
+# A count of none. It denies what is counted, on either side.
+negated_count:
+  - "0|zero|none of|/ #"
+  - "0|zero|none out of #"
+  - "0|zero|none of the #"
+  - 0 lymph|positive|involved|node|nodes|cores
 
 negated_after:
   - absent|resolved|negative|neg|-ve|excluded|unlikely|disappeared|gone|cleared|removed|resected
@@ -41,6 +55,22 @@ negated_after:
   - ruled out
   - is|are lacking
   - not a feature
+  - has|have|had|without|with no correlate|counterpart
+  - has|have|had|without|with no ct|mri|mr|sonographic|ultrasound|mammographic|anatomic correlate
+  - without correlate
+  - without a correlate
+  - not reproduced|substantiated|corroborated|redemonstrated|real|persist|there
+  - does|do|did not persist
+  - not borne out
+  - dictated|reported|stated|described|mentioned|included|entered|written in error
+  - is|are|was|were artifactual|artefactual|spurious|artifact|artefact
+  - is|was|represents|represented|reflects a|an artifact|artefact
+  - is|was|represents|represented|reflects a skin|nipple|summation fold|shadow|artifact|artefact
+  - represents|represented|reflects artifact|artefact|summation
+  - in error
+  - is|was|were incorrect|erroneous|retracted|withdrawn
+  - is|was a|an error|typo|mistake
+  - is|was a typographical|transcription|dictation error
   - not|isn't|aren't|wasn't|weren't|cannot|never seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|found|observed|apparent|shown|suspected|confirmed|appreciable|detectable|demonstrable|discernible|suggested|elicited|palpable|palpated|heard|reported|recurred|likely
   - no longer seen|identified|present|visible|visualized|visualised|evident|appreciated|detected|demonstrated|noted|apparent|appreciable|discernible
   - (-)
@@ -106,6 +136,18 @@ hypothetical:
   - should he|she|they|you|there|symptoms
   - should the patient
   - warned|counseled|counselled about|on|regarding
+  - can|may|might|could|will|often|sometimes miss|overlook|obscure|mask|hide|conceal
+  - may|might not show|detect|reveal|demonstrate|identify
+  - may|might|can fail to show|detect|reveal|demonstrate|identify
+  - sensitive|insensitive|sensitivity|better|superior|accurate in|at|for|to detecting|detect|detection|showing|demonstrating|identifying|excluding|diagnosing
+  - sensitive|insensitive|sensitivity|better|superior|accurate in|for the detection
+  - sensitive|insensitive|sensitivity to
+  - sensitive|insensitive than ct|mri|radiographs|radiography|ultrasound for|in
+  - sensitive test|study|modality|examination|exam for
+  - to detect
+  - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report does|do not exclude|preclude
+  - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report does|do not rule out
+  - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report cannot exclude
 
 hypothetical_after:
   - prophylaxis|precautions|screening|protocol|prevention
@@ -113,6 +155,12 @@ hypothetical_after:
   - should ruled out
   - to excluded
   - to ruled out
+  - can|may|might|could missed|occult|overlooked|inapparent|obscured|masked
+  - can|may|might|could go undetected
+
+# These must follow the mention at once, as in "pulmonary embolism study".
+hypothetical_suffix:
+  - study|series|survey|workup|vaccine|vaccination
 
 other_person:
   - mother|father|sister|sisters|brother|brothers|sibling|siblings|aunt|uncle|cousin|grandmother|grandfather|grandparent|parent|parents|son|daughter|wife|husband|spouse|partner|mom|mum|dad|niece|nephew|roommate|friend|relatives|fh|fhx
@@ -139,8 +187,9 @@ ignored:
   - for|until resolution of
   - not previously seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated|reported
   - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated previously|before|earlier
-  - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated on|in prior|previous|earlier|comparison
-  - not seen|identified|present|visible|visualized|evident|noted|demonstrated|appreciated on|in the prior|previous|earlier|comparison|last
+  - "0 / # strength|power|pain|reflexes"
+  - "strength|power|pain|reflexes|score 0 /|of #"
+  - "strength|power|pain|reflexes|score is|was|of|: 0 /|of #"
   - without|w/o|no contrast|gadolinium|difficulty
   - without|w/o|no iv|intravenous|oral contrast
   - with|w or|and|/ without|w/o
@@ -164,12 +213,41 @@ ignored:
 stops:
   - ;|but|however|although|though|except|yet|whereas|while|nevertheless|despite|besides
   - apart|aside from
+  - should read|state|say
   - other than
   - with the exception of
   - because|due|secondary of|to
+  - limited|degraded|compromised|hampered|precluded|hindered by
   - positive for
   - ", c/o"
   - presents|presented|presenting|complains|complaining|admitted with|of|for
+
+# In an addendum, these make a denial withdraw what the report said.
+corrects:
+  - dictated|reported|stated|described|mentioned|included|entered|written in error
+  - should read|state|say|stated|said
+  - should have read|stated|said
+  - correction|corrected|erratum|amended|amendment|revised|typo|typographical|error|retracted|withdrawn|incorrect|erroneous|disregard
+  - in error
+  - is|was|were incorrect|erroneous|retracted|withdrawn
+  - is|was a|an error|typo|mistake
+  - is|was a typographical|transcription|dictation error
+  - erroneously|incorrectly|mistakenly|wrongly stated|states|reported|described|dictated|mentioned|mentions
+  - on|upon|after review|rereview|reflection
+  - on|upon|after second|attending|re review|look|reading
+  - in retrospect
+  - contrary to
+
+# The rest are single words. "Not seen on" an `earlier` one of these `studies` denies nothing.
+earlier:
+  - prior|priors|previous|previously|earlier|preceding|comparison|initial|initially|original|originally|first|last|old|older|outside|baseline|admission|presentation|preoperative|ago|yesterday|dated|date|time|year|recent
+  - january|february|march|april|may|june|july|august|september|october|november|december|/
+studies:
+  - study|studies|exam|exams|examination|examinations|scan|scans|imaging|film|films|radiograph|radiographs|radiography|ray|rays|xray|cxr|ct|cta|mri|mr|pet|ultrasound|sonogram|us|mammogram|mammograms|echo|echocardiogram|biopsy|colonoscopy|endoscopy
+
+# "Evidence of the fracture is not seen" denies the fracture, and "extension of" it does not.
+stands_for:
+  - evidence|sign|signs|finding|findings|feature|features|changes|appearance|appearances|presence|visualization|recurrence|remnant|residue|residual|trace|area|areas|focus|foci|site|possibility|diagnosis|symptoms|all|both|each|any|review|compared|comparison|relative|corresponding|correlate|due|related|secondary|consistent
 
 # Words that may stand inside a phrase, as in "cannot be entirely excluded".
 fillers:

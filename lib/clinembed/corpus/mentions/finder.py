@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from clinembed.corpus.mentions.boxes import Form, Option
+from clinembed.corpus.mentions.clauses import is_hyphen
+from clinembed.corpus.mentions.corrections import Corrections
 from clinembed.corpus.mentions.cues import TOKEN, Cues, cue_table
 from clinembed.corpus.mentions.keywords import fold, keyword_pattern, spellings
 from clinembed.corpus.mentions.scope import MENTION, QUALITIES, qualify
+from clinembed.corpus.structure.flattened import with_line_ends
 from clinembed.corpus.structure.headings import (
     EXAMINATION,
     HISTORY,
@@ -14,11 +18,13 @@ from clinembed.corpus.structure.headings import (
     heading_table,
     in_scope,
 )
-from clinembed.corpus.structure.sections import Sentence, split_under
+from clinembed.corpus.structure.sections import Sentence, split_under, title_of
 from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError, nearest
 
 WINDOW = 30
+# A scanner reads the 0 of a code as a letter. After another code, such a "NO" denies nothing.
+_SCANNED_ZERO = re.compile(r"(\b[a-z]{0,3}[A-Z]{1,2}\d\w{0,4}[ ,/]{1,2}N)O\b(?! [A-Za-z]{3}|\t)")
 
 
 class Mention(NamedTuple):
@@ -50,21 +56,23 @@ def _strings(values: Sequence[str], name: str) -> list[str]:
 
 
 def _tokens(
-    folded: str, sentence: Sentence, matches: list[re.Match[str]]
+    folded: str, sentence: Sentence, matches: list[re.Match[str]], options: list[Option]
 ) -> tuple[list[str], list[tuple[int, int]]]:
-    """Return the sentence's tokens and their spans, with each match as the one token `MENTION`."""
-    tokens, spans = [], []
-    ahead = matches[::-1]
-    covered = sentence.start
-    for token in TOKEN.finditer(folded, sentence.start, sentence.end):
-        while ahead and ahead[-1].start() < token.end():
-            tokens.append(MENTION)
-            spans.append(ahead.pop().span())
-            covered = spans[-1][1]
-        if token.start() >= covered:
-            tokens.append(token[0])
-            spans.append(token.span())
-    return tokens, spans
+    """Return the sentence's tokens and their spans, with each match as the one token `MENTION`.
+
+    An option that is not ticked leaves only its mentions. Ticked options are separate statements.
+    """
+    words = TOKEN.finditer(folded, sentence.start, sentence.end)
+    hidden = {at for match in matches for at in range(*match.span())}
+    hidden.update(*(option.box if option.ticked else option.words for option in options))
+    found = [(word.span(), word[0]) for word in words if word.start() not in hidden]
+    found += [(match.span(), MENTION) for match in matches]
+    found += [((o.words.start - 1, o.words.start), ";") for o in options if o.ticked][1:]
+    found.sort()
+    tokens = [token for _, token in found]
+    if "-" in tokens:
+        found = [entry for at, entry in enumerate(found) if not is_hyphen(tokens, at)]
+    return [token for _, token in found], [span for span, _ in found]
 
 
 class MentionFinder:
@@ -123,31 +131,60 @@ class MentionFinder:
         folded = fold(text)
         if not any(piece in folded for piece in self._pieces):
             return
-        for sentence in split_under(text, self._headings) if sentences is None else sentences:
-            if matches := list(self._pattern.finditer(folded, sentence.start, sentence.end)):
-                yield from self._in_sentence(folded, sentence, matches)
+        sentences = split_under(text, self._headings) if sentences is None else sentences
+        if (lined := with_line_ends(text)) != text or "NO" in text:
+            folded = fold(_SCANNED_ZERO.sub(r"\g<1>0", lined))
+        form, title = Form(text), title_of(text, sentences)
+        mentions = (
+            mention._replace(hypothetical=True, affirmed=False) if sentence is title else mention
+            for sentence in sentences
+            if (matches := list(self._pattern.finditer(folded, sentence.start, sentence.end)))
+            for mention in self._in_sentence(folded, sentence, matches, form)
+        )
+        corrects = any(sentence.section == "addendum" for sentence in sentences)
+        yield from self._corrected(folded, sentences, list(mentions)) if corrects else mentions
+
+    def _corrected(
+        self, folded: str, sentences: Sequence[Sentence], mentions: list[Mention]
+    ) -> Iterator[Mention]:
+        negated = [mention.start for mention in mentions if mention.negated]
+        corrections = Corrections(folded, sentences, negated, self._cues)
+        for mention in mentions:
+            if mention.affirmed and (
+                cue := corrections.withdrawing(mention.start, mention.section)
+            ):
+                mention = mention._replace(cue=cue, negated=True, uncertain=False, affirmed=False)
+            yield mention
 
     def _in_sentence(
-        self, folded: str, sentence: Sentence, matches: list[re.Match[str]]
+        self, folded: str, sentence: Sentence, matches: list[re.Match[str]], form: Form
     ) -> Iterator[Mention]:
-        tokens, spans = _tokens(folded, sentence, matches)
+        options = list(form.options(sentence.start, sentence.end))
+        unticked = set().union(*(option.words for option in options if not option.ticked))
+        tokens, spans = _tokens(folded, sentence, matches, options)
         counts = in_scope(sentence.section, self._sections)
         of_family = sentence.section == "family history"
         for match, cues in zip(matches, qualify(tokens, self._cues, self._window), strict=True):
+            denial = cues.get("negated")
+            if denial and "negated_count" in denial.kinds and match[0][-1].isdigit():
+                del cues["negated"]  # a code is not what is counted, but what the count gave
             cue = next((cues[quality] for quality in QUALITIES if quality in cues), None)
             words = folded[spans[cue.first][0] : spans[cue.end - 1][1]] if cue else ""
-            against = self._disqualifying.intersection(cues)
+            qualities = set(cues)
+            if match.start() in unticked:
+                qualities, words = {"negated"}, "[ ]"
+            against = self._disqualifying & qualities
             if of_family:
                 against -= {"other_person", "historical"}
             yield Mention(
                 *match.span(),
                 section=sentence.section,
                 cue=" ".join(words.split()) or None,
-                negated="negated" in cues,
-                uncertain="uncertain" in cues and "negated" not in cues,
-                historical="historical" in cues,
-                hypothetical="hypothetical" in cues,
-                other_person="other_person" in cues or of_family,
+                negated="negated" in qualities,
+                uncertain="uncertain" in qualities and "negated" not in qualities,
+                historical="historical" in qualities,
+                hypothetical="hypothetical" in qualities,
+                other_person="other_person" in qualities or of_family,
                 affirmed=counts and not against,
             )
 

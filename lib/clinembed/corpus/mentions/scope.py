@@ -15,14 +15,21 @@ from clinembed.corpus.mentions.clauses import (
     new_statements,
 )
 from clinembed.corpus.mentions.cues import Cue, CueTable
+from clinembed.corpus.mentions.phrases import (
+    DEFINITE,
+    PLACING,
+    denies_only_earlier,
+    is_taken_for_granted,
+)
 from clinembed.corpus.tokens import word_set
 
 MENTION = "<mention>"  # stands for a mention's tokens, so that no cue is found inside one
 QUALITIES = ("negated", "hypothetical", "other_person", "historical", "uncertain")
 
 Reached = dict[str, Cue]  # for each quality, the cue that gives it
+Active = dict[str, tuple[Cue, int]]  # each kind's cue, and the count of words at its end
 
-_SEPARATORS = frozenset({":", "-", "=", "?", "|"})
+_SEPARATORS = frozenset({":", "-", "=", "?"})
 _ADVERBS = word_set("there also now since both all therefore still felt thought considered")
 _ADVERB = re.compile(r"\w+(?<!ga)(?<!ma)(?<!mi)ly")  # not "cardiomegaly", "anomaly" or "family"
 _DENIALS = word_set("no none nil")
@@ -30,8 +37,19 @@ _AFTER_PREDICATE = PREPOSITIONS | JOINS | {"but", "today", "now"}
 _BEFORE_ADJECTIVE = PREPOSITIONS | VERBS | {"a", "an", "the"}
 _PRESENT = word_set("now currently today patient")
 _ENDS_NEGATION = word_set("which who after following since status given")
-_PLACING = word_set("in within of around from to with by")
-_DEFINITE = word_set("the this these known his her")
+# Any other word before "the" is a noun, after which a new clause starts.
+_LEADS_TO_NOUN = (PREPOSITIONS | PLACING | JOINS | VERBS | ALTERNATIVES | RELATIVES) | word_set(
+    """about above across after against along among before behind below beneath beside between
+    beyond during near over per through throughout toward towards under underneath upon via versus
+    vs than if whether all both either outside inside past onto without"""
+)
+_NOTABLE = word_set("notable significant positive remarkable")
+_FOUND = word_set("present seen identified found detected")
+_SUBORDINATING = RELATIVES | {"when", "where", "as", "("}
+_LONGEST_SUBJECT = 8  # tokens
+_NEGATIONS = ("negated", "negated_near", "negated_count")
+_NONE = word_set("no none zero 0")
+_COUNTED = word_set("node nodes core cores negative benign")
 _INFERRING = word_set(
     "suggest suggesting suggestive indicate concerning suspicious consistent compatible"
 )
@@ -45,6 +63,7 @@ class _Sentence(NamedTuple):
     stops: set[int]
     statements: set[int]
     covered: set[int]  # the tokens of cues
+    table: CueTable
 
 
 def _token(tokens: Sequence[str], at: int) -> str:
@@ -67,7 +86,8 @@ def _answers_field(tokens: Sequence[str], cue: Cue, opener: str) -> bool:
     if cue.kinds.isdisjoint(("negated_value", "negated")):
         return False
     if opener not in _SEPARATORS:
-        return word in _DENIALS and list(rest) in ([], ["."])
+        in_row = opener == MENTION and word in ("n", "0", "false")  # of a table
+        return (word in _DENIALS or in_row) and list(rest) in ([], ["."])
     if not _leads_on(tokens, cue):
         return True
     # A value that goes on is a denial if it starts "no", but not if it starts "0" or "without".
@@ -90,13 +110,63 @@ def _follows_subject(tokens: Sequence[str], cue: Cue, anchor: int) -> bool:
     return opener not in _BEFORE_ADJECTIVE
 
 
+def _add_count(sentence: _Sentence, cue: Cue) -> None:
+    """A count such as "0 of 12" denies what it counts, which stands after it or just before."""
+    tokens, opener = sentence.tokens, _token(sentence.tokens, cue.first - 1)
+    counted = tokens[max(cue.first - 3, 0) : max(cue.first - 1, 0)]
+    beside = MENTION in counted and counted[-1] not in _COUNTED and not counted[-1][-1].isdigit()
+    if opener in _SEPARATORS or opener == "in" or (opener == "(" and beside):
+        anchor = cue.first - 1
+        while opener == "in" and _token(tokens, anchor - 1) in AUXILIARIES | _FOUND:
+            anchor -= 1
+        sentence.backward[anchor] = cue, ["negated"]
+    sentence.forward[cue.end - 1] = cue, ["negated_count"]
+
+
+def _opens_clause(tokens: Sequence[str], at: int) -> bool:
+    """Whether a subject follows a phrase with no comma between: "with fever the opacity is"."""
+    before = _token(tokens, at - 1)
+    return (
+        tokens[at] in ("the", "this", "these", "there")
+        and (before == MENTION or before.isalpha())
+        and before not in _LEADS_TO_NOUN
+        and not before.endswith(("ing", "ed"))
+        and tokens[0] in ("with", "in", "given", "without", "despite")
+        and not VERBS.isdisjoint(tokens[at + 1 : at + 5])
+    )
+
+
+def _leads_list(tokens: Sequence[str], at: int) -> bool:
+    return tokens[at] == ":" and "following" in tokens[max(at - 4, 0) : at]
+
+
+def _past_subject(tokens: Sequence[str], at: int, active: Active) -> list[str]:
+    """Return the kinds whose cue is in the subject of the verb at `at`: "evaluation for X is"."""
+    if not _NOTABLE.isdisjoint(tokens[at + 1 : at + 3]):
+        return []
+    return [
+        kind
+        for kind, (cue, _) in active.items()
+        if (kind in ("historical", "hypothetical") and tokens[cue.end - 1] in ("of", "for"))
+        or (kind == "negated_near" and tokens[cue.first].endswith("ing"))  # "mimicking"
+        if not tokens[cue.first].startswith("risk")
+        and at - cue.end < _LONGEST_SUBJECT
+        and _SUBORDINATING.isdisjoint(tokens[cue.end : at])
+    ]
+
+
 def _parse(tokens: Sequence[str], table: CueTable) -> _Sentence:
-    sentence = _Sentence(tokens, {}, {}, set(), new_statements(tokens), set())
+    sentence = _Sentence(tokens, {}, {}, set(), new_statements(tokens), set(), table)
     skippable = AUXILIARIES | _ADVERBS | table.fillers
     for cue in table.find(tokens):
         sentence.covered.update(range(cue.first, cue.end))
         if "stops" in cue.kinds:
             sentence.stops.add(cue.first)
+        if "negated_count" in cue.kinds:
+            _add_count(sentence, cue)
+        denies = not cue.kinds.isdisjoint(("negated", "negated_after"))
+        if denies and denies_only_earlier(tokens, cue, table):
+            continue
         before = [kind for kind in cue.kinds if kind.removesuffix("_near") in QUALITIES]
         after = [kind.removesuffix("_after") for kind in cue.kinds if kind.endswith("_after")]
         anchor = cue.first  # moves back over the cue's own verb, as in "has since resolved"
@@ -117,6 +187,10 @@ def _parse(tokens: Sequence[str], table: CueTable) -> _Sentence:
             before.append("negated_near")
         if "negated_suffix" in cue.kinds and _token(tokens, cue.first - 1) == MENTION:
             after.append("negated")
+        if "hypothetical_suffix" in cue.kinds and _token(tokens, cue.first - 1) == MENTION:
+            after.append("hypothetical")
+        if _token(tokens, cue.end) == ":" and (not cue.first or "following" in tokens[:3]):
+            before, after = before or after, []  # "Not seen: effusion"
         if opener in _SEPARATORS or (opener in (",", "(") and not _leads_on(tokens, cue)):
             anchor -= 1
         if before:
@@ -128,21 +202,25 @@ def _parse(tokens: Sequence[str], table: CueTable) -> _Sentence:
 
 def _forward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
     tokens = sentence.tokens
-    active: dict[str, tuple[Cue, int]] = {}  # each kind's cue, and the count of words at its end
-    outside: list[dict[str, tuple[Cue, int]]] = []
-    words, placed = 0, False
+    active: Active = {}
+    outside: list[Active] = []
+    words, placed, last_join = 0, False, -1
     for at, token in enumerate(tokens):
         if token == MENTION:
             reached = {
-                kind.removesuffix("_near"): cue
+                kind.removesuffix("_near").removesuffix("_count"): cue
                 for kind, (cue, since) in active.items()
                 if words - since < window and not (placed and kind.startswith("negated"))
             }
             yield at, reached
         words += _is_word(token)
         ended: Sequence[str] = ()
-        if at in sentence.stops:
-            ended = list(active)
+        if at in sentence.stops or (active and _opens_clause(tokens, at)):
+            ended = [  # "no node is positive for tumour" has one subject
+                kind
+                for kind, (cue, _) in active.items()
+                if token != "positive" or last_join > cue.first or tokens[cue.first] not in _NONE
+            ]
         elif at in sentence.covered:
             placed = placed and token not in _INFERRING
         elif token == "(":
@@ -150,26 +228,26 @@ def _forward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
             ended = list(active) if at in sentence.statements else ()
         elif token == ")":
             active = outside.pop() if outside else {}
-        elif at - 1 in sentence.forward and token in (":", "-"):
+        elif (at - 1 in sentence.forward and token in (":", "-")) or (
+            token == ":" and "following" in tokens[max(at - 4, 0) : at]
+        ):
             continue
         elif token == ":":
-            ended = ("negated", "negated_near", "uncertain")
+            ended = (*_NEGATIONS, "uncertain")
         elif at in sentence.statements:
-            ended = list(active) if token != "with" else ("negated", "negated_near", "uncertain")
+            ended = list(active) if token != "with" else (*_NEGATIONS, "uncertain")
         elif token in JOINS:
-            ended, placed = (
-                ("negated_near",),
-                token == "with" and _token(tokens, at + 1) in _DEFINITE,
-            )
+            ended = ("negated_near",) if token == "with" else ("negated_near", "negated_count")
+            placed, last_join = token == "with" and _token(tokens, at + 1) in DEFINITE, at
         elif token in _ENDS_PLACE:
-            placed = False
-        elif token in _ENDS_NEGATION:
-            ended = ("negated", "negated_near")
+            ended, placed = _past_subject(tokens, at, active) if token in VERBS else (), False
+        elif token in _ENDS_NEGATION and tokens[at - 1] != "the":
+            ended = _NEGATIONS
         elif token in _PRESENT:
             ended = ("historical", "other_person")
-        elif token in _PLACING:
+        elif token in PLACING:
             # "No calcium in the nodule" takes the nodule for granted.
-            placed = _token(tokens, at + 1) in _DEFINITE
+            placed = _token(tokens, at + 1) in DEFINITE
         for kind in ended:
             active.pop(kind, None)
         if at in sentence.forward:
@@ -181,13 +259,17 @@ def _forward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
 def _backward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
     """A cue reaches back over its subject, which may be a list."""
     tokens = sentence.tokens
-    active: dict[str, tuple[Cue, int]] = {}
+    active: Active = {}
     words, depth, earliest_verb = 0, 0, first_verb(tokens)
     listed = plural = False
     for at in reversed(range(len(tokens))):
         token = tokens[at]
         if token == MENTION:
-            yield at, {kind: cue for kind, (cue, since) in active.items() if words - since < window}
+            reached = {kind: cue for kind, (cue, since) in active.items() if words - since < window}
+            denies = "negated" in reached and "negated_suffix" not in reached["negated"].kinds
+            if denies and is_taken_for_granted(tokens, at, sentence.table):
+                del reached["negated"]
+            yield at, reached
         words += _is_word(token)
         if token == ")":
             depth += 1

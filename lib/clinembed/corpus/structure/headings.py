@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from clinembed.corpus.lists import lists_in_force
+from clinembed.corpus.structure.flattened import with_line_ends
 from clinembed.corpus.structure.lines import is_unfinished
 from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError
@@ -32,6 +33,12 @@ _BARE = re.compile(
     r"|(?P<open>[A-Z][A-Z ]{2,40}?)\s++(?=[A-Z][a-z]|A [a-z\d])"
     r"|(?P<sure>IMPRESSION|CONCLUSION)\s++(?!OF\b|ON\b)(?=\w))"
 )
+# The same inside a line: capitals among other text, or a sentence that is nothing but a heading.
+_INSIDE = re.compile(
+    r"(?<=[a-z.;)] )(?:(?P<capitals>[A-Z]{4,20}(?: [A-Z]{2,20}){0,3})(?:;?\.(?=\s)| (?=[A-Z][a-z]))"
+    r"|(?<=\. )(?P<sentence>[A-Z][a-z]{3,20}(?: [A-Za-z][a-z]{2,20}){1,3});?\.(?=\s))"
+)
+_SHORTEST_MISSPELT = 7  # characters in a heading that is known even with one of them wrong
 _UNMISTAKABLE = (
     *("finding", "impression", "conclusion", "indication", "history", "clinical", "family"),
     *("comparison", "technique", "past"),
@@ -90,8 +97,33 @@ def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
 
 @lru_cache(64)
 def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
-    listed = [*json.loads(lists)["headings"].items(), *added]
-    return {fingerprint(name): fingerprint(section) for section, names in listed for name in names}
+    """A heading less one letter is listed after a "~", which is how misspellings are found."""
+    table = {
+        fingerprint(" ".join(words)): section
+        for section, names in json.loads(lists)["headings"].items()
+        for name in names
+        for words in itertools.product(*(word.split("|") for word in name.split()))
+    }
+    table |= {fingerprint(name): fingerprint(section) for section, names in added for name in names}
+    near = {
+        shortened: section
+        for name, section in table.items()
+        if len(name) >= _SHORTEST_MISSPELT and name.count(" ") < 3
+        for shortened in _shortened(name)
+    }
+    return near | table
+
+
+def _shortened(name: str) -> Iterator[str]:
+    return (f"~{name[:at]}{name[at + 1 :]}" for at in range(1, len(name) + 1))
+
+
+def _misspelt(phrase: str, table: Mapping[str, str]) -> str | None:
+    """Return the section of a heading with one letter lost, added, changed or swapped."""
+    name = fingerprint(phrase)
+    if len(name) < _SHORTEST_MISSPELT - 1 or name.count(" ") > 2:
+        return None
+    return next(filter(None, map(table.get, _shortened(name))), None)
 
 
 def _section(phrase: str, table: Mapping[str, str]) -> str | None:
@@ -109,7 +141,7 @@ def _section(phrase: str, table: Mapping[str, str]) -> str | None:
 def _before_colon(piece: str, table: Mapping[str, str], opens_line: bool) -> tuple[int, str] | None:
     """Find the heading that ends `piece`, and return its length and its section."""
     phrase = _PUNCTUATION.split(piece[-_LONGEST:])[-1]
-    if section := _section(phrase, table):
+    if section := _section(phrase, table) or _misspelt(phrase, table):
         return len(phrase), section
     # No full stop sets it apart from the words before, so its capitals or its name must.
     for count, word in enumerate(_WORD.finditer(phrase)):
@@ -137,8 +169,10 @@ def _continues(text: str, start: int, line: str) -> bool:
 
 def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
     """Yield the ways in which a line may open with a heading: its length, words and section."""
-    if len(piece) <= _LONGEST and (section := _section(piece.lstrip("0123456789"), table)):
-        yield len(piece) + len(mark.strip()), piece + mark.strip(), section
+    if len(piece) <= _LONGEST:
+        section = _section(piece.lstrip("0123456789"), table)
+        if section := section or (piece.isupper() and _misspelt(piece, table)):
+            yield len(piece) + len(mark.strip()), piece + mark.strip(), section
     if bare := _BARE.match(piece):
         words = bare["closed"] or bare["open"] or bare["sure"]
         if section := _section(words, table):
@@ -146,7 +180,28 @@ def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[
 
 
 def find_headings(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
-    """Yield each known heading: before a colon, or at the start of a line."""
+    """Yield each known heading: before a colon, at the start of a line, or set off by capitals."""
+    text, end = with_line_ends(text), 0
+    found = [*_marked(text, table), *_inside_lines(text, table)]
+    for heading in sorted(found, key=lambda heading: heading.start):
+        if heading.start >= end:
+            yield heading
+            end = heading.end
+
+
+def _inside_lines(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
+    for words in _INSIDE.finditer(text):
+        section = _section(words["capitals"] or words["sentence"], table)
+        # Without a colon, little shows that text may be passed over: it takes a plain heading.
+        plain = section not in NO_FINDINGS | {EXAMINATION} or (
+            words["capitals"] and words[0].lower().startswith(_UNMISTAKABLE) and words[0][-1] == " "
+        )
+        before = text[max(words.start() - _LONGEST, 0) : words.start()].strip()
+        if section and plain and not is_unfinished(before):
+            yield Heading(*words.span(), section)
+
+
+def _marked(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
     start, opens_line = 0, True
     for mark in _MARK.finditer(text):
         piece = text[start : mark.start()]

@@ -9,12 +9,28 @@ from typing import NamedTuple
 from clinembed.corpus.tokens import word_set
 
 _LINE = re.compile(r"([^\r\n\f\v\x85\u2028\u2029]*)(?:\r\n|.|\Z)", re.DOTALL)
-ITEM = re.compile(r"[-*•·●▪◦–—+#>]{1,6}(?:\s|[A-Za-z])|\(?(?:\d{1,2}|[A-Za-z])[.)](?!\d)|\[.?\]")
-FIELD = re.compile(r"[A-Za-z][\w ()/&,'-]{0,50}:(?!\d\d)")
-_ANSWERED = re.compile(r"(?:[:=?]|\s-)\s*(?:no|not|negative)$", re.IGNORECASE)
-_ANSWER = re.compile(
-    r"(?:no|none|nil|absent|negative|not (?:seen|present|identified))\.?", re.IGNORECASE
+ITEM = re.compile(
+    r"[-*•·●▪◦–—+#>]{1,6}(?:\s|[A-Za-z])|\(?(?:\d{1,2}|[A-Za-z])[.)](?!\d)|\[.{0,3}\]|\( \)"
+    r"|[☐□▢◻⬜☑☒⊠✅]|_{1,4}[xX]_|_{2,6} [A-Z]"
 )
+FIELD = re.compile(r"[A-Za-z][\w ()/&,'-]{0,50}:(?!\d\d)")
+_ANSWERED = re.compile(r"(?i:(?:[:=?\t\]]|\s-|\s\s)\s*(?:no|not|negative))$|[a-z] No$")
+_YES_OR_NO = re.compile(r"\s(?:yes|no)$", re.IGNORECASE)
+_ANSWER = re.compile(
+    r"(?:no|yes|[ny0]|none|nil|absent|negative|no evidence|not (?:seen|present|identified))\.?",
+    re.IGNORECASE,
+)
+_TICKED_ANSWER = re.compile(
+    r"(?:\W{0,4}x?\W{0,4}(?:yes|no|present|absent|positive|negative)\b){1,3}\W{0,4}x?\W{0,4}",
+    re.IGNORECASE,
+)
+# A denial that has had adjectives alone, as "No left" has, still lacks its noun.
+_DENIAL_BEGUN = re.compile(
+    r"\b(?:no|without|evidence of)(?: (?:left|right|new|large|small|[a-z]{3,20}(?:al|ary|ic|ous)"
+    r"(?<!removal))){1,3}$",
+    re.IGNORECASE,
+)
+_BARE_ITEM = re.compile(r"(?!small|large|mild|moderate|stable|normal)\w+(?: \w+)?\.?", re.I)
 _INNER_STOP = re.compile(r"[A-Za-z]{4}\. ")
 _WORD = re.compile(r"[^\W_]+")
 # No statement ends in one of these words.
@@ -27,7 +43,9 @@ _UNFINISHED = word_set(
 # No statement starts with one of these.
 _CONTINUING = word_set("or nor and of is are was were has have cannot seen identified")
 _OPENING = word_set("no there the")
-_LEADS_LIST = ("for:", "of:", "denies:")
+LEADS_LIST = re.compile(
+    r"\b(?:for|of|denies|no|negatives|following(?: \w{1,12}){0,4}|^absent|^not \w{1,12}):$", re.I
+)
 # In characters. Systems wrap at 60 or more; a narrower margin must show in several lines.
 _USUAL_MARGIN, _NARROWEST_MARGIN = 60, 25
 _SLACK = 0.75  # a full line's share of the margin, low since de-identification shortens lines
@@ -44,7 +62,9 @@ def is_unfinished(line: str) -> bool:
         return line[-1] in ",(/"
     last = _WORD.findall(line[-30:])[-1]
     is_letter = last == "A" and not line.isupper()  # as in "hepatitis A"
-    return last.lower() in _UNFINISHED and not is_letter and not _ANSWERED.search(line[-30:])
+    if last.lower() not in _UNFINISHED:
+        return bool(_DENIAL_BEGUN.search(line[-60:]))
+    return not is_letter and not _ANSWERED.search(line[-30:])
 
 
 def _margin(lines: list[str]) -> _Margin:
@@ -61,6 +81,19 @@ def _margin(lines: list[str]) -> _Margin:
     return _Margin(_SLACK * width if prose and shown else math.inf, certain)
 
 
+def _is_bare_item(line: str) -> bool:
+    return len(line) < _NARROWEST_MARGIN and bool(_BARE_ITEM.fullmatch(line))
+
+
+def _answers(first: str, line: str, following: str) -> bool:
+    """Whether `line` ends in the answer to a row of a table, and `following` is the next row."""
+    if line is not first and _ANSWER.fullmatch(line):
+        return len(first) < _USUAL_MARGIN and first[-1] != "." and not following[0].islower()
+    return bool(_YES_OR_NO.search(line[-4:]) and _YES_OR_NO.search(following[-4:])) and (
+        len(line) < _USUAL_MARGIN * _SLACK
+    )
+
+
 def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
     """Whether `following` goes on with `line`. Their statement began with the line `first`."""
     opening = _WORD.search(following)
@@ -72,9 +105,14 @@ def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
     # Someone who closes one sentence with a full stop would have closed the next.
     in_prose = _INNER_STOP.search(line) and line[-1] not in ".!?"
     full = bool(in_item or in_prose) or len(line) + 1 + len(word) > margin.full
+    leads_list = first[-1] == ":" and LEADS_LIST.search(first[-60:])
     if ITEM.match(following):
         number_wrapped = word.isdigit() and line[-1].isalpha() and is_unfinished(line)
-        return number_wrapped or first[-7:].lower().endswith(_LEADS_LIST)
+        return bool(number_wrapped or leads_list or _TICKED_ANSWER.fullmatch(following))
+    if leads_list and line is not first and all(map(_is_bare_item, (line, following))):
+        return True
+    if _answers(first, line, following):
+        return False
     if is_field and not word.islower():
         return False
     if _ANSWERED.search(line[-30:]):

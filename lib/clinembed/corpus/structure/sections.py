@@ -1,8 +1,11 @@
 """A report as sentences, each in its section."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from clinembed.corpus.structure.flattened import with_line_ends
 from clinembed.corpus.structure.headings import (
     EXAMINATION,
     HISTORY,
@@ -16,6 +19,36 @@ from clinembed.corpus.structure.lines import FIELD, ITEM, unwrapped_lines
 from clinembed.corpus.structure.sentences import sentence_spans
 
 _BRIEF = ("comparison", "technique")
+# "Other findings" follow findings, and so do not show where those begin.
+_FURTHER = re.compile(r"\W*(?:other|additional|incidental)\b", re.IGNORECASE)
+_NAMED = re.compile(r"\W*(diagnosis|findings)\W*", re.IGNORECASE)
+_OF_HISTORY = re.compile(
+    r"\?|\b(?:known|history|hx|h/o|s/p|status[ _-]post|prior|previous\w*|patient|pt|he|she|his"
+    r"|her|old|ago|since|eval\w*|assess\w*|rule|r/o|exclude|query|question\w*|please|suspected"
+    r"|concern\w*|follow[ _-]?up|complain\w*|presents|presented|pain\w*|fever\w*|cough\w*"
+    r"|short\w* of|symptom\w*|reason|problems?|dx|diagnosis|order\w*|refer\w*|request\w*"
+    r"|clinical\w*)\b",
+    re.IGNORECASE,
+)
+_OBSERVATION = re.compile(
+    r"^there (?:is|are)\b|\b(?:is|are) (?:not )?(?:seen|noted|identified|demonstrated|clear|intact"
+    r"|normal|unremarkable)\b|\b(?:views?|images|radiographs?|films?) (?:\w+ ){0,5}?(?:taken"
+    r"|obtained|submitted|shows?|demonstrates?|reveals?)\b",
+    re.IGNORECASE,
+)
+_FEW = 3  # sentences
+_HEADER_LINES = 8
+_LONGEST_ORDER = 150  # characters
+_MODALITY = r"cta?|ctpa|mr[ia]?|us|ultrasound|doppler|duplex|xr|x[ _-]?ray|cxr|pet|nm|v/q"
+_TITLE = re.compile(
+    rf"\W*(?:(?:{_MODALITY})\b[\w ,/&()-]*|[\w ,/&()-]* (?:{_MODALITY}|study|series|scan|survey))",
+    re.IGNORECASE,
+)
+_STATEMENT = re.compile(
+    r"\b(?:is|are|was|were|show\w*|demonstrat\w+|reveal\w*|confirm\w*|positive|on|seen|stable)\b"
+    r"| - ",
+    re.IGNORECASE,
+)
 
 
 class Sentence(NamedTuple):
@@ -35,24 +68,65 @@ def split_report(text: str, headings: Headings | None = None) -> list[Sentence]:
 
 
 def split_under(text: str, table: Mapping[str, str]) -> list[Sentence]:
-    headings = [Heading(0, 0, None), *find_headings(text, table)]
+    text = with_line_ends(text)
+    headings = _with_order_diagnosis(text, [Heading(0, 0, None), *find_headings(text, table)])
     first_history = next((h.start for h in headings if h.section in HISTORY), len(text))
     first_findings = next((h.start for h in headings if h.section == "findings"), len(text))
     has_body = any(h.section not in NO_FINDINGS | {EXAMINATION} for h in headings[1:])
     parts: list[list[Sentence]] = []
     end, findings_follow = len(text), False
     for heading in reversed(headings):
-        if heading.section == EXAMINATION:
+        if is_title := heading.section == EXAMINATION:
             of_patient = not findings_follow and (heading.column or first_history < heading.start)
             heading = heading._replace(section="findings" if of_patient else "technique")
         preamble = heading.section in NO_FINDINGS
         aside = heading.section in _BRIEF and first_findings < heading.start
         may_run_on = preamble and (aside or not findings_follow) and not heading.column
-        parts.append(list(_sentences(text, heading, end, may_run_on, has_body)))
+        sentences = _sentences(text, heading, end, may_run_on, has_body)
+        parts.append(list(_until_field(text, sentences) if is_title and preamble else sentences))
         end = heading.start
         if not preamble:
-            findings_follow = heading.section == "findings"
+            further = _FURTHER.match(text, heading.start, heading.end)
+            findings_follow = heading.section == "findings" and not further
     return [sentence for part in reversed(parts) for sentence in part]
+
+
+def _with_order_diagnosis(text: str, headings: list[Heading]) -> list[Heading]:
+    """A short "Diagnosis" above the "Findings" is the order's, if another verdict follows."""
+    verdicts = [at for at, heading in enumerate(headings) if heading.section == "impression"]
+    if len(verdicts) < 2:
+        return headings
+    at = verdicts[0]
+    body = next(h for h in headings[at + 1 :] if h.section not in NO_FINDINGS | {EXAMINATION})
+    names = [_NAMED.fullmatch(text, h.start, h.end) for h in (headings[at], body)]
+    short = headings[at + 1].start - headings[at].end <= _LONGEST_ORDER
+    if short and [name and name[1].lower() for name in names] == ["diagnosis", "findings"]:
+        headings[at] = headings[at]._replace(section="indication")
+    return headings
+
+
+def _is_own_field(text: str, start: int, end: int) -> bool:
+    """Whether a sentence opens with a label that does not go on with the history."""
+    label = FIELD.match(text, start, end)
+    return bool(label and not _OF_HISTORY.search(label[0]))
+
+
+def _until_field(text: str, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+    """In a form, "Procedure:" is one field of many. A long account of one tells what was found."""
+    ended = False
+    for at, sentence in enumerate(sentences):
+        ended = ended or at > _FEW or (at > 0 and _is_own_field(text, sentence.start, sentence.end))
+        yield sentence._replace(section=None) if ended else sentence
+
+
+def _ends_history(text: str, start: int, end: int, count: int, has_body: bool) -> bool:
+    """Whether a sentence that follows `count` of a history, in the same line, is a finding."""
+    if _is_own_field(text, start, end):
+        return True
+    sentence = text[start:end]
+    if _OF_HISTORY.search(sentence) or (has_body and count > _FEW):
+        return False
+    return bool(_OBSERVATION.search(sentence)) or (not has_body and len(sentence.split()) > 2)
 
 
 def _sentences(
@@ -62,18 +136,31 @@ def _sentences(
 
     `has_body` says whether some heading of the report opens a section that holds findings.
     """
-    section, begun = heading.section, False
+    section, count = heading.section, 0
     for start, stop, after_blank in unwrapped_lines(text, heading.end, end):
         spans = list(sentence_spans(text, start, stop))
-        if may_run_on and begun and spans:
+        listed = spans and ITEM.match(text, spans[0][0], stop)
+        if may_run_on and count and spans:
             field = section != "family history" and FIELD.match(text, spans[0][0], stop)
-            only_place = (
-                not has_body and section in HISTORY and not ITEM.match(text, spans[0][0], stop)
-            )
-            if after_blank or field or only_place:
+            if after_blank or field or (not has_body and section in HISTORY and not listed):
                 section = None
         for span in spans:
+            open_history = may_run_on and count and section in HISTORY and not listed
+            if open_history and _ends_history(text, *span, count, has_body):
+                section = None
             yield Sentence(*span, section)
             if may_run_on and section in _BRIEF:
                 section = None
-            begun = True
+            count += 1
+
+
+def title_of(text: str, sentences: Sequence[Sentence]) -> Sentence | None:
+    """Return the line above the headings that only names the examination, if there is one."""
+    opening = list(itertools.takewhile(lambda sentence: not sentence.section, sentences))
+    headed = len(opening) < len(sentences) and sentences[len(opening)].section != "recommendation"
+    for sentence in opening[: _HEADER_LINES if headed else min(1, len(opening) - 1)]:
+        line = text[sentence.start : sentence.end].rstrip(".")
+        is_name = len(line) <= _LONGEST_ORDER and _TITLE.fullmatch(line)
+        if is_name and not _STATEMENT.search(line) and (headed or line.isupper() or line.istitle()):
+            return sentence
+    return None

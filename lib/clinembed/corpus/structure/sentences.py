@@ -3,12 +3,23 @@
 import re
 from collections.abc import Iterator
 
+from clinembed.corpus.structure.lines import ITEM, LEADS_LIST, is_unfinished
 from clinembed.corpus.tokens import word_set
 
 # A stop before a space, or one whose space was lost, as in "effusion.Small" and "effusion.2. Rib".
 _STOP = re.compile(
-    r"""[.!?](?:["')\]]{0,3}(?=\s)|(?<=[A-Za-z]{2}\.)(?=[A-Z][A-Za-z]|\d{1,2}[.)]\s))"""
+    r"""[.!?](?:["')\]]{0,3}(?=\s)|(?<=[A-Za-z]{2}\.)(?=[A-Z][A-Za-z]|\d{1,2}[.)]\s)"""
+    r"|(?<=[a-z]{4}\.)(?=[a-z]{2})(?!(?:com|org|net|edu|gov)\b))"
 )
+# Where a line end was lost altogether, a capital or a bullet still shows the next statement.
+_UNSTOPPED = re.compile(
+    r" (?=[A-Z•●▪*])(?:(?<=[a-z]{3} )(?=(?:No|There|The|Small|Large|Moderate|Mild|Severe|Stable"
+    r"|Unchanged|New|Normal|Minimal|Trace|Tiny|Left|Right|Bilateral|Heart|Lungs) [a-z\d])"
+    r"|(?=[•●▪*] [A-Za-z]))"
+)
+_NUMBER = re.compile(r"(?<!\S)\(?(\d{1,2}|[a-z])[.)](?= +[A-Za-z\d])")
+_LIST = re.compile(r":[ \t]*+[\r\n]")
+_ITEM_AHEAD = re.compile(r"[ \t]*+[\r\n]|(?<=\n\d\.)|(?<=\n\d\d\.)")
 _NOT_IN_WORD = re.compile(r"[^A-Za-z.]")
 _NEXT = re.compile(r"\s*(\w{0,20})")
 _NUMBERING = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z])")
@@ -42,12 +53,38 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool
     return True
 
 
+def _next_items(text: str, start: int, end: int) -> Iterator[int]:
+    """Yield where the later items start, in a line that opens with the first of a list."""
+    due = None
+    for number in _NUMBER.finditer(text, start, end):
+        if due is None and _CONTENT.search(text, start, number.start()):
+            return
+        if due in (None, name := number[1]):
+            if due:
+                yield number.start()
+            due = str(int(name) + 1) if name.isdigit() else chr(ord(name) + 1)
+
+
 def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Yield the sentences of `text[start:end]`, without the spaces around them."""
+    unstopped = [gap.end() for gap in _UNSTOPPED.finditer(text, start, end)]
+    if ITEM.match(text[start : start + 12].lstrip()):
+        unstopped += _next_items(text, start, end)
     cuts = [start]
+    listed = _LIST.search(text, start, end)
+    if listed and not LEADS_LIST.search(text[max(listed.start() - 60, start) : listed.start() + 1]):
+        listed = None
     for stop in _STOP.finditer(text, start, end):
-        if _ends_sentence(text, cuts[-1], stop, end):
+        in_list = (
+            listed and stop.end() > listed.start() and _ITEM_AHEAD.match(text, stop.end(), end)
+        )
+        if not in_list and _ends_sentence(text, cuts[-1], stop, end):
             cuts.append(stop.end())
+    for at in unstopped:
+        before = text[max(at - 60, start) : at].strip()
+        if before and before[-1] != ":" and not is_unfinished(before):
+            cuts.append(at)
+    cuts.sort()
     for first, last in zip(cuts, [*cuts[1:], end], strict=True):
         if _CONTENT.search(sentence := text[first:last]):
             yield last - len(sentence.lstrip()), first + len(sentence.rstrip())

@@ -1,0 +1,65 @@
+"""Putting back the line ends that an export replaced. Every offset stays as it was."""
+
+import re
+from functools import lru_cache
+
+_MARK = re.compile(r"[|¶]|~(?=~|[A-Z][A-Za-z])|(?<=\s)~(?= [A-Z])")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n|[\r\n]|\Z)")
+# A value stays with the label before it, and an item with its number or bullet.
+_GAP = re.compile(
+    r"[ \xa0\t](?=\s|(?<=\t))"
+    r"(?<=[^\s:].)(?<!\b\d[.)].)(?<!\b\d\d[.)].)(?<![-*•].)[ \xa0\t]*+(?=\S)"
+)
+_NARROW = re.compile(r"\S \S")
+_STARTS = re.compile(
+    r"[A-Z][a-z]|[-*•\[☐☒☑]|\(?\d{1,2}[.)]\s|\d[\d.]{0,3} ?[mc]m\b|(?<=[a-z]\s\s)[A-Z]"
+)
+_OPENER = re.compile(
+    r"(?:no|there|the|findings|impression|small|moderate|large|mild|stable|normal|left|right)\b",
+    re.IGNORECASE,
+)
+_WIDEST_MARGIN = 132  # characters
+
+
+@lru_cache(1)  # headings, sentences and mentions ask in turn
+def with_line_ends(text: str) -> str:
+    """Return the text with a line end for each pipe, and for each wide gap that stands for one."""
+    if "|" in text or "~" in text or "¶" in text:
+        text = _MARK.sub("\n", text)
+    return gaps_as_line_ends(text)
+
+
+def gaps_as_line_ends(text: str) -> str:
+    """Among other lines, a short one has had no line end replaced: its gaps are padding."""
+    if "  " not in text and "\t" not in text and "\xa0" not in text:
+        return text
+    lines = ["", *_LINE.findall(text), ""]
+    return "".join(
+        _restored(line)
+        if len(line) > _WIDEST_MARGIN or (_parts(before) and _parts(after))
+        else line
+        for before, line, after in zip(lines, lines[1:], lines[2:], strict=False)
+    )
+
+
+def _parts(line: str) -> bool:
+    """Whether a line is blank or a heading."""
+    return line.strip()[-1:] in ("", ":", "=")
+
+
+def _restored(line: str) -> str:
+    """Two spaces after a full stop are a typist's habit, and show nothing by themselves."""
+    telling = [gap for gap in _GAP.finditer(line) if line[gap.start() - 1] not in ".!?,;"]
+    if not telling:
+        return line
+    one_case = line.islower() or sum(map(str.isupper, line)) > sum(map(str.islower, line))
+    if one_case:
+        shown = len(telling) > 1 or "\t" in telling[0][0] or _OPENER.match(line, telling[0].end())
+        shown = shown and _NARROW.search(line)
+    else:
+        shown = any(_STARTS.match(line, gap.end()) for gap in telling)
+
+    def restore(gap: re.Match[str]) -> str:
+        return gap[0] if line[gap.end()].islower() and not one_case else "\n" + gap[0][1:]
+
+    return _GAP.sub(restore, line) if shown else line

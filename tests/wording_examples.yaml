@@ -1,0 +1,239 @@
+# Invented and model-labelled. A mention is in braces if it counts, and in double braces if not.
+line ends replaced:
+  - "INDICATION|Query {{pneumonia}}|FINDINGS|No {{consolidation}}|Left basal {atelectasis}"
+  - "History: {{cough}} | Findings: no {{mass}} | Right hilar {adenopathy} | Impression: as above"
+  - "FINDINGS||NO {{EFFUSION}}||RIGHT APICAL {PNEUMOTHORAX}"
+  - "FINDINGS|There is no evidence of|pulmonary {{embolism}}.|Gallstones and a renal {cyst}."
+  - "FINDINGS|There is no pleural|{{effusion}}."
+  - "COMPARISON|None|FINDINGS|{Cardiomegaly}"
+  - "FINDINGS~No {{fracture}}~Joint {effusion}"
+  - "FINDINGS¶No {{fracture}}¶Joint {effusion}"
+  - "CLINICAL DETAILS   {{Fracture}} of the wrist   REPORT   No {{dislocation}}   Soft tissue {swelling}"
+  - "HISTORY\tKnown {{lymphoma}}\tFINDINGS\tNo {{mass}}\tSplenic {infarct}"
+  - "HISTORY  CHEST PAIN  FINDINGS  NO {{PNEUMOTHORAX}}  RIGHT PLEURAL {EFFUSION}"
+  - "NO {{PNEUMOTHORAX}}  SMALL RIGHT {EFFUSION}"
+  - "no {{pneumothorax}}   right basal {consolidation}"
+  - "No free air  {Diverticulitis} of the sigmoid"
+  - "No free air  4 mm {calculus} in the ureter"
+  - "Indication  Suspected {{appendicitis}}  Findings  No free fluid  {Hydronephrosis} on the left"
+  - "HISTORY {{Pneumonia}} last year FINDINGS No {{pneumothorax}} Large right {effusion}"
+  - "No {{pneumothorax}} Moderate left {effusion} Heart size normal"
+  - "== findings ==\nNo {{pneumothorax}}  {Effusion} on the left\n\n== impression ==\nAs above"
+  - "No rib  {{fracture}} or pleural  {{effusion}}."
+  - "NO RIB  {{FRACTURE}}."
+  - "NO  FOCAL  {{CONSOLIDATION}}  OR  {{EFFUSION}}."
+  - "No evidence of  {{Crohn}} disease."
+  - "No left  MCA {{infarct}}."
+  - "No Evidence of Large Vessel {{Occlusion}}."
+  - "HISTORY: Cough.  Known {{emphysema}}.  IMPRESSION: Clear."
+  - "No {{nodule}} larger than ~5 mm or {{mass}}."
+a section that would swallow the report:
+  - "Procedure: Right colectomy. Tumor Site: Cecum. Histologic Type: {Adenocarcinoma}. Gross description: A colon."
+  - "PROCEDURE: Lobectomy\nSPECIMEN LATERALITY: Left\nSTAGE: {pT2a}\nOTHER FINDINGS: None"
+  - "PRE-OP DIAGNOSIS: Colon {{cancer}}. GROSS DESCRIPTION. Received fresh is a colon with a {polyp}. DIAGNOSIS: Benign."
+  - "Medical history: {{Emphysema}}. Final Pathologic Diagnosis. Invasive {carcinoma}. Comment: None."
+  - "Indication: {{Trauma}}. LEFT ANKLE, 3 VIEWS: Lateral malleolar {fracture}."
+  - "HISTORY: {{Headache}}. CT HEAD: Acute subdural {hematoma}. IMPRESSION: As above."
+  - "Reason for exam: {{dyspnea}}. The heart is enlarged. Bilateral pleural {effusions}."
+  - "History: Fall. Hip pain. Known {{osteoporosis}}. Impacted subcapital {fracture} on the left."
+  - "HISTORY: Cough. Two views of the chest were obtained. Lingular {consolidation}. IMPRESSION: Abnormal."
+  - "Clinical history: Smoker. There is a spiculated {nodule}. Conclusion: See above."
+  - "TECHNIQUE: Axial images.\nLiver: A {cyst}.\nIncidental findings: None."
+  - "HISTORY: Cough. Prior {{pneumonia}} in the left lung. Evaluate for {{abscess}}. The lungs are clear."
+  - "HISTORY: Cough. {{Fever}}. Left upper lobe {{carcinoma}} treated. IMPRESSION: Clear."
+  - "HISTORY: Fall. Other symptoms: {{syncope}}. IMPRESSION: Normal."
+  - "EXAM: CT chest\nReferrer's note: {{pneumonia}}\nFINDINGS: Clear."
+  - "HPI: He has a {{cough}}. There is no {{fever}}. He had {{pneumonia}} in spring. PHYSICAL EXAM: Well."
+misspelt headings:
+  - "INDICATON: {{Pneumonia}}.\nFINDNGS: {Effusion}."
+  - "HISOTRY: {{Stroke}}. FINDINGS: Normal."
+  - "COMPARISION: CT that showed a {{nodule}}.\nFINDINGS: Clear."
+  - "HISTORY: {{Cough}}\nFINIDNGS\n{Edema}\nIMPRESSION: As above."
+  - "Histology: {Carcinoma}.\nFindings: As above."
+  - "Medication: {warfarin}\nInfection: {cellulitis}\nFindings: As above."
+the order's diagnosis or title:
+  - "Order Dx: {{Appendicitis}}\nFindings: Normal."
+  - "Working diagnosis: {{pulmonary embolism}}\nIMPRESSION: Normal."
+  - "Associated Diagnoses: {{Pneumonia}}, unspecified\n\nThe lungs are clear."
+  - "Referring physician's diagnosis: {{stroke}}. FINDINGS: Normal."
+  - "Diagnosis on admission: {{Sepsis}}\nReport: Normal."
+  - "ICD-10: J18.9 {{Pneumonia}}\nFINDINGS: Clear."
+  - "DIAGNOSIS: {{Pneumonia}}\nCOMPARISON: None\nFINDINGS: Clear.\nIMPRESSION: Normal."
+  - "US LEFT LEG {{DVT}}\nINDICATION: Swelling\nFINDINGS: The veins compress."
+  - "CT Renal {{Stone}} Protocol\n\nThe kidneys are normal."
+  - "CT {{STROKE}} SERIES\nThe brain is normal."
+  - "Radiology Department\nCTA CHEST FOR {{EMBOLISM}}\nFINDINGS: Normal."
+  - "A {{pulmonary embolism}} study was performed."
+  - "DIAGNOSIS: {Carcinoma}.\nGROSS DESCRIPTION: A core.\nCOMMENT: None."
+  - "Discharge diagnosis: {Pneumonia}\nHospital course: Uneventful."
+  - "CT shows a large {effusion}.\nIMPRESSION: As above."
+  - "Large {effusion} on CT\nIMPRESSION: As above."
+  - "CXR left {pneumothorax}\nPlan: drain"
+  - "The {effusion} is larger than on the last study."
+not seen on an earlier study:
+  - A 6 mm {nodule}, not present on the examination of 2019.
+  - The {effusion} was not evident on yesterday's radiograph.
+  - The {lesion} was not seen on the MRI dated 3/4/2021.
+  - The {lesion} was not seen on the MRI of DATE_TIME.
+  - This {cyst} was not identified on the outside CT.
+  - There is a {fracture} which was not apparent on the plain films.
+  - The {mass} was absent on the baseline scan.
+  - The {infarct} was not present two days ago.
+  - The {hernia} was not seen at the time of the previous CT.
+  - New {consolidation} (not seen on prior).
+  - The {nodule} is not clearly seen on the previous chest CT.
+  - The {nodule} was not there in 2018.
+  - The {opacity} has no correlate on the prior study.
+  - The previous CT did not show this {nodule}.
+  - The {{nodule}} seen on the prior study is not seen on the current examination.
+  - The {{effusion}} that was present in May is not seen today.
+  - '{{Pneumothorax}} is not seen on this or the previous radiograph.'
+  - '{{Recurrence}} is not seen in the previous surgical bed.'
+  - '{{Effusion}} is not seen, as on the prior study.'
+  - '{{Effusion}} is not seen in comparison with the prior study.'
+  - The {{fracture}} was not seen on the follow-up radiographs.
+  - '{{Pneumonia}} was not seen on the chest x-ray.'
+  - The radiograph suggested a {nodule}.
+  - The {{effusion}} had resolved on the previous study.
+  - A possible {{nodule}} that was not confirmed on CT.
+a part of the finding is denied:
+  - Enhancement of the {mass} is not identified.
+  - Displacement of the distal radial {fracture} is not evident.
+  - Calcification in this {nodule} is absent.
+  - 'Gas within the {collection}: none.'
+  - The edema around the {tumor} has resolved.
+  - Rupture of the known {aneurysm} is not demonstrated.
+  - Inflammation of the {{tumor}}-free nodes.
+  - Signs of the {{pneumonia}} are no longer seen.
+  - Swelling of the leg and {{effusion}} are not seen.
+  - On review of the images {{pneumothorax}} is not seen.
+  - The {{nodule}} in the left lung is not seen.
+  - Areas of {{consolidation}} are not identified.
+a cue's own subject:
+  - Assessment for {{fracture}} is limited by {osteopenia}.
+  - Evaluation for {{embolism}} is suboptimal given the {consolidation}.
+  - Limited evaluation for {{metastases}} due to {ascites}.
+  - Given the history of {{trauma}} this is a {contusion}.
+  - In a patient with a history of {{cancer}} the findings are consistent with {metastases}.
+  - In the absence of {{trauma}} this {fracture} is pathologic.
+  - With a history of {{smoking}}, {emphysema} is likely.
+  - Screening for {{aneurysm}} shows a renal {cyst}.
+  - History of {{stroke}} and {{seizures}}.
+  - His history of illness is notable for {{stroke}}.
+  - Risks of the biopsy are {{bleeding}} and {{infection}}.
+  - Return for review if there is {{fever}}.
+  - Liver without {{lesion}}, spleen with {infarct}.
+counts of none:
+  - None of the 14 nodes contains {{carcinoma}}.
+  - Zero of twelve lymph nodes are positive for {{tumor}}.
+  - 0 out of 6 cores show {{adenocarcinoma}}.
+  - 0/3 sentinel nodes involved by {{melanoma}}.
+  - '{{Metastatic}} carcinoma in 0 of 9 nodes.'
+  - '{{Metastases}} are present in 0/9 nodes.'
+  - 'Lymph nodes with {{metastases}}: 0/21'
+  - 'Number of nodes with {{macrometastases}}: 0'
+  - Lymph node {{metastasis}} (0/12).
+  - Nodes positive for {{metastatic}} carcinoma (0/4).
+  - No lymph nodes positive for {{carcinoma}}.
+  - 0 lymph nodes with {{metastasis}}.
+  - '{Metastatic} carcinoma in 2 of 14 nodes.'
+  - 10/15 nodes positive for {carcinoma}.
+  - 0 of 3 sentinel nodes and 2 of 12 axillary nodes with {metastasis}.
+  - Invasive {carcinoma} with 0/12 nodes involved.
+  - Invasive {carcinoma}, lymph nodes (0/12).
+  - 0/12 nodes, invasive {carcinoma} at the margin.
+  - '{Carcinoma} {pT2} {pN0} (0/12).'
+  - 0/5 strength with left {hemiplegia}.
+  - Negative for {{CK7}} positive for {CK20}.
+a scanned zero:
+  - 'Stage: {pT3} NO MX, invasive {carcinoma}.'
+  - '{pT1b},NO.'
+  - L5 NO {{STENOSIS}}.
+  - '{{HER2}}: NO.'
+sentence ends and lists:
+  - no {{fracture}}.joint {effusion} noted.
+  - "None of the following is seen:\n1. {{Fracture}}\n2. {{Dislocation}}"
+  - "The following are absent:\n• {{Ascites}}\n• {{Varices}}"
+  - "No evidence of:\n- {{Fracture}}.\n- {{Dislocation}}.\n\nJoint {effusion}."
+  - "Negative for:\n{{Pneumothorax}}\n{{Effusion}}\nMild {cardiomegaly}"
+  - "There is no:\n* {{mass}}\n* small {{nodule}}"
+  - "No evidence of the following: {{mass}}, {{hemorrhage}}, {{infarct}}."
+  - "Not seen: {{fracture}}, {{dislocation}}."
+  - "Pertinent negatives: {{effusion}}, {{edema}}."
+  - "The following are seen:\n- {effusion}\n- {edema}"
+  - "No change in the following:\n- {effusion}\n- {edema}"
+  - No right - sided {{effusion}}.
+  - No intra - articular {{fracture}}.
+  - No space - occupying {{lesion}}.
+  - No {{pneumothorax}} on the left - {effusion} on the right.
+  - "Impression: 1) no {{fracture}} 2) joint {effusion}"
+  - "CONCLUSION: (a) No {{mass}} (b) {Hydronephrosis}"
+  - "IMPRESSION: 1. No {{fracture}} 2. Joint {effusion}"
+  - • No {{fracture}} • Joint {effusion}
+  - No evidence of (1) {{pneumothorax}} (2) {{effusion}}.
+  - No {{tumor}} in two (2) nodes or {{invasion}}.
+  - "No left\nMCA {{infarct}}"
+  - No {{allergies}}, occasional {alcohol}, no {{tobacco}}.
+  - No {{fever}}, {{chills}}, no {{nausea}}.
+tick boxes and rows:
+  - "☐ {{Fracture}}\n☒ {Effusion}\n☐ {{Dislocation}}"
+  - "[X] {Fracture} [ ] {{Effusion}} [x] {Swelling}"
+  - "[] {{Fracture}}\n[✓] {Effusion}"
+  - "{{Fracture}} [ ]\n{Effusion} [x]"
+  - "{{Fracture}} ☐ {Effusion} ☑"
+  - "( ) {{Fracture}}\n(x) {Effusion}"
+  - "___ {{Fracture}}\n_X_ {Effusion}"
+  - "{{Pneumothorax}}: [ ] Yes [x] No\n{Effusion}: [x] Yes [ ] No\n{{Edema}}: [ ] Yes [ ] No"
+  - "{{Pneumothorax}} ☐ Present ☒ Absent\n{Effusion} ☒ Present ☐ Absent"
+  - "{Pneumothorax}: No [ ] Yes [x]"
+  - "{Pneumothorax} No [ ] Yes [x]"
+  - "{{Pneumothorax}}? Yes [ ] No [x]"
+  - "{{Pneumothorax}}:\n[ ] Yes\n[x] No\n{Effusion}:\n[x] Yes\n[ ] No"
+  - "[x] No {{fracture}} [x] {Effusion}"
+  - "{{Pneumothorax}}: [ ]\n{Effusion}: [x]"
+  - There is a [ ] mm {nodule}.
+  - ___ with a large {effusion}.
+  - Invasive {carcinoma} ( ).
+  - "{{Pneumothorax}}    No\n{Effusion}    Yes\n{{Edema}}    No"
+  - "{{PNEUMOTHORAX}} NO\n{EFFUSION} YES"
+  - "{{Pneumothorax}}\tN\n{Effusion}\tY"
+  - "| {{Pneumothorax}} | No |\n| {Effusion} | Yes |"
+  - "{{Pneumothorax}}|No|{Effusion}|Yes|{{Edema}}|Absent"
+  - "{{Pneumothorax}}  No  {Effusion}  Yes"
+  - "{{Pneumothorax}}\nNo\n{Effusion}\nYes"
+  - "The heart is normal. No\n{{Kerley}} lines."
+mimics and disclaimers:
+  - Overlapping vessels simulate a {{nodule}}.
+  - Round {pneumonia} mimicking a {{mass}}.
+  - Nodules simulating {{nodes}} show {carcinoma}.
+  - A nutrient canal should not be mistaken for a {{fracture}}.
+  - The apparent {{pneumothorax}} is artifactual.
+  - The suspected {{nodule}} represents a nipple shadow.
+  - The {{mass}} felt by the patient has no sonographic correlate.
+  - The {{asymmetry}} does not persist on spot views.
+  - CT may miss an early {{infarct}}.
+  - A normal radiograph does not exclude a {{fracture}}.
+  - Ultrasound has low sensitivity for detecting {{stones}}.
+  - MRI is better at showing {{ligament}} injury.
+  - Scaphoid {{fractures}} can be radiographically occult.
+  - Dense tissue may obscure small {{masses}}.
+  - Early {{osteomyelitis}} may not be visible on radiographs.
+  - There is a radiographically occult {fracture}.
+  - The {effusion} obscures the diaphragm.
+  - The appearance does not exclude {pneumonia}.
+an addendum corrects the report:
+  - "DIAGNOSIS: Ductal {carcinoma}.\nADDENDUM: Correction: the margins are negative for {{carcinoma}}."
+  - "IMPRESSION: {Fracture} of the ulna.\nADDENDUM: On review there is no {{fracture}} of the radius."
+  - "IMPRESSION: {{Fracture}} of the ulna.\nADDENDUM: On review there is no {{fracture}} of the ulna."
+  - "IMPRESSION: Acute {{fracture}}.\nCORRECTION: There is no {{fracture}}."
+  - "FINDINGS: Small {{effusion}}.\nIMPRESSION: {{Effusion}}.\nADDENDUM: Typographical error. No pleural {{effusion}} is present."
+  - "IMPRESSION: {{Embolism}}.\nAddendum: The word {{embolism}} was dictated in error."
+  - "IMPRESSION: {{Pneumothorax}}.\nADDENDUM: \"{{Pneumothorax}}\" should read \"no {{pneumothorax}}\"."
+  - "IMPRESSION: {{Appendicitis}}.\nADDENDUM: On further review, there is no {{appendicitis}}."
+  - "IMPRESSION: {{Hemorrhage}}.\nAMENDED IMPRESSION: No {{hemorrhage}}."
+  - "IMPRESSION: Left {{effusion}}.\nADDENDUM: Correction: right {effusion}, not left {{effusion}}."
+  - "IMPRESSION: Left {pneumothorax}.\nADDENDUM: Correction: no right {{pneumothorax}}."
+  - "IMPRESSION: {Pneumothorax}.\nADDENDUM: On review there is no tension {{pneumothorax}}."
+  - "IMPRESSION: {Pneumothorax}.\nADDENDUM: After the drain was placed there is no {{pneumothorax}}."
+  - "IMPRESSION: {Effusion}.\nADDENDUM: The report should read: no {{pneumothorax}}."
+  - "IMPRESSION: No {{fracture}}.\nADDENDUM: \"No {{fracture}}\" should read \"subtle {fracture}\"."
