@@ -16,6 +16,7 @@ from clinembed.corpus.build import (
     read_summary,
     stream_texts,
 )
+from clinembed.corpus.earlier_texts import CurrentDigests
 from clinembed.corpus.importing import LABEL_PREFIX, SET_ASIDE
 from clinembed.corpus.strata import CELLS, CODES, cells_of, classify, is_uneven, rules_in
 from clinembed.errors import InputError
@@ -64,6 +65,8 @@ def gather_label(work: Work) -> None:
             raise InputError(
                 f"{answers.path} has been replaced since the study was opened. Run the study again."
             )
+        stored, entries = entries, CurrentDigests(corpus)(entries)
+        notes["partly_read"] = sum(old != new for old, new in zip(stored, entries, strict=True))
         places = locate(entries, corpus)
         for row, (value, origin) in _from_answers(entries, places, notes).items():
             notes["overruled"] += labels.setdefault(row, (value, origin))[0] != value

@@ -6,12 +6,10 @@ from typing import Any
 
 from clinembed.corpus.strata import keyword_rule, rules_in
 from clinembed.errors import InputError
-from clinembed.files import digest
 from clinembed.jobs.job import Job
 from clinembed.params.schema import TEXT_SOURCES, Params, Task
 from clinembed.sources.answers import Answers, Entry, answers_checksum
 from clinembed.sources.catalog import CONCEPT_SOURCES, SOURCES
-from clinembed.sources.sql import database_identity
 from clinembed.study import kinds
 from clinembed.study.checksums import Checksums
 from clinembed.tasks.concepts.corpora import SPLITS
@@ -24,6 +22,8 @@ _READING = {
     "max_characters",
     "filters",
     "subgroups",
+    "language",
+    "cut_texts",
 }
 
 
@@ -62,8 +62,7 @@ class CorpusPlan:
             return self._public(corpus.source, further)
         if corpus.sql:
             locations = {"query": corpus.sql.query, "url_variable": corpus.sql.url_variable}
-            database = database_identity(corpus.sql.url_variable)
-            content = digest([corpus.sql.query, str(corpus.sql.snapshot), database])
+            content = self.checksums.of_query(corpus.sql)
         else:
             locations, content = {"path": str(corpus.path)}, self.checksums[str(corpus.path)]
         labels = {n: entry for n, entry in self.params.labels.items() if not entry.from_source}

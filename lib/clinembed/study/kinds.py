@@ -11,11 +11,11 @@ _CORPUS = "clinembed.corpus.build"
 _INTRINSIC = "clinembed.tasks.intrinsic"
 FOLD = "clinembed.tasks.classification.folds:run_fold"
 
-CORPUS = Kind("corpus", 1, f"{_CORPUS}:prepare_corpus")
-IMPORT = Kind("import", 4, "clinembed.corpus.importing:import_corpus", local=True)
-EXAMPLES = Kind("examples", 4, f"{_CORPUS}:prepare_examples", local=True)
+CORPUS = Kind("corpus", 2, f"{_CORPUS}:prepare_corpus")
+IMPORT = Kind("import", 5, "clinembed.corpus.importing:import_corpus", local=True)
+EXAMPLES = Kind("examples", 5, f"{_CORPUS}:prepare_examples", local=True)
 LABEL = Kind("label", 2, "clinembed.corpus.labels:gather_label", local=True)
-STRATA = Kind("strata", 1, "clinembed.corpus.strata:classify_corpus")
+STRATA = Kind("strata", 2, "clinembed.corpus.strata:classify_corpus")
 LABELLED = Kind("labelled", 2, "clinembed.corpus.datasets:choose_labelled")
 DATASET = Kind("dataset", 2, "clinembed.corpus.datasets:make_dataset")
 TEXT = Kind("text", 2, f"{_CORPUS}:gather_text")
@@ -23,10 +23,10 @@ TEXT = Kind("text", 2, f"{_CORPUS}:gather_text")
 _ANNOTATION = "clinembed.tasks.annotation"
 REPORT_TYPE = Kind("report_type", 1, f"{_ANNOTATION}.pool:keep_report_type")
 POOL = Kind("pool", 1, f"{_ANNOTATION}.pool:draw_pool")
-REPLAY = Kind("replay", 4, f"{_ANNOTATION}.replay:replay")
+REPLAY = Kind("replay", 5, f"{_ANNOTATION}.replay:replay")
 
-EXPORT = Kind("export", 3, "clinembed.tasks.classification.export:refit", neural=True)
-COMBINED = Kind("combined", 1, "clinembed.tasks.classification.combined:combine")
+EXPORT = Kind("export", 4, "clinembed.tasks.classification.export:refit", neural=True)
+COMBINED = Kind("combined", 2, "clinembed.tasks.classification.combined:combine")
 SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
 TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
 NEGBIO = Kind("negbio", 1, "clinembed.corpus.negbio:make_split")
@@ -44,7 +44,7 @@ TAGGERS = {
     "bert": Kind("bert_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
 }
 SENSES = Kind("senses", 1, f"{_CONCEPTS}.senses:embed_word", neural=True)
-TAGGER_EXPORT = Kind("tagger_export", 2, f"{_CONCEPTS}.export:pack")
+TAGGER_EXPORT = Kind("tagger_export", 3, f"{_CONCEPTS}.export:pack")
 
 
 def of_classifier(entry: ClassifierEntry) -> Kind:
