@@ -54,10 +54,15 @@ def test_every_file_in_the_map_of_the_papers_is_published():
 
 def test_imports_point_only_upstream_as_the_guide_says():
     rows = re.findall(r"(?m)^\| (`.*?`) \|", read("docs/development.md"))
-    order = re.findall(r"\w+", " ".join(rows))
-    assert {path.parent.name for path in ROOT.glob("lib/clinembed/*/__init__.py")} == set(order)
-    for place, folder in enumerate(order):
-        for path in (ROOT / "lib/clinembed" / folder).rglob("*.py"):
-            imported = re.findall(r"from clinembed\.(\w+)", read(path))
-            later = set(order[place + 1 :]) - ({"compat"} if path.name == "__init__.py" else set())
-            assert not set(imported) & later, path
+    layers = [re.findall(r"\w+", row) for row in rows]
+    folders = {path.parent.name for path in ROOT.glob("lib/clinembed/*/__init__.py")}
+    assert folders == {folder for layer in layers for folder in layer}
+    for place, layer in enumerate(layers):
+        later = {folder for lower in layers[place + 1 :] for folder in lower}
+        for path in (
+            p for folder in layer for p in (ROOT / "lib/clinembed" / folder).rglob("*.py")
+        ):
+            imported = set(re.findall(r"(?m)^from clinembed\.(\w+)", read(path)))
+            assert not imported & later - ({"compat"} if path.name == "__init__.py" else set()), (
+                path
+            )
