@@ -109,6 +109,7 @@ def _read_findings(folder, places, facts, numbers):
         model = clinembed.load_model(path)
         numbers[f"findings {path.name}"] = model.predict_proba(TWO_COLUMNS)
         table = model.table(TWO_COLUMNS, evidence=bool(model.explained))
+        assert table.pop("skipped").isna().all()  # a column that came after 0.2.0
         facts[f"findings {path.name}"] = table.select_dtypes(exclude="floating").to_csv()
 
 

@@ -137,9 +137,10 @@ def test_evidence_is_safe_text_with_offsets_into_its_column(models, tmp_path, ca
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbfid,")
     table = pd.read_csv(tmp_path / "out.csv", index_col="id")
     sentence, column, start, end = table.loc["b"].filter(like="granuloma_evidence")
-    assert sentence == REPORTS[column][1][int(start) : int(end)] == "On 3/4/2019 a 5 µm granuloma."
+    assert REPORTS[column][1][int(start) : int(end)] == "On 3/4/2019 a 5 µm granuloma."
+    assert sentence == "On DATE_TIME a 5 µm granuloma."
     assert table["pneumothorax_evidence"].dropna().to_dict() == {"d": "'=Right pneumothorax."}
-    assert table.loc["c"].drop("unread_tokens").isna().all()
+    assert table.loc["c"].dropna().to_dict() == {"unread_tokens": 0, "skipped": "no text"}
     lines = capsys.readouterr().out.splitlines()
     assert lines[1].startswith("No evidence for side")
     assert lines[2:] == [
@@ -158,8 +159,8 @@ def test_rows_are_joined_and_the_sheet_is_found_as_in_the_study(tmp_path):
     paths = [model, tmp_path / "r.xlsx", "--output", tmp_path / "o.csv"]
     assert main(["predict", *map(str, paths), "--evidence"]) == 0
     assert (tmp_path / "o.csv").read_text().splitlines()[1:] == [
-        "a,0,0.0,0,,,,",
-        "b,1,1.0,0,Granuloma.,line,4,14",
+        "a,0,0.0,0,,,,,",
+        "b,1,1.0,0,Granuloma.,line,4,14,",
     ]
 
 
@@ -306,7 +307,7 @@ def test_a_change_while_reading_is_no_success(tmp_path, monkeypatch, capsys, com
 
 @pytest.mark.parametrize(
     "change",
-    [("0.5", "0.9"), ("granuloma", "granulomb"), ('"checksum', '"checksun'), (": 2,", ": 1,")],
+    [("0.5", "0.9"), ("granuloma", "granulomb"), ('"checksum', '"checksun'), (": 3,", ": 1,")],
 )
 def test_a_changed_header_is_refused_and_a_reformatted_one_is_not(models, tmp_path, change):
     header = shutil.copytree(models["all"], tmp_path / "model") / "model.json"

@@ -98,8 +98,8 @@ def test_the_command_gives_a_row_for_each_report_in_any_format(keywords, tmp_pat
         == 0
     )
     assert (tmp_path / "out.csv").read_text().splitlines() == [
-        "id,granuloma,granuloma_probability,unread_tokens",
-        *("00123,1,1.0,0", "'=1+1,0,0.0,0", "c,,,0", "d,0,0.0,0"),
+        "id,granuloma,granuloma_probability,unread_tokens,skipped",
+        *("00123,1,1.0,0,", "'=1+1,0,0.0,0,", "c,,,0,no text", "d,0,0.0,0,"),
     ]
     assert "4 reports. Left blank for having no text: 1." in capsys.readouterr().out
 
@@ -113,6 +113,7 @@ def test_the_command_gives_a_row_for_each_report_in_any_format(keywords, tmp_pat
         ('id,text\n1,a\n2,"b\n3,c', "line 3: a quoted cell is not closed"),
         ("id,text\n1,a\nb\n", "line 3: the row ends before its text"),
         ("", "empty"),
+        ("id,text\n", "no report"),
     ],
 )
 def test_a_bad_file_is_refused_and_an_earlier_output_is_kept(keywords, tmp_path, content, message):

@@ -26,7 +26,8 @@ def test_no_argument_flag_or_params_key_has_gone(sample):
 
 def test_stored_answers_corpora_vectors_results_and_models_give_what_they_gave(sample):
     expected = read_json(sample / "expected.json")
-    facts, numbers = contents(sample, expected["places"])
+    with pytest.warns(UserWarning, match="needs validating again"):
+        facts, numbers = contents(sample, expected["places"])
     assert facts == expected["facts"]
     for name, values in expected["numbers"].items():
         np.testing.assert_allclose(numbers[name], values, atol=1e-4, err_msg=name)

@@ -91,12 +91,17 @@ def _annotations_export(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from clinembed.study.exporting import export_by_name
+    from clinembed.study.exporting import export_by_name, leave_settings
     from clinembed.study.publishing import Folders
+    from clinembed.study.scaffold import PARAMS_FILE
+    from clinembed.tasks.model_folder import load_header
 
     study = _study(args)
     to = args.to or Folders(args.output, study.params.name)
-    print(f"Wrote {export_by_name(study, args.task, args.model, args.embedding, to)}")
+    folder = export_by_name(study, args.task, args.model, args.embedding, to)
+    if args.to and Path(Path(args.params or PARAMS_FILE).name).is_file():
+        leave_settings(study, load_header(folder), Path())  # --output may be elsewhere
+    print(f"Wrote {folder}")
 
 
 def _predict(args: argparse.Namespace) -> None:
@@ -263,7 +268,7 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     _add_applying_arguments(predict)
     predict.add_argument("--output", type=Path, required=True, metavar="FILE")
     predict.add_argument(
-        "--evidence", action="store_true", help="add the sentence behind each positive"
+        "--evidence", action="store_true", help="add the de-identified sentence behind a positive"
     )
     predict.set_defaults(command=_predict)
 

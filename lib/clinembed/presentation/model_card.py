@@ -5,25 +5,31 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from clinembed.params.schema import Params
 from clinembed.presentation import words
 from clinembed.presentation.names import Names
 from clinembed.results.classification import Result
 from clinembed.results.concepts import TaggerResult
 from clinembed.sources.catalog import SOURCES
-from clinembed.statistics.bootstrap import Flags
 from clinembed.statistics.clinical import Choice
 from clinembed.statistics.comparison import Comparison, cost
 from clinembed.statistics.concepts import f1_interval
-from clinembed.statistics.diagnostics import diagnostic_scores, score_columns
+from clinembed.tasks.private_settings import LEFT
 
 _RESEARCH_ONLY = (
     "It is a research tool, not a medical device. Measure it on labelled reports from any new "
     "site, period or kind of examination before relying on it there."
 )
 _SENSITIVE = (
-    "Its vocabulary and weights can reveal words of the training text. Treat the folder as being "
-    "as sensitive as the reports."
+    "It holds no word that only one patient's reports had, or one text where patients are not "
+    "known. A name that de-identification missed for several patients can remain, and weights can "
+    "reveal something of the training text, so follow your site's rules before you hand it on."
+)
+_SENSITIVE_TAGGER = (
+    "It holds no word that only one document of a private corpus had. A name that several had can "
+    "remain, so follow the corpus's terms before you hand it on."
 )
 
 
@@ -32,56 +38,58 @@ def _text(text: str) -> str:
 
 
 def model_card(
-    params: Params, comparison: Comparison, result: Result, header: dict[str, Any]
+    params: Params,
+    comparison: Comparison,
+    result: Result,
+    own: pd.DataFrame,
+    header: dict[str, Any],
 ) -> str:
-    """The card of a model that was asked for by name."""
-    scores = [(result, label, result.predicted[0, :, j]) for j, label in enumerate(result.labels)]
+    """The card of a model that was asked for by name. `own` is its `model_scores`."""
+    scores = [(result, row["label"], row) for row in own.to_dict("records")]
     origin = "Where it was picked as the best of many, the scores flatter it."
     advice = comparison.recommendation
     few = list(advice.scarce_labels or result.labels) if advice.too_few_labels else []
     return _card(params, scores, header, origin, few)
 
 
-def choices_card(params: Params, choices: Sequence[Choice], header: dict[str, Any]) -> str:
+def choices_card(
+    params: Params, choices: Sequence[Choice], label_scores: pd.DataFrame, header: dict[str, Any]
+) -> str:
     """The card of each label's recommended model."""
-    scores = [
-        (choice.result, label, choice.comparison.after_choosing[:, j])
-        for choice in choices
-        for j, label in enumerate(choice.labels)
-    ]
+    rows = {row["label"]: row for row in label_scores.to_dict("records")}
+    scores = [(c.result, label, rows[label]) for c in choices for label in c.labels]
     origin = "They allow for the choice of the model, by making it again without each fold."
+    if pooled := [label for _, label, row in scores if row["pooled"]]:
+        origin += (
+            f" For {_text(words.listing(pooled))}, some folds chose another model, so the row is "
+            "not this model's alone."
+        )
     few = [c.name for c in choices if c.comparison.recommendation.too_few_labels]
     return _card(params, scores, header, origin, few)
 
 
 def _card(
     params: Params,
-    scores: Sequence[tuple[Result, str, Flags]],
+    scores: Sequence[tuple[Result, str, Any]],
     header: dict[str, Any],
     origin: str,
     few: Sequence[str],
 ) -> str:
     names, results = Names(params), list(dict.fromkeys(result for result, _, _ in scores))
-    first, task = results[0], params.tasks[results[0].task]
+    first, task = results[0], params.task(results[0].task)
     source = SOURCES[params.corpus.source if task.source == "reports" else task.source]
     own = params.corpus.own and task.source == "reports"
     credit = "" if own else f" ({source.citation}; licence: {source.licence})"
     rows = []
-    for result, label, predicted in scores:
-        truth = result.truth[:, result.labels.index(label)]
-        row = score_columns(
-            diagnostic_scores(
-                truth, predicted, result.dataset["group"], params.statistics.alpha, result.weights
-            )
-        )
-        cells = [_text(label), _text(names.result(result)), f"{truth.sum():,} of {len(truth):,}"]
+    for result, label, row in scores:
+        positives = f"{row['positives']:,} of {row['tested']:,}"
+        cells = [_text(label), _text(names.result(result)), positives]
         cells += [
             words.estimate(row, score) for score in ("sensitivity", "specificity", "ppv", "f1")
         ]
         rows.append(f"| {' | '.join(cells)} |")
-    settings = (
-        params.models.declared()[r.model].settings_for(r.task, r.embedding) for r in results
-    )
+    settings = (params.model_settings(r.model, r.task, r.embedding) for r in results)
+    unsecured = _text(", ".join(n for result, n, _ in scores if n in result.unsecured))
     reach = min((s["max_length"] for s in settings if "max_length" in s), default=None)
     times = [
         words.cost(sum(cost(result) for result in results if result.device == device), device)
@@ -92,9 +100,16 @@ def _card(
         "The scores are those of the fold models. This refit saw every label, so it has no score "
         f"of its own. {origin}",
         any(result.weights is not None for result in results)
-        and "Test reports were drawn in strata by keyword. The scores are weighted, and the counts "
-        "of positives are not. Positives that the keywords miss are seldom drawn, so quote "
-        "sensitivity and F1 with their intervals.",
+        and "The tested reports are no simple random sample. The scores are weighted by how they "
+        "were chosen, and the counts of positives are not. Quote them with their intervals.",
+        any(pd.isna(row["f1"]) for _, _, row in scores)
+        and "Where the labels cannot give a score, it has a dash or only a range. The study's "
+        "first page says what to label.",
+        unsecured and f"For {unsecured}, these labels cannot secure the target on new reports.",
+        LEFT in header
+        and "The study's own settings of de-identification, such as its patterns, are not in this "
+        "folder. It uses them within its study's folder. Elsewhere it works without them, and "
+        "says so.",
         "Its probabilities rank reports, and need not be calibrated.",
         _SENSITIVE,
         any(result.saw_test_text for result in results)
@@ -132,7 +147,8 @@ def _card(
         "## Held-out scores",
         "",
         f"Pooled over {params.statistics.folds} folds, with {words.level(params.statistics.alpha)} "
-        "intervals. Each threshold is the median of those that the folds used.",
+        "intervals. Each threshold is the median of the folds', or for a target is set on all "
+        "their validation reports.",
         "",
         "| Label | Model | Positives | Sensitivity | Specificity | PPV | F1 |",
         "|---|---|---:|---:|---:|---:|---:|",
@@ -172,6 +188,6 @@ def tagger_card(params: Params, result: TaggerResult, header: dict[str, Any]) ->
         "",
         f"- {_RESEARCH_ONLY}",
         "- It marks what its corpus marked, and does not say whether a mention is negated.",
-        f"- {_SENSITIVE}",
+        f"- {_SENSITIVE_TAGGER}",
     ]
     return "\n".join(lines) + "\n"

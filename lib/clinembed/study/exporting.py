@@ -1,12 +1,17 @@
 """Writing a model's folder, with its card."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
 
+from clinembed import __version__
+from clinembed.corpus.identifiers.model_files import for_export
+from clinembed.corpus.lists import installed_lists
+from clinembed.corpus.strata import keyword_rule
 from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import digest
 from clinembed.jobs.job import Job
@@ -23,6 +28,7 @@ from clinembed.study.plan import Run
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
 from clinembed.tasks.model_folder import CARD, HEADER, IDENTITY, load_header
+from clinembed.tasks.private_settings import leave_with_study
 from clinembed.tasks.reading import study_reading
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
@@ -35,13 +41,14 @@ def export(
 
     Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
     """
-    card = partial(model_card, study.params, comparison, result)
+    card = partial(model_card, study.params, comparison, result, study.model_scores(result))
     return _write(study, _export_job(study, result), card, target, result.task)
 
 
 def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
     """Export as one model the recommended one for each label of a task, or of `ALL` tasks."""
-    wanted = study.report_labels_of(task)
+    alone = study.params.label_tasks.get(task)
+    wanted = [alone[0]] if alone else study.report_labels_of(task)
     choices = [choice for choice in study.choices() if set(choice.labels) & set(wanted)]
     if not choices:
         raise InputError(f"no model of '{task}' could be run")
@@ -52,7 +59,8 @@ def export_choices(study: Study, task: str = ALL, target: Path | None = None) ->
         needs = {str(place): _export_job(study, part) for place, part in enumerate(parts)}
         settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
         job = Job(kinds.COMBINED, f"combine the models of {task}", settings, needs)
-    return _write(study, job, partial(choices_card, study.params, choices), target, task)
+    card = partial(choices_card, study.params, choices, study.label_scores())
+    return _write(study, job, card, target, task)
 
 
 def _export_job(study: Study, result: Result) -> Job:
@@ -60,7 +68,7 @@ def _export_job(study: Study, result: Result) -> Job:
     params = study.params
     if result.model not in params.models.declared():
         raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
-    own = params.corpus.own and params.tasks[result.task].source == "reports"
+    own = params.corpus.own and params.task(result.task).source == "reports"
     summary = study.jobs.result(study.plan.corpus).summary if own else None
     reading = study_reading(params.corpus, summary) | {"classes": None}
     entries = {name: params.labels[name] for name in result.labels}
@@ -68,15 +76,26 @@ def _export_job(study: Study, result: Result) -> Job:
         name: entry.cells(name) | ({"codes": []} if entry.from_source else {})
         for name, entry in entries.items()
     }
-    if classes := params.classes(result.task):
+    classes = params.classes(result.task)
+    for name, source in reading["labels"].items():  # for the strata of a partly labelled file
+        source["rule"] = keyword_rule(params, result.labels if classes else [name])
+    if classes:
         reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
-    return study.plan.export(result, reading)
+    return _of_this_version(study.plan.export(result, reading))
+
+
+def _of_this_version(job: Job) -> Job:
+    """A model states its version and holds its lists, so a stored one of others will not do."""
+    installed = {"clinembed": __version__, "lists": digest(installed_lists())}
+    return replace(job, settings={**job.settings, **installed})
 
 
 def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:
     card = partial(tagger_card, study.params, result)
     name = _tagger_folder(result.run.corpus)
-    return _write(study, study.concept_plan.export(result.run), card, target, name)
+    return _write(
+        study, _of_this_version(study.concept_plan.export(result.run)), card, target, name
+    )
 
 
 def _tagger_folder(corpus: str) -> str:
@@ -98,6 +117,7 @@ def _write(
     header = load_header(source)
     if not header["converged"]:
         study.jobs.listener.note("The exported model did not converge. Do not rely on it.")
+    leave_settings(study, header, study.jobs.store.root.parent)
     if target is None:
         return source
     files: dict[str, Path | str] = {file: source / file for file in (HEADER, *header["files"])}
@@ -105,6 +125,12 @@ def _write(
     with FileLock(study.jobs.store.root / ".work" / f"{digest(str(target.resolve()))}.lock"):
         write_model(target, files)
     return target
+
+
+def leave_settings(study: Study, header: dict[str, Any], folder: Path) -> None:
+    """Keep in `folder` the settings of de-identification that the model itself may not hold."""
+    settings = for_export(study.params.corpus.deidentification, study.jobs.context)
+    leave_with_study(folder, header, settings)
 
 
 def _matching(
@@ -124,17 +150,18 @@ def export_by_name(
     """Export the recommended model of a task, or the best one that matches the names given."""
     tasks = [*study.params.tasks, *study.concept_plan.obtainable]
     task = task or tasks[0]
-    if task not in (*tasks, ALL):
+    classifying = [*study.params.tasks, *study.params.label_tasks]
+    if task not in (*tasks, *classifying, ALL):
         raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
-    name = task if task in (*study.params.tasks, ALL) else _tagger_folder(task)
+    name = task if task in (*classifying, ALL) else _tagger_folder(task)
     target = to.model(name) if isinstance(to, Folders) else to
     if isinstance(to, Folders):
         mark_outdated(to.models, study_identity(study))
-    if task not in study.params.tasks and task == ALL and (model or embedding):
+    if task not in classifying and task == ALL and (model or embedding):
         raise InputError("--task all takes each label's recommended model; name a task instead")
-    if task in (*study.tasks(), ALL) and not (model or embedding):
+    if task in (*study.tasks(), *study.params.label_tasks, ALL) and not (model or embedding):
         return export_choices(study, task, target)
-    if task in study.params.tasks:
+    if task in classifying:
         runs = _matching(list(study.plan.classifiers(task)), task, model, embedding)
         wanted = {(run.model, run.embedding) for run in runs}
         results = study.classify([task], *dict.fromkeys(run.model for run in runs))

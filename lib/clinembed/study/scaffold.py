@@ -12,6 +12,7 @@ _IGNORED = """\
 # These can hold patient text or identifiers. Put your own export under data/.
 /annotations/
 /data/
+/deidentify/
 /models/
 /reports/
 /store/

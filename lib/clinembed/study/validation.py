@@ -80,7 +80,7 @@ def _validate(
     predictions.index = pd.Index(np.flatnonzero(labelled))
     groups, about_groups = _groups(table, patients)
     subgroups = pd.DataFrame(cells, columns=list(by_at))
-    notes = [*notices(folder), *table.notes, about_groups, *notes]
+    notes = [*notices(folder, predictor.header), *table.notes, about_groups, *notes]
 
     judged = []
     for column, truth in zip(columns, truths.T, strict=True):

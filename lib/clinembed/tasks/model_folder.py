@@ -1,15 +1,17 @@
 """The folder of an exported model: its header, and the checks that come before any use."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from clinembed import __version__
 from clinembed.errors import InputError
 from clinembed.files import digest, files_under, read_json, sha256, write_json
+from clinembed.tasks.private_settings import FOLDER, LEFT, with_private_settings
 
-FORMAT = 2  # in format 1, which 0.1.0 wrote, the header has no checksum of its own
+# Format 1 (0.1.0) has no checksum of its own. Format 2 (0.2.0) has no lists, and holds patterns.
+FORMAT = 3
 HEADER, CARD, OUTDATED = "model.json", "README.md", "OUTDATED.txt"
 IDENTITY = ".study"  # a checksum of the study's settings and data at the export
 EARLIER = ".earlier"  # the model that an unfinished export was to replace
@@ -73,9 +75,30 @@ def load_header(folder: Path) -> dict[str, Any]:
     return dict(header)
 
 
-def notices(folder: Path) -> list[str]:
-    """What anyone who uses the model must be told."""
-    return [OUTDATED_NOTICE] if (files_of(folder) / OUTDATED).exists() else []
+def header_in_use(folder: Path) -> dict[str, Any]:
+    """Load the header, with any settings that its study keeps for it."""
+    return with_private_settings(folder, load_header(folder))
+
+
+def notices(folder: Path, header: Mapping[str, Any]) -> list[str]:
+    """What anyone who uses the model must be told, given its `header_in_use`."""
+    lines = [OUTDATED_NOTICE] if (files_of(folder) / OUTDATED).exists() else []
+    if header["format"] < FORMAT or header.get("clinembed") != __version__:
+        lines.append(
+            "This model was exported by an earlier or other version of clinembed, which may have "
+            "read some reports otherwise, so it needs validating again: run `clinembed validate` "
+            "on labelled reports, or export it again."
+        )
+    if header["format"] < FORMAT:
+        lines[-1] += " Its folder may hold names; hand on only a new export."
+    if LEFT in header:
+        lines.append(
+            "This model is running without its study's own de-identification settings "
+            f"({', '.join(header[LEFT]['settings'])}), which stay with the study: only the "
+            "built-in rules find identifiers. To use them, run it from the study's folder, which "
+            f"holds {FOLDER}/."
+        )
+    return lines
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

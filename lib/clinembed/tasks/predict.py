@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from clinembed.corpus.lists import using_lists
 from clinembed.errors import InputError
 from clinembed.files import Unchanged, stamp
 from clinembed.sources.csv_output import check_replaceable, write_rows
-from clinembed.tasks.classification.exported import ExportedClassifier
+from clinembed.tasks.classification.exported import NO_TEXT, ExportedClassifier
 from clinembed.tasks.earlier_output import is_prediction
-from clinembed.tasks.model_folder import HEADER, load_header, notices
+from clinembed.tasks.model_folder import HEADER, header_in_use, notices
 from clinembed.tasks.predictor import Predictor, open_model
 from clinembed.tasks.reading import Document, Options, open_reports
 
@@ -25,8 +26,9 @@ def load_model(path: str | Path, device: str = "auto") -> "ExportedClassifier | 
     """Open a classifier or a tagger that a study or `clinembed export` wrote."""
     folder = Path(path)
     with Unchanged([folder / HEADER]):
-        model = open_model(folder, load_header(folder), device)
-    for notice in notices(folder):
+        header = header_in_use(folder)
+        model = open_model(folder, header, device)
+    for notice in notices(folder, header):
         warnings.warn(f"{folder}: {notice}", stacklevel=2)
     return model
 
@@ -36,29 +38,25 @@ class _Tally:
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
-        self.reports = self.empty = self.cut = 0
+        self.reports = self.cut = 0
+        self.skipped = Counter[str]()
         self.found = Counter[tuple[str, object]]()
 
     def rows(self, reports: Iterator[tuple[str, Document]]) -> Iterator[Sequence[object]]:
-        for number, (ids, table) in enumerate(self._predictor.tables(self._watched(reports))):
+        for number, (ids, table) in enumerate(self._predictor.tables(reports)):
             if not number:
                 yield ["id", *table.columns]
+            self.reports += len(ids)
             self._count(table)
             yield from ([ids[place], *row] for place, *row in table.itertuples())
-
-    def _watched(self, reports: Iterator[tuple[str, Document]]) -> Iterator[tuple[str, Document]]:
-        for name, document in reports:
-            self.reports += 1
-            self.empty += self._predictor.is_tagger and not document.text.strip()
-            yield name, document
 
     def _count(self, table: pd.DataFrame) -> None:
         if self._predictor.is_tagger:
             names = ["label"]
         else:
             names = [outcome.column for outcome in self._predictor.model.outcomes]
-            self.empty += int(table[names[0]].isna().sum())
             self.cut += int((table["unread_tokens"] > 0).sum())
+        self.skipped.update(table["skipped"].dropna())
         for name in names:
             self.found.update((name, value) for value in table[name].dropna())
 
@@ -111,22 +109,27 @@ def predict_file(
     def rows() -> Iterator[Sequence[object]]:
         with inputs:  # which is checked before the output takes the place of an earlier one
             yield from tally.rows((report.id, table.document(report)) for report in table.reports())
+        if not tally.reports:
+            raise InputError(" ".join([f"{source} holds no report. Check the file.", *table.notes]))
         if stamp(target) != earlier:
             check_replaceable(target, is_prediction)
 
     with inputs:
         predictor = Predictor(model_folder, workers, evidence)
         _check_options(predictor, texts, evidence)
-        options = Options(texts, id_column, sheet, repeated_ids)
-        table, tally = open_reports(source, predictor.reading, options), _Tally(predictor)
-    write_rows(target, rows())
+    with using_lists(predictor.header.get("lists")):
+        with inputs:
+            options = Options(texts, id_column, sheet, repeated_ids)
+            table, tally = open_reports(source, predictor.reading, options), _Tally(predictor)
+        write_rows(target, rows())
 
     summary = f"Wrote {target}: {tally.reports:,} reports."
-    if tally.empty:
-        summary += f" Left blank for having no text: {tally.empty:,}."
+    for reason, count in tally.skipped.most_common():
+        why = "for having no text" if reason == NO_TEXT else f"({reason})"
+        summary += f" Left blank {why}: {count:,}."
     if tally.cut:
         summary += f" Longer than the model reads (see unread_tokens): {tally.cut:,}."
-    lines = [summary, *notices(model_folder), *table.notes]
+    lines = [summary, *notices(model_folder, predictor.header), *table.notes]
     if evidence:
         model = predictor.model
         silent = [

@@ -18,8 +18,8 @@ from clinembed.corpus.blocks import in_blocks
 from clinembed.errors import InputError
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.jobs.workers import accelerators, count_workers, start_pool
-from clinembed.tasks.classification.exported import ExportedClassifier
-from clinembed.tasks.model_folder import files_of, load_header
+from clinembed.tasks.classification.exported import NO_TEXT, ExportedClassifier
+from clinembed.tasks.model_folder import files_of, header_in_use
 from clinembed.tasks.reading import Document, reading_of
 
 Block = tuple[list[str], list[Document]]  # ids, and their reports
@@ -60,7 +60,7 @@ class Predictor:
     def __init__(self, folder: Path, workers: int | None = None, evidence: bool = False) -> None:
         if workers is not None and workers < 1:
             raise InputError(f"--workers is {workers}; give 1 or more, or leave it out")
-        self.folder, self.header = folder, load_header(folder)
+        self.folder, self.header = folder, header_in_use(folder)
         self.is_tagger = self.header["kind"] == "tagger"
         self.reading = reading_of(self.header)
         self._workers, self._evidence = workers, evidence
@@ -71,7 +71,9 @@ class Predictor:
 
     def table(self, documents: list[Document]) -> pd.DataFrame:
         if self.is_tagger:
-            return self.model.table([document.text for document in documents])
+            table = self.model.table(["" if d.skipped else d.text for d in documents])
+            reasons = [d.skipped or (None if d.text.strip() else NO_TEXT) for d in documents]
+            return table.assign(skipped=[reasons[place] for place in table.index])
         return self.model.document_table(documents, self._evidence)
 
     def _helpers(self, blocks: int) -> int:

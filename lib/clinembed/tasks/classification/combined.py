@@ -4,6 +4,7 @@ import shutil
 
 from clinembed.jobs.job import Work
 from clinembed.tasks.model_folder import HEADER, load_header, write_header
+from clinembed.tasks.private_settings import LEFT
 
 
 def combine(work: Work) -> None:
@@ -34,4 +35,5 @@ def combine(work: Work) -> None:
         reading = reading | {"labels": sources, "classes": classes}
     recipe = {"labels": list(answering), "parts": list(answering.values()), "reading": reading}
     recipe |= {"thresholds": thresholds, "converged": all(p["converged"] for p in parts.values())}
+    shared |= {key: first[key] for key in (LEFT, "lists") if key in first}
     write_header(work.out, "combined", recipe | shared)

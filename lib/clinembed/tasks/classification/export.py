@@ -4,12 +4,13 @@ import numpy as np
 
 from clinembed.corpus.build import read_summary
 from clinembed.corpus.datasets import read_all_labelled
-from clinembed.corpus.identifiers.model_files import for_export
+from clinembed.corpus.lists import installed_lists
 from clinembed.jobs.job import Work
 from clinembed.tasks.classification.classifier import build_classifier
 from clinembed.tasks.classification.exported import PREPARATION, restore_classifier
 from clinembed.tasks.classification.folds import labelled_rows, recipe_of
 from clinembed.tasks.model_folder import load_header, write_header
+from clinembed.tasks.private_settings import public_part
 
 _CHECKED = 256  # texts on which the saved model must repeat the fitted one
 
@@ -31,10 +32,10 @@ def refit(work: Work) -> None:
     recipe = {key: settings[key] for key in ("model", "settings", "keywords", "thresholds")}
     labels = read_summary(work.inputs["dataset"])["labels"]
     recipe |= {"preparation": PREPARATION, "labels": labels, "converged": notes["converged"]}
-    recipe |= {"deidentify": for_export(settings.get("deidentify"), work.context)}
+    recipe |= public_part(settings.get("deidentify"), work.inputs["dataset"].name)
     recipe |= {"n_fitted": len(dataset)}
     recipe |= {"label_options": settings.get("label_options", [])}
-    recipe |= {"reading": settings.get("reading")}
+    recipe |= {"reading": settings.get("reading"), "lists": installed_lists()}
     write_header(work.out, "classifier", recipe)
 
     reloaded = restore_classifier(work.out, load_header(work.out), work.context.device)

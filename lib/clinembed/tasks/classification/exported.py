@@ -1,5 +1,7 @@
 """An exported classifier at work: one model, or a combination with a model for each label."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.corpus.cleaning import normalise, normalise_lines
+from clinembed.corpus.lists import using_lists
 from clinembed.corpus.preparation import prepare_block
 from clinembed.corpus.structure.headings import without_column_headings
 from clinembed.errors import InputError
@@ -22,17 +25,16 @@ from clinembed.tasks.classification.classifier import (
     build_classifier,
 )
 from clinembed.tasks.classification.explanations import check_top, in_raw_text
+from clinembed.tasks.classification.quotes import safe_quote
 from clinembed.tasks.model_folder import HEADER, checked_texts
 from clinembed.tasks.reading import Document, frame_documents, reading_of, text_documents
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
 # which identifiers are found, therefore adds an entry here and keeps the old function.
-_PREPARATIONS = {
-    "plain-1": partial(prepare_block, normalise=normalise),
-    "lines-1": partial(prepare_block, normalise=normalise_lines),
-}
+_PREPARATIONS = {"plain-1": normalise, "lines-1": normalise_lines}
 PREPARATION = "lines-1"
 _EXPLANATION = {"text_index": int, "label": int, "start": int, "end": int, "probability": float}
+NO_TEXT = "no text"
 Texts: TypeAlias = Iterable[str] | pd.DataFrame
 
 
@@ -62,7 +64,7 @@ class Outcome(NamedTuple):
 
 def _with_distinct_columns(outcomes: Iterable[Outcome]) -> list[Outcome]:
     """Where a column's name is taken, as by a label named `id`, `label_` is put before it."""
-    taken, distinct = {"id", "unread_tokens"}, []
+    taken, distinct = {"id", "unread_tokens", "skipped"}, []
     for outcome in outcomes:
         while outcome.columns & taken:
             outcome = outcome._replace(column=f"label_{outcome.column}")
@@ -74,6 +76,11 @@ def _with_distinct_columns(outcomes: Iterable[Outcome]) -> list[Outcome]:
 class _Part(NamedTuple):
     classifier: Any
     places: dict[int, int]  # for each of its labels that it answers for, the place in the model
+    lists: dict[str, Any] | None  # the cues and headings that it was trained with
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        with using_lists(self.lists):
+            return getattr(self.classifier, method)(*arguments)
 
 
 def restore_classifier(folder: Path, header: dict[str, Any], device: str) -> Classifier:
@@ -84,12 +91,13 @@ def restore_classifier(folder: Path, header: dict[str, Any], device: str) -> Cla
         device=device,
         label_options=header.get("label_options", ()),
     )
-    classifier = (
-        rules_0_1.KeywordClassifier(recipe)
-        if (header["model"], header["preparation"]) == ("rules", "plain-1")
-        else build_classifier(header["model"], recipe)
-    )
-    classifier.restore(folder)
+    with using_lists(header.get("lists")):
+        classifier = (
+            rules_0_1.KeywordClassifier(recipe)
+            if (header["model"], header["preparation"]) == ("rules", "plain-1")
+            else build_classifier(header["model"], recipe)
+        )
+        classifier.restore(folder)
     return classifier
 
 
@@ -102,8 +110,9 @@ class ExportedClassifier:
     def __init__(self, folder: Path, header: dict[str, Any], device: str) -> None:
         if header["preparation"] not in _PREPARATIONS:
             raise InputError(f"{folder} was written by a newer clinembed; upgrade to use it")
-        self._prepare = _PREPARATIONS[header["preparation"]]
-        self._deidentify = header["deidentify"]
+        self._prepare = partial(prepare_block, normalise=str)
+        self._normalise = _PREPARATIONS[header["preparation"]]
+        self._deidentify, self._lists = header["deidentify"], header.get("lists")
         self._reading, self._plain_line_ends = reading_of(header), bool(header.get("reading"))
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
@@ -114,7 +123,8 @@ class ExportedClassifier:
             part = header if name == "." else read_json(folder / name / HEADER)
             places = [at for at, answers in enumerate(answering) if answers == name]
             own = {part["labels"].index(self.labels[at]): at for at in places}
-            self._parts.append(_Part(restore_classifier(folder / name, part, device), own))
+            classifier = restore_classifier(folder / name, part, device)
+            self._parts.append(_Part(classifier, own, part.get("lists")))
             if classes := (part.get("reading") or {}).get("classes"):
                 outcomes |= dict.fromkeys(
                     places, Outcome(classes["name"], places, classes["values"], classes["name"])
@@ -127,22 +137,38 @@ class ExportedClassifier:
         self.explained = [self.labels[at] for at in explained]
 
     def _documents(self, texts: Texts) -> list[Document]:
-        if isinstance(texts, pd.DataFrame):
-            return frame_documents(texts, self._reading)
-        return text_documents(checked_texts(texts), self._reading)
+        with using_lists(self._lists):
+            if isinstance(texts, pd.DataFrame):
+                return frame_documents(texts, self._reading)
+            return text_documents(checked_texts(texts), self._reading)
 
-    def _prepared(self, documents: Sequence[Document]) -> list[str]:
+    def _plain(self, documents: Sequence[Document], deidentify: Any) -> list[str]:
+        """Return the texts without markup or identifiers, and otherwise as they were written."""
         texts = [document.text for document in documents]
         if self._plain_line_ends:  # as a study makes them, before it looks for identifiers
             texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
-        prepared = self._prepare(texts, self._deidentify)[0]
-        return [text if without_column_headings(text) else "" for text in prepared]
+        with using_lists(self._lists):
+            return self._prepare(texts, deidentify)[0]
+
+    def _normalised(self, plain: Sequence[str]) -> list[str]:
+        return [t if without_column_headings(t) else "" for t in map(self._normalise, plain)]
+
+    def _prepared(self, documents: Sequence[Document]) -> list[str]:
+        """For the methods whose arrays have no blank with which to leave a report out."""
+        for reason, count in Counter(d.skipped for d in documents if d.skipped).items():
+            warnings.warn(
+                f"Do not rely on the answers for {count:,} of the texts ({reason}). "
+                "table() leaves them blank.",
+                stacklevel=3,
+            )
+        return self._normalised(self._plain(documents, self._deidentify))
 
     def decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
         """Return the scores and decisions for texts that are prepared already."""
         scores = np.zeros((len(prepared), len(self.labels)))
-        for classifier, places in self._parts if prepared else ():
-            scores[:, list(places.values())] = classifier.probabilities(prepared)[:, list(places)]
+        for part in self._parts if prepared else ():
+            own = part.call("probabilities", prepared)
+            scores[:, list(part.places.values())] = own[:, list(part.places)]
         decisions = scores >= self.thresholds
         for _, among, classes, _ in self.outcomes:
             if classes:
@@ -172,10 +198,10 @@ class ExportedClassifier:
     def _sentences(self, prepared: list[str], top: int) -> pd.DataFrame:
         """Here `label` is a place among the labels, and offsets count in the prepared text."""
         frames = [pd.DataFrame(columns=list(_EXPLANATION)).astype(_EXPLANATION)]
-        for classifier, places in self._explaining:
-            found = classifier.explain(prepared, top)[list(_EXPLANATION)]
-            found = found[found["label"].isin(places)]
-            frames.append(found.assign(label=found["label"].map(places)).astype(_EXPLANATION))
+        for part in self._explaining:
+            found = part.call("explain", prepared, top)[list(_EXPLANATION)]
+            found = found[found["label"].isin(part.places)]
+            frames.append(found.assign(label=found["label"].map(part.places)).astype(_EXPLANATION))
         return pd.concat(frames).sort_values(["text_index", "label"], ignore_index=True)
 
     def explain(self, texts: Texts, top: int = 1) -> pd.DataFrame:
@@ -194,12 +220,14 @@ class ExportedClassifier:
     def table(self, texts: Texts, evidence: bool = False) -> pd.DataFrame:
         """Return each outcome's decision and scores, and the tokens past the model's limit.
 
-        An empty text gets blanks: having no report is not a negative finding.
+        A report that is empty, or that the study would have left out, gets blanks and the reason
+        in `skipped`: it is not a negative finding.
         """
         return self.document_table(self._documents(texts), evidence)
 
     def document_table(self, documents: Sequence[Document], evidence: bool) -> pd.DataFrame:
-        prepared = self._prepared(documents)
+        plain = self._plain([Document("") if d.skipped else d for d in documents], self._deidentify)
+        prepared = self._normalised(plain)
         scores, decisions = self.decide(prepared)
         columns: dict[str, Any] = {}
         for outcome in self.outcomes:
@@ -212,18 +240,36 @@ class ExportedClassifier:
             columns |= zip(outcome.probability_columns, scores[:, outcome.places].T, strict=True)
         frame = pd.DataFrame(columns)
         frame.loc[[not text for text in prepared]] = np.nan
-        unread = [part.classifier.unread(prepared) for part in self._parts]
+        unread = [part.call("unread", prepared) for part in self._parts]
         frame["unread_tokens"] = np.max(unread, axis=0)
-        return frame.join(self._evidence(documents, prepared, decisions)) if evidence else frame
+        if evidence:
+            decisions[[not text for text in prepared]] = False
+            frame = frame.join(self._evidence(documents, plain, prepared, decisions))
+        pairs = zip(documents, prepared, strict=True)
+        reasons = [d.skipped or (None if text else NO_TEXT) for d, text in pairs]
+        return frame.assign(skipped=pd.array(reasons, dtype="string"))
 
     def _evidence(
-        self, documents: Sequence[Document], prepared: list[str], decisions: NDArray[np.bool_]
+        self,
+        documents: Sequence[Document],
+        plain: list[str],
+        prepared: list[str],
+        decisions: NDArray[np.bool_],
     ) -> pd.DataFrame:
         """The sentence behind each positive, or behind the class given, indexed by its text."""
         positive = np.flatnonzero(decisions.any(axis=1))
         found = self._sentences([prepared[at] for at in positive], top=1)
         found["text_index"] = positive[found["text_index"]]
-        found = _located(found[decisions[found["text_index"], found["label"]]], documents, prepared)
+        found = found[decisions[found["text_index"], found["label"]]]
+        spans = list(found[["text_index", "start", "end"]].itertuples(index=False))
+        safe = {at: plain[at] for at, _, _ in spans}
+        if self._deidentify is None:  # the study's own reports needed none, but these may
+            safe = dict(zip(safe, self._plain([documents[at] for at in safe], {}), strict=True))
+        found = _located(found, documents, prepared)
+        found["sentence"] = [
+            safe_quote(raw, safe[at], prepared[at], start, end)
+            for raw, (at, start, end) in zip(found["sentence"], spans, strict=True)
+        ]
         found = found.set_index("text_index").astype({"start": "Int64", "end": "Int64"})
         columns: dict[str, pd.Series] = {}
         for outcome in self.outcomes:

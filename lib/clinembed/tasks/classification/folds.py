@@ -37,7 +37,7 @@ def recipe_of(work: Work) -> Recipe:
 
 def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
     texts = dataset["text"].iloc[rows].tolist()
-    return Labelled(texts, label_matrix(dataset)[rows])
+    return Labelled(texts, label_matrix(dataset)[rows], dataset["group"].to_numpy()[rows])
 
 
 def run_fold(work: Work) -> None:
