@@ -1,4 +1,5 @@
 import re
+import shutil
 import sqlite3
 
 import numpy as np
@@ -12,6 +13,7 @@ from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.presentation.report_text import pieces
+from clinembed.presentation.sentences.annotation import enough_labels
 from clinembed.sources.answers import DRAWS, Answers, Entry, verdicts
 from clinembed.statistics.annotation import kappas, labels_needed, learning_curves
 from clinembed.study.annotating import annotate, open_queue, replayed
@@ -265,9 +267,9 @@ def test_an_answer_counts_only_for_the_report_that_it_was_given_on(opened):
     assert first.report in press(desk, "accept")["last"]
     for action in ("accept", "undo"):
         assert "Nothing was saved" in press(desk, action, token=token)["problem"]
-    second = desk.question
     assert "Not saved" in press(desk, "reject", annotator=" ")["problem"]
     press(desk, "annotator", annotator="Ben")
+    second = desk.question
     press(desk, "terms", "embol*, clot")
     press(desk, "reject")
     assert saved(study) == [("Ana", first.report, "accept"), ("Ben", second.report, "reject")]
@@ -303,6 +305,7 @@ def test_in_a_review_ignore_skips_and_undo_undoes_only_a_review(opened):
     press(desk, "ignore")
     assert (saved(study), desk.question.report) == (before, before[1][1])
     assert press(desk, "reject")["pieces"] is None
+    assert desk.view["instead"].startswith("You skipped 1 conflict.")
     assert read_documents(opened().labels()["pe"].folder)["value"].tolist() == [False]
     assert (press(desk, "undo")["conflicts"], saved(study)) == (2, before)
     press(desk, "accept")
@@ -315,9 +318,74 @@ def test_the_score_moves_only_with_every_tenth_answer(opened):
     desk, scores = annotate(opened(varied(), random_share=1)), set()
     for _ in range(29):
         press(desk, "accept" if "Acute" in desk.question.text else "reject")
-        scores.add(tuple(desk.score))
+        scores.add(desk.score[1])
     assert len(scores) == 3
-    assert re.fullmatch(r"PPV.*1\.00 \(0\.\d\d to 1\.00\); about \d+ more answers\.", desk.score[1])
+    assert re.search(r"PPV 1\.00 \(0\.\d\d to 1\.00\), sensitivity", desk.score[1])
+
+
+@pytest.mark.parametrize(("sample", "remedy"), [(5000, "more reports"), (24, "annotation.sample")])
+def test_one_line_says_when_to_stop_and_never_asks_for_more_than_is_left(opened, sample, remedy):
+    desk, pool = annotate(opened(varied(30), sample=sample)), min(sample, 30)
+    while desk.question:
+        left = pool - len(verdicts(desk.queue.entries()))
+        asked = re.findall(r"(\d+) more answer", " ".join(desk.score))
+        assert len(asked) <= 1
+        assert not (left and asked) or int(asked[0]) <= left
+        assert sample == 24 or "annotation.sample" not in desk.score[0]
+        press(desk, "accept" if "Acute" in desk.question.text else "reject")
+    assert re.fullmatch(f"When to stop: now, since no report is left.*{remedy}.", desk.score[0])
+
+
+def test_the_desk_says_to_stop_only_with_the_positives_that_a_verdict_needs(opened):
+    desk = annotate(opened(varied(150), random_share=1, goal=0.4, overlap=0))
+    while "now" not in desk.score[0]:
+        press(desk, "accept" if "Acute" in desk.question.text else "reject")
+        if len(desk.queue.entries()) == 20:
+            forecast = 20 + int(re.search(r"about (\d+) more", desk.score[0])[1])
+    tested = desk.queue.tested(desk.queue.entries())
+    assert 30 <= sum(tested.values()) < 35
+    assert abs(len(tested) - forecast) <= 10
+
+
+def test_another_person_gets_their_own_report_and_another_spelling_does_not(opened):
+    desk = annotate(opened(overlap=1, random_share=1, annotator="Ana"))
+    first, token = desk.question, press(desk, "accept")["token"]
+    first, second = first.report, desk.question.report
+    assert press(desk, "annotator", annotator="ANA")["token"] == token
+    assert "Nothing was saved" in press(desk, "accept", annotator="Ben")["problem"]
+    assert desk.question.report == first != second
+
+
+def test_an_open_desk_notices_that_its_database_has_gone(opened):
+    desk = annotate(study := opened(random_share=1))
+    press(desk, "accept")
+    shown = desk.question
+    study.answers.path.unlink()
+    problem = press(desk, "reject")["problem"]
+    assert (desk.question, study.answers.path.exists()) == (shown, False)
+    with pytest.raises(InputError, match="has gone"):
+        opened().labels()
+    shutil.copy(
+        re.match(r"Not saved.*has gone.*a copy: (.*?) has 1 ", problem)[1], study.answers.path
+    )
+    press(desk, "reject")
+    assert [answer for *_, answer in saved(study)] == ["accept", "reject"]
+
+
+def test_a_conflict_that_is_reopened_shows_its_settlement(opened):
+    study = opened(overlap=1, random_share=1)
+    first, second, third = (open_queue(study, annotator=name) for name in ("Ana", "Ben", "Cy"))
+    first.answer(first.next(), "accept")
+    second.answer(second.next(), "reject")
+    first.answer(first.next_conflict(), "accept")
+    third.answer(third.next(), "reject")
+    views = press(annotate(study), "review", True)["views"]
+    assert views == "Ana: accept; Ben: reject; Ana settled it as accept; Cy: reject"
+
+
+def test_a_curve_of_few_positives_gives_no_finding(own_study):
+    study = own_study(TABLE[:20], {"deidentify": {"enabled": False}})
+    assert enough_labels("truth", learning_curves(replayed(study)["binary"]), 0.02) == ""
 
 
 def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
@@ -327,6 +395,7 @@ def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
         table, {"deidentify": {"enabled": False}}, labels={"truth": {"keywords": "embol*"}}
     )
     curves = learning_curves(replayed(study)["binary"])
+    assert "reaches F1" in enough_labels("truth", curves, 0.02, min_positives=5)
     evidence, tfidf = (own for _, own in curves.groupby("model"))
     assert 0 < labels_needed(tfidf, "active", 0.95) < labels_needed(tfidf, "random", 0.95)
     assert 0 < labels_needed(evidence, "random", 0.95) < labels_needed(tfidf, "random", 0.95)

@@ -182,12 +182,29 @@ def with_the_report_scrolled_away(desk):
     desk.key("x", "reject")
 
 
+def with_only_the_edge_of_the_report_in_view(desk):
+    desk.report.evaluate(
+        """report => {
+            const scroller = report.closest(".jp-WindowedPanel-outer");
+            const edge = scroller.getBoundingClientRect().bottom;
+            scroller.scrollTop -= edge - report.getBoundingClientRect().top - 8;
+        }"""
+    )
+    expect(desk.report).not_to_be_in_viewport(ratio=0.2)
+    expect(desk.report).to_be_in_viewport()
+    desk.page.keyboard.press("a")
+    expect(desk.report).to_be_in_viewport(ratio=0.2)
+    desk.key("x", "reject")
+
+
 def with_a_change_of_name(desk):
-    desk.name = "Xavi Aui"  # none of its letters may answer
-    with desk.answering("reject"):
-        desk.page.get_by_label("Annotator").clear()
-        desk.page.keyboard.type(desk.name)
-        desk.page.get_by_role("button", name="Reject").click()
+    desk.key("x", "reject")
+    desk.name, theirs = "Xavi Aui", desk.seen()  # none of its letters may answer
+    desk.page.get_by_label("Annotator").clear()
+    desk.page.keyboard.type(desk.name)
+    desk.page.keyboard.press("Enter")
+    expect(desk.report).not_to_contain_text(f"#{theirs}")
+    desk.key("x", "reject")
 
 
 def over_a_restart_of_the_kernel(desk):
@@ -212,5 +229,6 @@ def test_every_answer_lands_on_the_report_that_was_seen(study, tmp_path, chromiu
         by_keyboard_alone(desk)
         with_a_double_click_and_held_keys(desk)
         with_the_report_scrolled_away(desk)
+        with_only_the_edge_of_the_report_in_view(desk)
         with_a_change_of_name(desk)
         over_a_restart_of_the_kernel(desk)

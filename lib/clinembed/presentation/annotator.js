@@ -3,6 +3,7 @@
 const KEYS = { a: "accept", x: "reject", i: "ignore", u: "undo" };
 const TAGS = { plain: "span", heading: "strong", mark: "mark" };
 const SETTLE = 400; // milliseconds for which a report is on screen before it can be answered
+const LEGIBLE = 96; // pixels of a report's text, four lines, that must be in view for an answer
 const PATIENCE = 5000; // milliseconds after which the kernel's silence is worth a word
 const SILENT =
   "The kernel has not answered yet, so the last step may not be saved. " +
@@ -28,13 +29,25 @@ const LAYOUT = `
   <div role="status"><p class="notice"></p><p class="last"></p></div>
   <p class="problem" role="alert"></p>
   <p class="views"></p>
-  <div class="report" tabindex="0" role="document" aria-label="Report"></div>
+  <div class="report" tabindex="0" role="document" aria-label="Report"><div class="text"></div></div>
   <div class="tally"><p class="counts"></p><div class="score"></div></div>`;
 
 function element(tag, text) {
   const made = document.createElement(tag);
   made.textContent = text;
   return made;
+}
+
+// Whether enough of the text lies inside the window, and inside all that scrolls around it.
+function isInView(text) {
+  const box = text.getBoundingClientRect();
+  let [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, window.innerHeight)];
+  for (let around = text; around && around !== document.body; around = around.parentElement) {
+    if (getComputedStyle(around).overflowY === "visible") continue;
+    const frame = around.getBoundingClientRect();
+    [top, bottom] = [Math.max(top, frame.top), Math.min(bottom, frame.bottom)];
+  }
+  return box.height > 0 && bottom - top >= Math.min(box.height - 2, LEGIBLE);
 }
 
 function render({ model, el }) {
@@ -46,7 +59,6 @@ function render({ model, el }) {
   const report = part("report");
   let token = null; // of the report that is drawn
   let settled = false; // it has been on screen for long enough to be seen
-  let visible = false;
   let unanswered = 0; // messages to which the kernel has not replied
   let leaving = false; // one of them may replace the report
   let settling, waiting;
@@ -73,10 +85,11 @@ function render({ model, el }) {
 
   function bringIntoView() {
     desk.scrollIntoView(); // a report is read from its top, and the buttons keep their place
+    if (!isInView(part("text"))) report.scrollIntoView(); // the window is too low for both
   }
 
   function answer(action) {
-    if (!visible) {
+    if (!isInView(part("text"))) {
       bringIntoView();
       letSettle();
     } else if (canAnswer(action)) send(action);
@@ -103,9 +116,8 @@ function render({ model, el }) {
 
   function drawReport(view) {
     token = view.token;
-    const none = view.reviewing ? "No conflict is left to review." : "No report is left.";
     const pieces = view.pieces?.map(([kind, text]) => element(TAGS[kind], text));
-    report.replaceChildren(...(pieces ?? [element("em", none)]));
+    part("text").replaceChildren(...(pieces ?? [element("em", view.instead || "–")]));
     if (desk.contains(document.activeElement)) bringIntoView();
     letSettle();
   }
@@ -172,8 +184,6 @@ function render({ model, el }) {
   }
   desk.tabIndex = -1; // a click anywhere on it takes the keys from JupyterLab
   window.addEventListener("keydown", onKey, true);
-  const onScreen = new IntersectionObserver((seen) => (visible = seen.at(-1).isIntersecting));
-  onScreen.observe(report);
   // The desk is attached some time after it is rendered. It takes the keys then, unless someone types.
   const attached = new ResizeObserver(() => {
     if (!desk.offsetHeight) return;
@@ -190,7 +200,6 @@ function render({ model, el }) {
 
   return () => {
     window.removeEventListener("keydown", onKey, true);
-    onScreen.disconnect();
     attached.disconnect();
   };
 }

@@ -2,7 +2,7 @@
 
 import secrets
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,12 @@ import anywidget
 import traitlets
 
 from clinembed.errors import InputError
+from clinembed.params.schema import Statistics
 from clinembed.presentation.report_text import pieces, with_hyphens
-from clinembed.presentation.sentences.annotation import answers_so_far, score_so_far
-from clinembed.sources.answers import ANSWERS, IGNORE, REVIEW, UNDO
+from clinembed.presentation.sentences.annotation import answers_so_far, score_so_far, stop_line
+from clinembed.presentation.words import counted
+from clinembed.sources.answers import ANSWERS, IGNORE, REVIEW, UNDO, Entry, person
+from clinembed.statistics.progress import Progress, progress, reported_scores, when_to_stop
 from clinembed.tasks.annotation.queue import Question, Queue
 
 # A score that moved with every answer would tell the annotator what the model had expected.
@@ -36,13 +39,15 @@ class Annotator(anywidget.AnyWidget):
         titles: Mapping[str, str],
         open_label: Callable[[str], Queue],
         remember: Callable[[Queue], None],
-        alpha: float = 0.05,
+        statistics: Statistics,
     ) -> None:
         super().__init__()
-        self.queue, self.titles, self.alpha = queue, titles, alpha
+        self.queue, self.titles, self.statistics = queue, titles, statistics
         self._open_label, self._remember = open_label, remember
         self._queues = {queue.label: queue}
         self._scored: tuple[str, int] | None = None
+        self._scores: dict[str, Progress] = {}
+        self._score_line = ""
         self.reviewing, self._replies = False, 0
         self._show(queue.next())
         self._refresh("")
@@ -54,12 +59,13 @@ class Annotator(anywidget.AnyWidget):
         try:
             self._refresh(self._act(message))
         except (InputError, OSError) as error:
-            self.view = self.view | self._report() | {"notice": "", "problem": str(error)}
+            failure = {"notice": "", "problem": str(error), "instead": ""}
+            self.view = self.view | self._report() | failure
 
     def _act(self, message: Mapping[str, Any]) -> str:
-        """Return a notice. A new name or new seed terms leave the report where it is."""
+        """Return a notice. New seed terms leave the report where it is."""
         action, value = message["action"], message.get("value")
-        renamed = self._rename(message["annotator"])
+        self._rename(message["annotator"])
         if action in (*ANSWERS, UNDO):
             if message["token"] != self.token:
                 raise InputError("Nothing was saved, since that report had left the screen.")
@@ -72,19 +78,24 @@ class Annotator(anywidget.AnyWidget):
         elif action == "review":
             self.reviewing = bool(value)
             self.queue.skipped.clear()
-        if action in ("label", "review") or (renamed and not self.question):
+        if action in ("label", "review"):
             self._advance()
         return ""
 
-    def _rename(self, typed: str) -> bool:
-        """Case and spacing make no second person."""
-        name = " ".join(typed.split())
-        if name == self.queue.annotator:
-            return False
-        known = {e.annotator.casefold(): e.annotator for e in self.queue.answers.standing()}
-        self.queue.annotator = known.get(name.casefold(), name)
-        self._remember(self.queue)
-        return True
+    def _rename(self, typed: str) -> None:
+        """Another person gets their own next report. If it is the one on screen, that stays."""
+        queue, name, shown = self.queue, " ".join(typed.split()), self.question
+        if queue.is_by(name):
+            return
+        known = {person(e.annotator): e.annotator for e in queue.answers.standing()}
+        queue.annotator = known.get(person(name), name)
+        self._remember(queue)
+        if name:
+            queue.skipped.clear()
+            token = self.token
+            self._advance()
+            if shown and self.question == shown:
+                self.token = token
 
     def _change_label(self, label: str) -> None:
         if label not in self._queues:
@@ -126,8 +137,22 @@ class Annotator(anywidget.AnyWidget):
             "token": self.token,
             "label": queue.label,
             "reviewing": self.reviewing,
+            "instead": self._instead(),
             "pieces": question and pieces(question.text, question.marked, headings),
         }
+
+    def _instead(self) -> str:
+        """Say what stands in place of a report when there is none to show."""
+        if self.question:
+            return ""
+        if not self.reviewing:
+            return "No report is left."
+        if not self.queue.skipped:
+            return "No conflict is left to review."
+        return (
+            f"You skipped {counted(len(self.queue.skipped), 'conflict')}. To come back to what is "
+            "unsettled, tick Review conflicts again."
+        )
 
     def _refresh(self, notice: str) -> None:
         """The report goes to the screen first, and is read while the models are refitted."""
@@ -135,7 +160,10 @@ class Annotator(anywidget.AnyWidget):
         views = []
         if question and question.chosen == REVIEW:
             said = (e for e in entries if e.digest == question.digest and e.answer in ANSWERS)
-            views = [f"{entry.annotator}: {entry.answer}" for entry in said]
+            views = [
+                f"{e.annotator}{' settled it as' if e.chosen == REVIEW else ':'} {e.answer}"
+                for e in said
+            ]
         self.view = self._report() | {
             "labels": list(self.titles.items()),
             "annotator": queue.annotator,
@@ -149,9 +177,22 @@ class Annotator(anywidget.AnyWidget):
         }
         if question:
             queue.think_ahead(question)
+        self.score = self._outlook(entries)
+
+    def _outlook(self, entries: Sequence[Entry]) -> list[str]:
+        """Return the line on when to stop, and that of the scores."""
+        queue, left, alpha = self.queue, self.queue.left(entries), self.statistics.alpha
         stage = queue.label, sum(entry.answer in ANSWERS for entry in entries) // _SCORE_EVERY
-        if stage != self._scored:
-            self.score, self._scored = score_so_far(queue, entries, self.alpha), stage
+        if stage != self._scored or not left:
+            tested = queue.tested(entries)
+            rows, truth = list(tested), list(tested.values())
+            draws = queue.strata, rows, truth, queue.held_out(entries, rows)
+            floor = self.statistics.min_positives
+            self._scores = progress(*draws, queue.settings.goal, alpha, floor)
+            shown = reported_scores(*draws, alpha) if "sensitivity" in self._scores else {}
+            self._score_line, self._scored = score_so_far(shown, truth, alpha), stage
+        stop = when_to_stop(self._scores, queue.settings.random_share, left)
+        return [stop_line(stop, queue), self._score_line]
 
     def _last(self) -> str:
         if not (last := self.queue.last(self.reviewing)):

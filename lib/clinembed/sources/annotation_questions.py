@@ -59,13 +59,15 @@ class Form:
         for response in self.responses:
             for name, ticked in response.ticked.items():
                 choices[name].update(ticked, *response.offered)
+        self._marked = sorted(choices.get(tools.SPANS, ()))
         # Few exports say which classes were on offer, so those ever ticked stand for them.
         self.classes = {
             name: sorted({label for choice in found if (label := self._known(choice))})
             for name, found in choices.items()
         }
         listed = all(response.state == tools.LISTED for response in self.responses)
-        if only and listed and len(choices) == 1 and not any(choices.values()):
+        ticking = listed or tools.SPANS in choices
+        if only and ticking and len(choices) == 1 and not any(choices.values()):
             self.classes = {name: [only] for name in choices}  # a batch without one positive
         self.picked = question and self._find(question)
         self.yes_or_no = [
@@ -111,6 +113,11 @@ class Form:
         waiting = all(response.state == tools.UNANSWERED for response in self.responses)
         if not waiting and self.classes and not any(answer.label for answer in found):
             wanted = f"the label '{self.only}'" if self.only else "a label of the study"
+            if self._marked:
+                raise InputError(
+                    f"{self.path}: its spans are marked {', '.join(self._marked)}, and none is the "
+                    f"name or title of {wanted}. Give the label that title in the params."
+                )
             raise InputError(
                 f"{self.path}: nothing says which of its questions ({', '.join(self.classes)}) "
                 f"answers {wanted}, and no class that is ticked has that name. Give --label, and "

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clinembed.errors import InputError
-from clinembed.sources.answers import ACCEPT, ANSWERS, IGNORE, Entry
+from clinembed.sources.answers import ACCEPT, ANSWERS, IGNORE, REJECT, Entry, moment
 from clinembed.sources.report_rows import json_objects
 from clinembed.sources.report_table import USUAL_NAMES
 from clinembed.sources.tables import name_key
@@ -20,8 +20,18 @@ LISTED = "listed"  # the file does not say whether anyone has read the text
 _DOCCANO_KEYS = ("label", "labels", "cats")
 _BOOKKEEPING = {
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
-    *("report_id", "digest", "chosen", "rule"),
+    *("report_id", "digest", "chosen", "rule", "entry"),
 }
+SPANS = "spans"  # the question under which a text's marked spans are its ticked classes
+_MARKING = ("ner_manual", "spans_manual")  # Prodigy's interfaces for marking every span
+
+
+class Task(NamedTuple):
+    """An entry to export, with its text. One without an answer is still to do."""
+
+    entry: Entry
+    text: str
+    undone: bool = False
 
 
 class Response(NamedTuple):
@@ -40,7 +50,14 @@ class Response(NamedTuple):
 
 def read_responses(path: Path) -> list[Response]:
     responses: list[Response] = []
-    for line, record in json_objects(path):
+    records = list(json_objects(path))
+    has_spans = any(SPANS in record for _, record in records)
+    for line, record in records:
+        if record.get("_view_id") in ("ner", SPANS):
+            raise InputError(
+                f"{path}, entry {line}: this answer judges one suggested span, and not the whole "
+                "report. Export a dataset of ner.manual, spans.manual or a textcat recipe."
+            )
         try:
             if isinstance(record.get("data"), dict):
                 responses += _label_studio(line, record)
@@ -49,7 +66,7 @@ def read_responses(path: Path) -> list[Response]:
             elif any(isinstance(record.get(key), list) for key in _DOCCANO_KEYS):
                 responses.append(_doccano(line, record))
             else:
-                responses.append(_prodigy(line, record))
+                responses.append(_prodigy(line, record, has_spans))
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
             raise InputError(
                 f"{path}, entry {line}: not a Prodigy answer ('text', 'label' and 'answer'), a "
@@ -76,7 +93,8 @@ def _text_key(fields: Record) -> str:
     return usual[0] if usual else max(strings.values(), key=lambda key: len(fields[key]))
 
 
-def _prodigy(line: int, record: Record) -> Response:
+def _prodigy(line: int, record: Record, has_spans: bool) -> Response:
+    """`has_spans` is said of the file, since a task in which nothing was marked may lack them."""
     answer, stamp = record.get("answer"), record.get("_timestamp")
     if answer not in (*ANSWERS, None) or not isinstance(record["text"], str):
         raise ValueError
@@ -84,12 +102,20 @@ def _prodigy(line: int, record: Record) -> Response:
     at = datetime.fromtimestamp(stamp, UTC).isoformat(timespec="seconds") if stamp else ""
     state = {None: UNANSWERED, IGNORE: SKIPPED}.get(answer, SUBMITTED)
     response = Response(line, record["text"], state, {}, record.get("meta") or {}, who, at, False)
+    # Rejecting a whole set of choices or spans says nothing of any one of them.
+    whole = state if answer in (ACCEPT, None) else SKIPPED
+    unasked = not record.get("label") and "options" not in record
+    if record.get("_view_id") in _MARKING or (has_spans and unasked):
+        spans = (span for span in record.get(SPANS) or () if span.get("answer") != REJECT)
+        marked = [str(span["label"]) for span in spans]
+        # Prodigy may have cut the report into sentences, so only the text can say which it is.
+        beside = {key: value for key, value in response.beside.items() if key != "digest"}
+        return response._replace(state=whole, ticked={SPANS: marked}, beside=beside)
     if "options" not in record:
         question = str(record.get("label") or "answer")
         return response._replace(ticked={question: [str(answer)] if state == SUBMITTED else []})
     return response._replace(
-        # Rejecting a whole set of choices says nothing of any one of them.
-        state=state if answer in (ACCEPT, None) else SKIPPED,
+        state=whole,
         ticked={"options": [str(choice) for choice in record.get("accept", ())]},
         offered=[(str(o["id"]), str(o.get("text", o["id"]))) for o in record["options"]],
     )
@@ -148,38 +174,49 @@ def _label_studio_min(line: int, record: Record) -> Response:
     return Response(line, record[text_key], LISTED, ticked, record, who, at)
 
 
-def _beside(entry: Entry) -> Record:
+def _beside(task: Task) -> Record:
     """JSON-MIN overwrites `id` with the task's number, so the report's is there twice."""
-    names = {"id": entry.report, "report_id": entry.report}
-    rule = {"rule": entry.rule} if entry.rule else {}  # a draw's stratum would be a hint
-    return names | {"digest": entry.digest, "chosen": entry.chosen} | rule
+    entry = task.entry
+    notes: Record = {"id": entry.report, "report_id": entry.report}
+    notes |= {"digest": entry.digest, "chosen": entry.chosen}
+    if entry.rule:
+        notes["rule"] = entry.rule
+    if entry.answer:  # to one who has yet to answer, the stratum would be a hint
+        kept = ("annotator", "answer", "at", "stratum", "chance")
+        notes["entry"] = {field: getattr(entry, field) for field in kept} | {"undone": task.undone}
+    return notes
 
 
-def as_prodigy(tasks: Sequence[tuple[Entry, str]]) -> str:
-    """Write entries with their texts. One without an answer is a task still to do."""
+def shown_answer(answer: str, undone: bool) -> str:
+    """The answer for another tool. It is to ignore a carried draw, and an undone answer."""
+    return answer if answer in ANSWERS and not undone else IGNORE
+
+
+def as_prodigy(tasks: Sequence[Task]) -> str:
     lines = []
-    for entry, text in tasks:
-        record: Record = {"text": text, "label": entry.label, "meta": _beside(entry)}
+    for task in tasks:
+        entry = task.entry
+        record: Record = {"text": task.text, "label": entry.label, "meta": _beside(task)}
         if entry.answer:
-            stamp = int(datetime.fromisoformat(entry.at).timestamp())
             record |= {
-                "answer": entry.answer,
+                "answer": shown_answer(entry.answer, task.undone),
                 "_annotator_id": entry.annotator,
-                "_timestamp": stamp,
+                "_timestamp": int(moment(entry.at).timestamp()),
             }
         lines.append(json.dumps(record) + "\n")
     return "".join(lines)
 
 
-def as_label_studio(tasks: Sequence[tuple[Entry, str]]) -> str:
+def as_label_studio(tasks: Sequence[Task]) -> str:
     """Label Studio refuses an annotator whom it does not know, so the name goes in the data."""
     records = []
-    for entry, text in tasks:
-        record: Record = {"data": {"text": text, "label": entry.label, **_beside(entry)}}
+    for task in tasks:
+        entry = task.entry
+        record: Record = {"data": {"text": task.text, "label": entry.label, **_beside(task)}}
         if entry.answer:
             value = {"choices": ["Yes" if entry.answer == ACCEPT else "No"]}
             result = {"from_name": "answer", "to_name": "text", "type": "choices", "value": value}
-            skipped = entry.answer == IGNORE
+            skipped = shown_answer(entry.answer, task.undone) == IGNORE
             record["data"]["annotator"] = entry.annotator
             record["annotations"] = [
                 {

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from clinembed.corpus.build import read_documents, read_rows
+from clinembed.corpus.earlier_texts import CurrentDigests
 from clinembed.corpus.labels import GIVEN, locate
 from clinembed.corpus.strata import rule_of
 from clinembed.embeddings.static.vectors import Vectors
@@ -61,8 +62,10 @@ def _default_annotator(params: Params) -> str:
 def open_queue(study: Study, label: str | None = None, annotator: str | None = None) -> Queue:
     label, plan, params = choose_label(study, label), study.plan.corpus_plan, study.params
     corpus, given = study.jobs.result(plan.reports).folder, _given(study, label)
-    pool = read_documents(study.jobs.result(plan.pool(label)).folder)["row"].tolist()
-    answered = locate(study.answers.standing(label), read_documents(corpus, without_text=True))
+    drawn = study.jobs.result(plan.pool(label))
+    pool = read_documents(drawn.folder)["row"].tolist()
+    current = CurrentDigests(documents := read_documents(corpus, without_text=True))
+    answered = locate(current(study.answers.standing(label)), documents)
     others = [*itertools.islice(given, params.annotation.sample), *answered]
     rows = list(dict.fromkeys([*pool, *(row for row in others if row is not None)]))
     return Queue(
@@ -74,6 +77,8 @@ def open_queue(study: Study, label: str | None = None, annotator: str | None = N
         annotator or _default_annotator(params),
         params.annotation,
         Rules(params.labels[label].keywords, params.mention_options(label), rule_of(params, label)),
+        drawn.summary["eligible"] - len(pool),
+        current,
     )
 
 
@@ -126,7 +131,13 @@ def annotate(study: Study, label: str | None = None, annotator: str | None = Non
 
     last = None if label else _remembered(path)["label"].get(first)
     queue = open_label(last if last and last in titles else first)
-    return Annotator(queue, titles, open_label, remember, params.statistics.alpha)
+    return Annotator(queue, titles, open_label, remember, params.statistics)
+
+
+def with_current_digests(study: Study, entries: list[Entry]) -> list[Entry]:
+    """Tie each entry to its report's whole text, though only a part of it was read at the time."""
+    folder = study.jobs.result(study.plan.corpus).folder
+    return CurrentDigests(read_documents(folder, without_text=True))(entries)
 
 
 def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:

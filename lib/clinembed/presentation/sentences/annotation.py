@@ -1,21 +1,24 @@
 """On annotation, and on how many labels are enough."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from clinembed.presentation.names import Names
 from clinembed.presentation.words import counted, interval, level
 from clinembed.sources.answers import ACCEPT, CONFLICT, IGNORE, REJECT, Entry, verdicts
 from clinembed.statistics.annotation import labels_needed
-from clinembed.statistics.progress import progress
+from clinembed.statistics.intervals import Interval
+from clinembed.statistics.progress import Stop
 from clinembed.tasks.annotation.queue import Queue
 from clinembed.tasks.annotation.replay import ACTIVE, EVIDENCE, RANDOM, TFIDF
 
 STRATEGIES = {RANDOM: "Drawn at random", ACTIVE: "Most uncertain first"}
 LEARNERS = {EVIDENCE: "the evidence model", TFIDF: "TF-IDF"}
-_SCORES = {"ppv": "PPV", "sensitivity": "Sensitivity", "f1": "F1"}
+_SCORES = {"ppv": "PPV", "sensitivity": "sensitivity", "f1": "F1"}
 
 
 def pool_summary(pool: Mapping[str, Any], report_type: Mapping[str, Any] | None) -> str:
@@ -30,7 +33,10 @@ def pool_summary(pool: Mapping[str, Any], report_type: Mapping[str, Any] | None)
     )
 
 
-def enough_labels(label: str, curves: pd.DataFrame, margin: float) -> str:
+def enough_labels(label: str, curves: pd.DataFrame, margin: float, min_positives: int = 30) -> str:
+    """Say how many labels reach the score of all, or nothing if the pool has few positives."""
+    if curves["positives"].max() < min_positives:
+        return ""
     models = curves.groupby("model")
     return " ".join(_enough_for(LEARNERS[str(name)], label, own, margin) for name, own in models)
 
@@ -51,6 +57,27 @@ def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> 
     return text
 
 
+def curves_finding(names: Names, curves: pd.DataFrame) -> str:
+    """Sum up the curves of each `name` by `size`, on the labels that have positives enough."""
+    fewest = names.params.statistics.min_positives
+    usable = curves[curves["positives"] >= fewest]
+    labels = list(usable["label"].unique())
+    draws = usable.groupby(["size", "name", "draw"])["f1"]
+    means = draws.mean()[draws.size() == len(labels)].groupby(["size", "name"]).mean().dropna()
+    if means.empty:
+        return ""
+    subject = names.label(labels[0]) if len(labels) == 1 else f"{len(labels)} findings"
+    if len(labels) < curves["label"].nunique():
+        subject += f" (the others have under {fewest} positives)"
+    sizes = means.index.unique("size")
+    first, last, rule = means.loc[sizes[0]], means.loc[sizes[-1]], names.model("rules")
+    text = f"For {subject}, the highest mean F1 with all labels is {last.max():.3f} "
+    text += f"({last.idxmax()})."
+    if len(sizes) > 1:
+        text += f" With {sizes[0]:,} it is {first.max():.3f} ({first.idxmax()})."
+    return text + (f" The keyword rule has {last[rule]:.3f}." if rule in last else "")
+
+
 def answers_so_far(entries: Sequence[Entry]) -> str:
     said = Counter(verdicts(entries).values())
     disputed = f", {said[CONFLICT]:,} in conflict" if said[CONFLICT] else ""
@@ -60,28 +87,31 @@ def answers_so_far(entries: Sequence[Entry]) -> str:
     )
 
 
-def score_so_far(queue: Queue, entries: Sequence[Entry], alpha: float) -> list[str]:
-    """A line for the goal, then one for each score of the evidence model on the test draws."""
-    goal, share, tested = queue.settings.goal, queue.settings.random_share, queue.tested(entries)
-    rows, truth = list(tested), list(tested.values())
-    lines = [
-        f"Goal: to know each score within ±{goal:g}. At the last count, the evidence model had "
-        f"{counted(len(rows), 'report')} to be tested on, {sum(truth):,} of them positive."
-    ]
-    found = progress(queue.strata, rows, truth, queue.held_out(entries, rows), goal, alpha)
-    if not (found and any(truth)):
-        return [*lines, "That is too few for a score."]
-    for name, title in _SCORES.items():
-        if name not in found:
-            continue
-        score, more = found[name]
-        if more is None:
-            outlook = "the whole pool would not meet the goal; raise annotation.sample"
-        elif not more:
-            outlook = "the goal is met"
-        elif not share:
-            outlook = "no more will test while annotation.random_share is 0"
-        else:
-            outlook = f"about {float(f'{more / share:.2g}'):,.0f} more answers"
-        lines.append(f"{title}, with its {level(alpha)} interval: {interval(score, 2)}; {outlook}.")
-    return lines
+def score_so_far(scores: Mapping[str, Interval], truth: Sequence[bool], alpha: float) -> str:
+    text = (
+        f"At the last count, the evidence model had {counted(len(truth), 'report')} to be tested "
+        f"on, {sum(truth):,} of them positive."
+    )
+    known = [f"{_SCORES[s]} {interval(v, 2)}" for s, v in scores.items() if not math.isnan(v.low)]
+    if not known:
+        return f"{text} That is too few for a score."
+    return f"{text} With {level(alpha)} intervals: {', '.join(known)}."
+
+
+def stop_line(stop: Stop, queue: Queue) -> str:
+    if stop.answers is None:
+        advice = "not yet. It is too early to say how many answers are needed."
+        if not queue.settings.random_share:
+            advice = "not yet. Only random draws test, so raise annotation.random_share."
+    elif stop.meets_goal:
+        advice = "now. There are positives enough, and the intervals meet the goal."
+        if stop.answers:
+            advice = f"after about {counted(stop.answers, 'more answer')}."
+    else:
+        advice = "now, since no report is left. The goal is not met"
+        if stop.answers:
+            advice = f"after {counted(stop.answers, 'more answer')}, at the end of the pool. "
+            advice += "The goal will likely not be met"
+        remedy = "raise annotation.sample" if queue.beyond else "that takes more reports"
+        advice += f"; {remedy}."
+    return f"When to stop: {advice}"

@@ -1,7 +1,7 @@
 """One person's way through the pool. Every answer is in the database, and is read from there."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from clinembed.sources.answers import (
     UNCERTAIN,
     Answers,
     Entry,
+    person,
     verdicts,
 )
 from clinembed.tasks.annotation.learner import Doubt, Learner
@@ -56,7 +57,8 @@ class Rules(NamedTuple):
 class Queue:
     """`reports` holds the pool in its random order, then any others that have a label or answer.
 
-    `given` maps a row of it to a label that came from a file.
+    `given` maps a row of it to a label that came from a file. `beyond` counts the reports that a
+    larger pool would add. `current` gives entries the digests that their reports have now.
     """
 
     def __init__(
@@ -69,7 +71,10 @@ class Queue:
         annotator: str,
         settings: Annotation,
         rules: Rules,
+        beyond: int = 0,
+        current: Callable[[list[Entry]], list[Entry]] = list,
     ) -> None:
+        self.beyond, self._current = beyond, current
         self.ids, self.texts, self.digests = (reports[c].tolist() for c in ("id", "text", "digest"))
         self.pool_size, self.given, self.answers = pool_size, given, answers
         self.label, self.annotator, self.settings, self.rules = label, annotator, settings, rules
@@ -89,10 +94,14 @@ class Queue:
         self.terms = usable
 
     def entries(self) -> list[Entry]:
-        return self.answers.standing(self.label)
+        return self._current(self.answers.standing(self.label))
 
     def _mine(self, entries: Sequence[Entry]) -> list[Entry]:
-        return [e for e in entries if e.annotator == self.annotator and e.answer in ANSWERS]
+        me = {name for name in {e.annotator for e in entries} if self.is_by(name)}
+        return [e for e in entries if e.annotator in me and e.answer in ANSWERS]
+
+    def is_by(self, name: str) -> bool:
+        return person(name) == person(self.annotator)
 
     def _row_of(self, entry: Entry) -> int:
         return self._place.get((entry.report, entry.digest), self._row[entry.digest])
@@ -150,6 +159,12 @@ class Queue:
                 passed.append(row)
         if passed:  # the pool is finished, so every report of it has been drawn
             self.answers.add(self._carried(passed))
+
+    def left(self, entries: Sequence[Entry]) -> int:
+        """Count the pool's texts that have no answer, or after those, the ones to ask plainly."""
+        texts = {self.digests[row] for row in range(self.pool_size) if row not in self.given}
+        plain = (entry for entry in entries if entry.chosen != MARKED)
+        return len(texts - set(verdicts(entries))) or len(texts - set(verdicts(plain)))
 
     def record_passed(self, questions: Sequence[Question]) -> None:
         """Count as drawn the answered texts on the way to questions that another tool will ask."""
@@ -210,7 +225,7 @@ class Queue:
 
     def last(self, review: bool = False) -> tuple[Entry, str] | None:
         """This person's last answer, or last review, with its text."""
-        for entry in reversed(self._mine(self.entries())):
+        for entry in sorted(self._mine(self.entries()), key=lambda e: -e.id):
             if (entry.chosen == REVIEW) == review and entry.digest in self._row:
                 return entry, self.texts[self._row_of(entry)]
         return None
