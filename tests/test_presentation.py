@@ -9,19 +9,24 @@ import seaborn as sns
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hospital
 import invented
-from clinembed import InputError
+from clinembed import InputError, open_page
 from clinembed.params.loading import load_params
 from clinembed.presentation import words
 from clinembed.presentation.layouts import fold_table
 from clinembed.presentation.page import Page
+from clinembed.presentation.plots import prevalence_by_year, ranking_plot
 from clinembed.presentation.readable import readable
+from clinembed.presentation.sentences.annotation import curves_finding
 from clinembed.presentation.sentences.recommendation import recommendation
-from clinembed.presentation.style import embedding_looks
+from clinembed.presentation.style import embedding_looks, panels, plain_log_ticks
 from clinembed.presentation.tables import latex_text, to_html
 from clinembed.report.prose import Prose
 from clinembed.results.classification import fold_scores
 from clinembed.statistics.comparison import Comparison
+from clinembed.statistics.diagnostics import confusion
+from clinembed.study.publishing import Folders
 
 TRUTH = np.arange(400) < 200
 
@@ -54,6 +59,106 @@ def test_a_cell_stays_text_in_a_sheet_and_report_text_stays_out_of_figures(page,
     ]
     with (tmp_path / "files/04b_quoting.csv").open() as file:
         assert list(csv.reader(file)) == [["'@name", "score"], ["'=1+1", "-0.5"]]
+
+
+@pytest.fixture
+def own_page(own_study, tmp_path, monkeypatch):
+    """A page in a run on private reports, whose subgroup and label are words of their text."""
+    table = hospital.export(40).assign(exam="CT chest with contrast")
+    table["Report"] = "CT chest with contrast. Tumour within margin. " + table["Report"]
+    corpus = {"deidentify": {"enabled": False}, "subgroups": ["exam"]}
+    study = own_study(table, corpus, labels={"truth": {"title": "acute embolus"}})
+    monkeypatch.setenv(*Folders(tmp_path, "quick").environment().popitem())
+    return open_page("06", study), study.reports()["text"].head(4)
+
+
+def test_a_table_that_quotes_reports_is_private_though_nobody_says_so(own_page, tmp_path):
+    page, texts = own_page
+    cuts = [texts, texts.str[:14], texts.str[27:55].str.upper() + "…", "Case 1: " + texts]
+    frames = [pd.DataFrame({"note": cut, "n": 1}) for cut in cuts]
+    frames += [frames[0].set_index("note"), frames[0].set_index("note").T]
+    frames += [pd.DataFrame({"words": [["a", texts[0]]]}), pd.DataFrame({"text": ["Smith"]})]
+    frames += [pd.DataFrame({"note": [*(f"row {n} of mine" for n in range(900)), texts[0]]})]
+    for frame in frames:
+        page.table(frame, "mine", "A caption.")
+    page.data(frames[0], "fixed")
+    plain = pd.DataFrame({"n": [1]})
+    page.table(plain, "mine", "A caption.", data=frames[1])
+    page.table(plain, "mine", f"The worst was: {texts[0]}")
+    assert not [*tmp_path.glob("figures/**/*.csv"), *tmp_path.glob("reports/**/*.csv")]
+
+
+def test_the_study_s_own_words_are_no_quotation(own_page, tmp_path):
+    page, texts = own_page
+    frame = pd.DataFrame({"standing": ["best", "within margin", "worse"], "label": "truth"})
+    page.table(frame.assign(subgroup="CT chest with contrast"), "scores", "On each CT chest.")
+    page.table(frame.assign(text=texts[0]), "checked", "A caption.", private=False)
+    assert len(list(tmp_path.glob("figures/**/06_*.csv"))) == 2
+
+
+def test_a_table_keeps_an_index_that_names_its_rows(page, tmp_path):
+    def written(frame):
+        page.table(frame, "t", "A caption.")
+        return (tmp_path / "files/04b_t.csv").read_text().splitlines()
+
+    counts = confusion(["yes", "no", "no"], ["yes", "yes", "no"], ["yes", "no"])
+    assert written(counts) == ["truth,yes,no", "yes,1,0", "no,1,1"]
+    assert "no & 1 & 1" in (tmp_path / "files/04b_t.tex").read_text()
+    years = pd.DataFrame({"year": [2020, 2021, 2021], "n": [1, 2, 3]})
+    assert written(years.query("n > 1")) == ["year,n", "2021,2", "2021,3"]
+    assert written(years.groupby("year").sum()) == ["year,n", "2020,1", "2021,5"]
+    assert written(years.groupby("year").agg(["sum"]))[0] == "year,n sum"
+    assert written(years.describe())[1] == "count,3,3"
+
+
+@pytest.mark.parametrize("span", [(0.31, 0.38), (2.1, 2.4), (12, 70), (0.5, 9), (3, 40_000)])
+def test_a_log_axis_has_numbers_however_short_it_is(span):
+    figure, (ax,) = panels()
+    ax.set(xscale="log", xlim=span)
+    plain_log_ticks(figure)
+    figure.draw_without_rendering()
+    seen = [t for t in ax.get_xticklabels() if span[0] <= t.get_position()[0] <= span[1]]
+    assert len(seen) >= 2
+    values = [float(tick.get_text().replace(",", "")) for tick in seen]
+    assert values == pytest.approx([tick.get_position()[0] for tick in seen])
+
+
+def test_every_model_has_a_colour_of_its_own():
+    mine = {f"m{n}": {"estimator": "sklearn.svm.LinearSVC"} for n in range(5)}
+    page = Page("06", load_params({"extends": "quick", "models": mine}), None)
+    page.named(pd.DataFrame({"model": ["tried"], "embedding": "none"}))
+    models = [*page.params.models.declared(), "tried"]
+    assert len({page.palette[model] for model in models}) == len(models) > 10
+
+
+def test_a_line_breaks_at_a_year_without_a_figure(page):
+    rows = pd.DataFrame({"label": "a", "by": "year", "subgroup": ["2018", "2019", "2020", "2022"]})
+    rows[["prevalence", "prevalence_low", "prevalence_high"]] = 0.2
+    rows.loc[1, "prevalence"] = np.nan
+    (line,) = prevalence_by_year(page, rows).axes[0].lines
+    assert np.isnan(line.get_ydata()).tolist() == [False, True, False, True, False]
+    assert prevalence_by_year(page, rows.assign(by="site")) is None
+
+
+def test_the_margin_hangs_from_the_best_model_and_not_one_that_missed_its_target(page):
+    rows = {
+        "model": ["tfidf", "rules"],
+        "f1": [0.7, 0.9],
+        "standing": ["best", "misses the target"],
+    }
+    ranking = pd.DataFrame(rows).assign(embedding="none", device="cpu", recommended=False)
+    ranking = ranking.assign(parameters=1, seconds_per_1000=1, f1_low=0.5, f1_high=1)
+    (band,) = ranking_plot(page, ranking).axes[0].patches
+    assert band.get_x() == pytest.approx(0.68)
+    assert not ranking_plot(page, ranking.assign(f1=np.nan)).axes[0].patches
+
+
+def test_a_finding_on_curves_rests_on_the_labels_with_positives_enough(page):
+    rows = [("a", 40, 25, 0.5), ("a", 40, 90, 0.8), ("b", 4, 25, 1.0), ("b", 4, 90, 1.0)]
+    curves = pd.DataFrame(rows, columns=["label", "positives", "size", "f1"])
+    curves = curves.assign(name="TF-IDF", draw=0)
+    assert "all labels is 0.800 (TF-IDF). With 25 it is 0.500" in curves_finding(page.names, curves)
+    assert curves_finding(page.names, curves.query("label == 'b'")) == ""
 
 
 def test_a_chapter_clears_its_own_old_files_alone(page, tmp_path):

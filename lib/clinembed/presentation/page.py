@@ -23,8 +23,15 @@ from clinembed.errors import InputError, nearest
 from clinembed.files import make_private, write_atomically
 from clinembed.params.schema import Params
 from clinembed.presentation.names import Names
+from clinembed.presentation.quotes import Quotes
 from clinembed.presentation.readable import readable, with_bounds
-from clinembed.presentation.style import Look, embedding_looks, plain_log_ticks, use_style
+from clinembed.presentation.style import (
+    Look,
+    embedding_looks,
+    model_looks,
+    plain_log_ticks,
+    use_style,
+)
 from clinembed.presentation.tables import to_html, to_latex
 from clinembed.sources.tables import as_text
 
@@ -49,12 +56,13 @@ class Page:
     """Shows each output in the notebook. Given `folders`, as in a run, it also writes its files.
 
     All files go to the report's folder, and those that hold no report text also to `figures/`.
-    A `private` table holds some, and is left out unless the params allow examples.
+    A private table holds some, and is left out unless the params allow examples.
     """
 
     def __init__(self, chapter: str, params: Params, folders: tuple[Path, Path] | None) -> None:
         self.chapter, self.params, self.folders = chapter, params, folders
         self.names, self.looks = Names(params), embedding_looks(params)
+        self._models, self.quotes = model_looks(params), Quotes(params)
         self._named: dict[str, Look] = {}
         self._numbers: dict[str, dict[str, int]] = {"Table": {}, "Figure": {}}
         self._files: dict[str, dict[str, Callable[[], str | bytes]]] = defaultdict(dict)
@@ -66,8 +74,10 @@ class Page:
             discard_files(f"{chapter}_*", *folders)
 
     def look(self, model: str, embedding: str = NO_EMBEDDING) -> Look:
-        entry = self.params.models.entry("rules" if model == "dictionary" else model)
-        return self.looks.get(embedding) or Look(entry.colour, entry.marker, entry.line)
+        model = "rules" if model == "dictionary" else model
+        if model not in self._models:  # one that was only tried, or a tagger
+            self._models = model_looks(self.params, [*self._models, model])
+        return self.looks.get(embedding) or self._models[model]
 
     def named(self, frame: pd.DataFrame, short: bool = False) -> pd.DataFrame:
         """Add the column `name`, whose values `palette` and `markers` then know."""
@@ -86,8 +96,7 @@ class Page:
         return {name: look.marker for name, look in self._all_looks().items()}
 
     def _all_looks(self) -> dict[str, Look]:
-        models = {name: self.look(name) for name in self.params.models.declared()}
-        return {NO_EMBEDDING: self.look("tfidf")} | models | self.looks | self._named
+        return {NO_EMBEDDING: self.look("tfidf")} | self._models | self.looks | self._named
 
     @contextmanager
     def first_page(self, heading: str) -> Iterator[None]:
@@ -141,7 +150,7 @@ class Page:
         frame: pd.DataFrame,
         name: str,
         caption: str,
-        private: bool = False,
+        private: bool | None = None,
         worded: bool = False,
         data: pd.DataFrame | None = None,
         **layout: Any,
@@ -150,14 +159,23 @@ class Page:
 
         `layout` takes the options of `readable`, such as `columns` and `headings`. The CSV file
         holds the numbers themselves: the frame's, or else those of the `data` behind its words.
+        An index that names the rows becomes the first column. A table that quotes the study's
+        texts is `private` unless told otherwise.
         """
+        stem, frame = f"{self.chapter}_{name}", _with_index(frame)
+        shown = frame if worded else readable(self.names, frame, **layout)
+        data = frame[with_bounds(frame, layout.get("columns"))] if data is None else data
+        data = _with_index(data)
+        if private is None:
+            private = self.quotes.are_in([data, shown], caption)
+            if private:
+                self.note(
+                    f"The table '{name}' has words of the reports, so it is kept out of figures/. "
+                    "If it does not quote them, give it private=False."
+                )
         if private and not self.params.shows_text:
             self.note(_WITHHELD)
             return
-        stem = f"{self.chapter}_{name}"
-        shown = frame if worded else readable(self.names, frame, **layout)
-        if data is None:
-            data = frame[with_bounds(frame, layout.get("columns"))]
         files = {
             f"{stem}.csv": partial(_csv, data),
             f"{stem}.tex": partial(to_latex, shown, caption, stem),
@@ -183,7 +201,8 @@ class Page:
 
     def data(self, frame: pd.DataFrame, name: str) -> None:
         """Write one of the tables whose name and columns are fixed, for programs to read."""
-        self._keep(name, {f"{name}.csv": partial(_csv, frame)}, "tables")
+        if not (private := self.quotes.are_in([frame])) or self.params.shows_text:
+            self._keep(name, {f"{name}.csv": partial(_csv, frame)}, None if private else "tables")
 
     def sheet(self, write: Callable[[Path], None], name: str) -> str:
         """Offer a CSV file for a person to edit, and return a sentence that says where it is."""
@@ -229,6 +248,22 @@ class Page:
     def _show(self, html: str, text: str, kind: str, files: list[str] | None = None) -> None:
         metadata = {"clinembed": {"kind": kind, "files": files or [], "first_page": self._heading}}
         display({"text/html": html, "text/plain": text}, raw=True, metadata=metadata)
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn the index into columns, unless it only numbers the rows or is a column already."""
+    index = frame.index
+    if isinstance(frame.columns, pd.MultiIndex):
+        frame = frame.set_axis([" ".join(map(str, parts)) for parts in frame.columns], axis=1)
+    levels = [
+        (" " * (level + 1) if name is None else name, values)
+        for level, name in enumerate(index.names)
+        if (values := index.get_level_values(level)).dtype.kind not in "iu" or name is not None
+        if len(values) and name not in frame.columns
+    ]
+    if not levels:
+        return frame
+    return pd.concat([pd.DataFrame(dict(levels)), frame.reset_index(drop=True)], axis=1)
 
 
 def _image(figure: Figure, kind: str, **options: Any) -> bytes:

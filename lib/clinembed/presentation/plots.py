@@ -60,8 +60,10 @@ def ranking_plot(page: Page, ranking: pd.DataFrame, score: str = "F1") -> Figure
     if ranking["device"].nunique() > 1:
         labels["seconds_per_1000"] += ",\neach on its own device"
     figure, axes = panels(3, rows_height(len(ranking)), sharey=True, width_ratios=[2, 1, 1])
-    top, margin = ranking["f1"].max(), page.params.statistics.margin
-    axes[0].axvspan(top - margin, top, color=GREY, alpha=0.18, linewidth=0)
+    margin = page.params.statistics.margin
+    # A model that missed its target may score higher than the best.
+    for top in ranking.loc[ranking["standing"] == "best", "f1"].dropna():
+        axes[0].axvspan(top - margin, top, color=GREY, alpha=0.18, linewidth=0)
     for ax, (x, label) in zip(axes, labels.items(), strict=True):
         _draw_rows(page, ranking, x, list(ranking["name"]), ax)
         ax.set_xlabel(label)
@@ -109,6 +111,23 @@ def pretraining_plot(page: Page, losses: pd.DataFrame) -> Figure:
         ax.set(title=name, xlabel="Step", ylabel="Loss a token", xlim=(0, None))
         ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return figure
+
+
+def prevalence_by_year(page: Page, by_subgroup: pd.DataFrame) -> Figure | None:
+    """A panel for each label, or None if no year has a figure. Its line breaks at one without."""
+    years = by_subgroup[by_subgroup["by"] == "year"].dropna(subset="prevalence")
+    if (years := years[years["subgroup"].astype(str).str.isdigit()]).empty:
+        return None
+    labels = years.astype({"subgroup": int}).groupby("label", sort=False)
+    figure, axes = panels(len(labels), height=2.2, columns=2, sharex=True)
+    for ax, (label, rows) in zip(axes, labels, strict=True):
+        span = range(rows["subgroup"].min(), rows["subgroup"].max() + 1)
+        ax.vlines(rows["subgroup"], rows["prevalence_low"], rows["prevalence_high"])
+        ax.plot(span, rows.set_index("subgroup")["prevalence"].reindex(span), marker="o")
+        title = capital(page.names.label(str(label)))
+        ax.set(title=title, xlabel="Year", ylabel="Prevalence", ylim=(0, None))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return figure
 
 

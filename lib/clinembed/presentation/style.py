@@ -1,5 +1,8 @@
 """One look for all figures. Colour gives an embedding's method; shape, the text it learned from."""
 
+import colorsys
+import itertools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -7,15 +10,17 @@ import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullFormatter
 
-from clinembed.catalogue import EMBEDDINGS
+from clinembed.catalogue import CLASSIFIERS, EMBEDDINGS, ESTIMATOR
 from clinembed.params.schema import Params
 
 WIDTH = 8.0
 INK, GREY = "#222222", "#8a8a8a"
 # Okabe and Ito's colours, which are colour-blind safe.
 BLUE, ORANGE, GREEN, VERMILION, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
+# For models without a colour in the catalogue. No embedding has one of these.
+_MODEL_COLOURS = ("#4477AA", "#EE7733", "#228833", "#CCBB44", "#6A3D9A", "#EE6677", "#66CCEE")
 _SHAPES = {"reports": ("o", "-"), "clinical": ("s", "--"), "general": ("^", ":")}
 
 _RC: dict[Any, Any] = {
@@ -62,6 +67,24 @@ def embedding_looks(params: Params) -> dict[str, Look]:
     return looks
 
 
+def model_looks(params: Params, further: Iterable[str] = ()) -> dict[str, Look]:
+    """Give every model of the study, and each `further` one, a colour of its own."""
+    entries = {
+        name: params.models.entry(name) for name in [*CLASSIFIERS, *params.models.declared()]
+    }
+    entries |= {name: ESTIMATOR for name in further if name not in entries}
+    spare = itertools.chain(_MODEL_COLOURS, (_hue(step) for step in itertools.count()))
+    return {
+        name: Look(next(spare) if e.colour == ESTIMATOR.colour else e.colour, e.marker, e.line)
+        for name, e in entries.items()
+    }
+
+
+def _hue(step: int) -> str:
+    """Steps of the golden ratio around the colour wheel never come back to one place."""
+    return mpl.colors.to_hex(colorsys.hsv_to_rgb(step * 0.618034 % 1, 0.7, 0.65))
+
+
 def panels(
     n: int = 1, height: float = 3.0, columns: int = 0, **share: Any
 ) -> tuple[Figure, list[Axes]]:
@@ -81,7 +104,14 @@ def rows_height(n_rows: int) -> float:
 
 
 def plain_log_ticks(figure: Figure) -> None:
+    """Write a log axis's ticks as plain numbers. One that would have under two gets round ones."""
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if axis.get_scale() == "log":
-            axis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 1 else f"{x:g}")
-            axis.set_minor_formatter(NullFormatter())
+        if axis.get_scale() != "log":
+            continue
+        low, high = sorted(axis.get_view_interval())
+        finer = (LogLocator(subs=(1, 3)), LogLocator(subs=(1, 2, 5)), MaxNLocator(3))
+        for locator in () if isinstance(axis.get_major_locator(), FixedLocator) else finer:
+            if sum(low <= tick <= high for tick in axis.get_majorticklocs()) < 2:
+                axis.set_major_locator(locator)
+        axis.set_major_formatter(lambda x, _: f"{x:,.10g}")
+        axis.set_minor_formatter(NullFormatter())

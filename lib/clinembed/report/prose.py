@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Collection
+from html import escape, unescape
 from typing import Any
 
 from latex2mathml.converter import convert
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+
+_NOTEBOOK = re.compile(r"^(?:\./)?([^/:#]+)\.ipynb(?=#|$)")
 
 
 def _mathml(latex: str, display: str) -> str:
@@ -27,10 +30,12 @@ class _Renderer(IPythonRenderer):
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         anchor = f"section-{len(self.headings)}"
         self.headings.append((level, anchor, text))
-        return f'<h{level} id="{anchor}">{text}</h{level}>\n'
+        # JupyterLab's own name for the heading, which links in the notebooks use.
+        named = escape(unescape(re.sub("<.*?>", "", text)).replace(" ", "-"))
+        return f'<h{level} id="{anchor}"><span id="{named}"></span>{text}</h{level}>\n'
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        return super().link(text, re.sub(r"^(\w+)\.ipynb$", r"\1.html", url), title)
+        return super().link(text, _NOTEBOOK.sub(r"\1.html", url), title)
 
 
 class Prose:
@@ -38,7 +43,8 @@ class Prose:
 
     def __init__(self, absent: Collection[str] = ()) -> None:
         """`absent` names the chapters that this report does not have."""
-        link = rf"\[([^\]]*)\]\((?:{'|'.join(map(re.escape, absent)) or '(?!)'})\.ipynb\)"
+        names = "|".join(map(re.escape, absent)) or "(?!)"
+        link = rf"\[([^\]]*)\]\((?:\./)?(?:{names})\.ipynb(?:#[^)]*)?\)"
         self._about_absent = re.compile(rf"^(?:\| )?{link}.*\n?", re.MULTILINE)
         self._to_absent = re.compile(link)
         self.headings: list[tuple[int, str, str]] = []

@@ -30,11 +30,13 @@ def write_site(folder: Path, params: Params, chapters: Sequence[Chapter]) -> Non
         write_atomically(folder / f"{chapter.name}.html", content)
 
     finished = [chapter for chapter in chapters if chapter.status == "finished"]
-    conclusions = [chapter for chapter in finished if chapter is chapters[-1]]
+    # The conclusions open the findings, whatever chapters of the user's come after them.
+    concluding = [c for c in chapters if c.name.endswith("_conclusions")] or chapters[-1:]
+    conclusions = [chapter for chapter in finished if chapter in concluding]
     index = pages.get_template("index.html").render(
         shared,
         conclusions=conclusions,
-        others=[chapter for chapter in finished if chapter is not chapters[-1]],
+        others=[chapter for chapter in finished if chapter not in concluding],
         not_run=list(dict.fromkeys(reason for chapter in finished for reason in chapter.not_run)),
     )
     write_atomically(folder / "index.html", index)

@@ -10,6 +10,7 @@ import pandas as pd
 from clinembed.catalogue import NO_EMBEDDING
 from clinembed.corpus.build import label_matrix, read_documents
 from clinembed.jobs.job import Job
+from clinembed.params.schema import FewLabels as Curves
 from clinembed.params.schema import Task
 from clinembed.results.few_labels import CURVE, SENTENCES, evidence_sentences, learning_curve
 from clinembed.results.frames import records, stack
@@ -20,6 +21,7 @@ from clinembed.study.materials import Materials
 from clinembed.tasks.classification.folds import PREDICTIONS
 
 _TASK = "few_labels"  # by which a model's overrides name these fits
+_ALL_LABELS = Curves(models=["evidence"], sizes=[], draws=1)
 Fit = tuple[str, str, Job]  # a model, an embedding and a dataset
 
 
@@ -34,9 +36,12 @@ class FewLabels(Materials):
 
     def evidence(self, embedding: str = NO_EMBEDDING) -> pd.DataFrame:
         """A row for each held-out report and label, with the evidence model's `sentence`."""
-        jobs = {
-            k: job for k, job in self.curve_jobs().items() if k[0][:2] == ("evidence", embedding)
-        }
+        jobs, wanted = dict[tuple[Fit, int], Job](), ("evidence", embedding)
+        for few in (
+            self.params.few_labels,
+            _ALL_LABELS,
+        ):  # the curves' fits serve, if there are any
+            jobs = jobs or {k: j for k, j in self._curve_jobs(few).items() if k[0][:2] == wanted}
         return stack(
             (evidence_sentences(data, folds) for _, data, folds in self._stored(jobs)), SENTENCES
         )
@@ -54,9 +59,12 @@ class FewLabels(Materials):
         return records(rows, f"model embedding saw_test_text trained_on tested_on {scores}")
 
     def curve_jobs(self) -> dict[tuple[Fit, int], Job]:
+        return self._curve_jobs(self.params.few_labels)
+
+    def _curve_jobs(self, few: Curves | None) -> dict[tuple[Fit, int], Job]:
         """Open-i's coded labels share their reports. Any other may have reports of its own."""
         params, jobs = self.params, {}
-        if not (few := params.few_labels):
+        if not few:
             return {}
         labels = few.labels
         if labels is None:
@@ -69,7 +77,7 @@ class FewLabels(Materials):
         for group in filter(None, [coded, *([name] for name in labels if name not in coded)]):
             dataset = self.plan.corpus_plan.dataset_of(Task(labels=group), ", ".join(group))
             keywords = {name: params.labels[name].keywords for name in group}
-            for fit, job in self._fits(dataset, keywords, "fit_on_few"):
+            for fit, job in self._fits(few, dataset, keywords, "fit_on_few"):
                 for fold in range(params.statistics.folds):
                     settings = {
                         **job.settings,
@@ -91,15 +99,14 @@ class FewLabels(Materials):
         dataset = Job(kinds.NEGBIO, "read NegBio's split", settings, {"labelled": self.plan.corpus})
         return {
             (fit, 0): replace(job, title=f"{job.title} on NegBio's split")
-            for fit, job in self._fits(dataset, few.negbio, "fit_on_split")
+            for fit, job in self._fits(few, dataset, few.negbio, "fit_on_split")
             if self.params.models.entry(fit[0]).keywords != "unused"
         }
 
     def _fits(
-        self, dataset: Job, keywords: Mapping[str, list[str]], function: str
+        self, few: Curves, dataset: Job, keywords: Mapping[str, list[str]], function: str
     ) -> Iterator[tuple[Fit, Job]]:
-        params, few = self.params, self.params.few_labels
-        assert few
+        params = self.params
         for model in params.models.declared():
             entry = params.models.entry(model)
             wanted = not entry.neural if few.models is None else model in few.models

@@ -11,7 +11,7 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
-from clinembed.errors import DISK_FULL, InputError, is_disk_full, nearest
+from clinembed.errors import DISK_FULL, InputError, failed_write, is_disk_full, nearest
 from clinembed.files import read_json, write_json
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.params.loading import template_dir
@@ -78,13 +78,18 @@ def execute(
         bad_input = error.ename == InputError.__name__
         explained = bad_input or error.ename == JobFailed.__name__
         cause = error.evalue if explained else f"{error.ename}: {error.evalue}"
-        cause = DISK_FULL if is_disk_full(cause) and not explained else cause
+        if is_disk_full(cause):
+            cause, bad_input = cause if explained else DISK_FULL, True
         failure = Failure(f"{_place(source, partial, error.cell_index)}: {cause}", bad_input)
     except DeadKernelError:
         states = [c["metadata"].get("papermill", {}) for c in read_json(partial)["cells"]]
         last = max((i for i, state in enumerate(states) if state.get("start_time")), default=0)
         cause = "the kernel died, most often for want of memory"
         failure = Failure(f"{_place(source, partial, last)}: {cause}", False)
+    except OSError as error:
+        if not (is_disk_full(error) or error.filename == str(partial)):
+            raise
+        raise failed_write(executed, error) from error
     except KeyboardInterrupt:
         partial.unlink(missing_ok=True)
         raise

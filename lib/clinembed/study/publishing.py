@@ -1,6 +1,7 @@
 """Where a run publishes. Outside a run, a chapter shows its results and writes none of them."""
 
 import os
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -8,6 +9,7 @@ from clinembed.errors import InputError
 from clinembed.files import make_private
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.presentation.page import Page, discard_files
+from clinembed.presentation.quotes import Quotes
 from clinembed.study.study import Study
 
 _RUN = "CLINEMBED_PUBLISH_TO"  # set by the runner, for its kernels alone
@@ -60,10 +62,19 @@ def folders_of_run(study: str) -> Folders | None:
     return Folders(os.environ[_RUN], study) if in_a_run() else None
 
 
+def _stored_texts(study: Study) -> list[Path]:
+    """List the folders of the stored corpora from which a frame could have taken text."""
+    params, plan = study.params, study.plan
+    own = [name for name, corpus in params.concepts.corpora.items() if corpus.train]
+    jobs = [*([plan.corpus] if params.uses_reports else []), *map(study.concept_plan.corpus, own)]
+    return [stored.folder for stored in study.jobs.stored(dict(enumerate(jobs))).values()]
+
+
 def open_page(chapter: str, study: Study) -> Page:
     """Return the page on which a chapter shows its tables, figures and sentences."""
     os.environ.update(QUIET_LIBRARIES)
     folders = folders_of_run(study.params.name)
     page = Page(chapter, study.params, (folders.figures, folders.report_files) if folders else None)
+    page.quotes = Quotes(study.params, partial(_stored_texts, study))
     study.jobs.listener = page
     return page
