@@ -109,7 +109,8 @@ def _predict(args: argparse.Namespace) -> None:
 
     _reclaim_paths(args)
     options = (args.text_column, args.id_column, args.sheet, args.repeated_ids)
-    print(predict_file(args.model, args.file, args.output, *options, args.evidence, args.workers))
+    further = (args.evidence, args.workers, args.cut_texts)
+    print(predict_file(args.model, args.file, args.output, *options, *further))
 
 
 def _validate(args: argparse.Namespace) -> None:
@@ -119,7 +120,12 @@ def _validate(args: argparse.Namespace) -> None:
 
     _reclaim_paths(args)
     options = Options(
-        args.text_column, args.id_column, args.sheet, args.repeated_ids, args.patient_column
+        args.text_column,
+        args.id_column,
+        args.sheet,
+        args.repeated_ids,
+        args.patient_column,
+        cut_texts=args.cut_texts,
     )
     validation = validate(args.model, args.file, options, args.label_column, args.by, args.workers)
     print(publish(validation, args.output))
@@ -169,11 +175,14 @@ def _add_applying_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE").required = False
     _add_list(parser, "--text-column", "NAME", "default: the columns that the study read")
     parser.add_argument("--id-column", metavar="NAME")
-    parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook, or all")
     parser.add_argument(
         "--repeated-ids",
         choices=["refuse", "first", "last", "join"],
         help="for rows that share an id",
+    )
+    parser.add_argument(
+        "--cut-texts", choices=["refuse", "keep"], help="for texts that were cut at one length"
     )
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 

@@ -102,7 +102,7 @@ def open_encoder(folder: Path, device: str = "auto", store: Path | None = None) 
     if store:
         return StoredSentences(store, folder, device)
     if is_static(folder):
-        return MeanOfWords(Vectors.load(folder))
+        return MeanOfWords(Vectors.for_model(folder))
     from clinembed.embeddings.contextual.frozen import FrozenEncoder  # loads torch
 
     return FrozenEncoder.load(folder, device)

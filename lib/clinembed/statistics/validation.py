@@ -7,22 +7,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.statistics.diagnostics import (
-    SMALLEST,
-    confusion,
-    diagnostic_scores,
-    score_columns,
-    scores_by,
-    share_of,
-    suppressed_rows,
-)
+from clinembed.results.scores import weights_of
+from clinembed.statistics.clinical import prevalence
+from clinembed.statistics.diagnostics import SCORES, SMALLEST, confusion, share_of, suppressed_rows
+from clinembed.statistics.intervals import Interval
+from clinembed.statistics.sampling import sample_scores, untested
 
+UNLABELLED = -1
 BLANK, RARE = "(blank)", "(rare values)"
-_BINS = 5
+SUBGROUP_COLUMNS = [
+    *("label", "by", "subgroup", "reports", "positives"),
+    *(score + limit for score in SCORES for limit in ("", "_low", "_high")),
+    "suppressed",
+]
+_BINS, _ALPHA = 5, 0.05
 
 
 class Judged(NamedTuple):
-    """One label's scored reports. `truth` and `predicted` are 0 or 1, or places among `classes`."""
+    """The reports that a model answered for, with one label's truth where there is one.
+
+    `truth` and `predicted` are 0 or 1, or places among `classes`. `truth` may be `UNLABELLED`.
+    """
 
     name: str
     classes: list[str]
@@ -31,76 +36,108 @@ class Judged(NamedTuple):
     probabilities: NDArray[np.float64]  # a column for each class, or one
     groups: NDArray[np.intp]
     subgroups: pd.DataFrame
-    unlabelled: int
-    without_text: int
+    without_text: int = 0
+    skipped: int = 0  # for any other reason
+    strata: NDArray[Any] | None = None  # None if the labelled reports are a random sample
 
-    def yes_or_no(self) -> Iterator[tuple[str, NDArray[Any], NDArray[Any], NDArray[Any]]]:
-        """Yield a name, truth, decisions and probabilities: for each class against the rest."""
+    def yes_or_no(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Yield each class against the rest, as a name and a frame that `sampling` describes."""
+        labelled = pd.Series(self.truth != UNLABELLED)
+        reports = pd.DataFrame({"group": self.groups, "right": self.truth == self.predicted})
+        if self.strata is not None:
+            shares = labelled.groupby(self.strata).transform("mean")
+            reports = reports.assign(stratum=self.strata, weight=1 / shares[labelled])
         names = {n: f"{self.name} = {value}" for n, value in enumerate(self.classes)}
         positives = (names or {1: self.name}).items()
         for (positive, name), scores in zip(positives, self.probabilities.T, strict=True):
-            yield name, self.truth == positive, self.predicted == positive, scores
+            truth = pd.Series(self.truth == positive, dtype=object).where(labelled)
+            called = self.predicted == positive
+            yield name, reports.assign(truth=truth, predicted=called, probability=scores)
+
+
+def _share(reports: pd.DataFrame, column: str, unknown: pd.Index) -> Interval:
+    """The share of 1s in a column, unless some of the reports have none to stand for them."""
+    tested = reports.dropna(subset="truth")
+    if reports.index.isin(unknown).any():
+        return Interval(np.nan, np.nan, np.nan)
+    return share_of(tested[column].astype(bool), tested["group"], _ALPHA, weights_of(tested))
 
 
 def scores(judged: Judged) -> pd.DataFrame:
-    """With classes, `accuracy` is the share of reports that got the right one, in every row."""
-    accuracy, rows = share_of(judged.truth == judged.predicted, judged.groups), []
-    for label, truth, predicted, probability in judged.yes_or_no():
-        (tn, fp), (fn, tp) = confusion(truth, predicted, [False, True]).to_numpy()
+    """With classes, `accuracy` is the share of reports that got the right one, in every row.
+
+    The counts are those of the labelled reports, and are never weighted.
+    """
+    rows = []
+    for label, reports in judged.yes_or_no():
+        tested, unknown = reports.dropna(subset="truth"), untested(reports).index
+        truth, is_weighted = tested["truth"].astype(bool), "weight" in reports
+        (tn, fp), (fn, tp) = confusion(truth, tested["predicted"], [False, True]).to_numpy()
+        common = prevalence(reports, _ALPHA) if is_weighted else _share(reports, "truth", unknown)
+        brier = np.average((tested["probability"] - truth) ** 2, weights=weights_of(tested))
         rows.append(
-            {"label": label, "reports": len(truth), "positives": tp + fn}
-            | score_columns(diagnostic_scores(truth, predicted, judged.groups))
-            | share_of(truth, judged.groups).columns("prevalence")
-            | accuracy.columns("accuracy")
-            | {"brier": np.mean((probability - truth) ** 2)}
+            {"label": label, "reports": len(tested), "positives": tp + fn}
+            | sample_scores(reports, _ALPHA)
+            | common.columns("prevalence")
+            | _share(reports, "right", unknown).columns("accuracy")
+            | {"brier": np.nan if len(unknown) else brier}
             | {"true_positives": tp, "false_negatives": fn}
             | {"false_positives": fp, "true_negatives": tn}
-            | {"unlabelled": judged.unlabelled, "without_text": judged.without_text}
+            | {"unlabelled": len(reports) - len(tested), "without_text": judged.without_text}
+            | {"skipped": judged.skipped, "weighted": is_weighted}
         )
     return pd.DataFrame(rows)
 
 
 def confusion_matrix(judged: Judged) -> pd.DataFrame:
     names = np.array(judged.classes or ["negative", "positive"], dtype=object)
-    return confusion(names[judged.truth], names[judged.predicted], list(names))
+    known = judged.truth != UNLABELLED
+    return confusion(names[judged.truth[known]], names[judged.predicted[known]], list(names))
 
 
 def calibration(judged: Judged) -> pd.DataFrame:
-    """The mean probability and the observed share, in each equal bin that holds a report."""
+    """The mean probability and the observed share, in each equal bin that holds a label."""
     rows = []
-    for label, truth, _, probability in judged.yes_or_no():
-        bins = np.minimum(probability * _BINS, _BINS - 1).astype(int)
-        for place in np.unique(bins):
-            inside = bins == place
-            rows.append(
-                {"label": label, "bin_start": place / _BINS, "bin_end": (place + 1) / _BINS}
-                | {"reports": inside.sum(), "probability": probability[inside].mean()}
-                | share_of(truth[inside], judged.groups[inside]).columns("observed")
-            )
+    for label, reports in judged.yes_or_no():
+        bins = np.minimum(reports["probability"] * _BINS, _BINS - 1).astype(int)
+        unknown = untested(reports).index
+        for place, inside in reports.groupby(bins):
+            if len(tested := inside.dropna(subset="truth")):
+                mean = np.average(tested["probability"], weights=weights_of(tested))
+                rows.append(
+                    {"label": label, "bin_start": place / _BINS, "bin_end": (place + 1) / _BINS}
+                    | {"reports": len(tested), "probability": mean}
+                    | _share(inside, "truth", unknown).columns("observed")
+                )
     return pd.DataFrame(rows)
 
 
-def _pooled(cells: pd.Series) -> NDArray[Any]:
-    """A value that few reports have may itself name a patient."""
-    values = cells.replace("", BLANK)
-    return values.where(values.map(values.value_counts()) >= SMALLEST, RARE).to_numpy()
+def _pooled(judged: Judged, column: str) -> NDArray[Any]:
+    """A value that few labelled reports have may itself name a patient."""
+    values = judged.subgroups[column].replace("", BLANK)
+    counts = values[judged.truth != UNLABELLED].value_counts()
+    return values.where(values.map(counts) >= SMALLEST, RARE).to_numpy()
 
 
 def subgroup_scores(labels: Sequence[Judged], column: str) -> pd.DataFrame:
     """Every label's scores by one column, in which no table gives away what another hides."""
-    pooled = [_pooled(judged.subgroups[column]) for judged in labels]
-    counts = [pd.crosstab(v, judged.truth) for v, judged in zip(pooled, labels, strict=True)]
+    pooled, counts = [_pooled(judged, column) for judged in labels], []
+    for values, judged in zip(pooled, labels, strict=True):
+        known = judged.truth != UNLABELLED
+        counts.append(pd.crosstab(values[known], judged.truth[known]))
     # Labels share their reports, so whatever covers a small number of reports is hidden in all.
     everywhere = {v for c in counts for v in c.index[suppressed_rows(c.sum(axis=1).to_frame())]}
-    frames = []
+    rows = []
     for judged, values, own in zip(labels, pooled, counts, strict=True):
         # Classes are hidden together: one's count is the reports less those of the others.
-        hidden = own.index[suppressed_rows(own, already=own.index.isin(everywhere))]
-        for label, truth, predicted, _ in judged.yes_or_no():
-            frame = scores_by(truth, predicted, values, judged.groups, smallest=0)
-            frame["suppressed"] = frame["subgroup"].isin(hidden)
-            frame.loc[frame["suppressed"], frame.columns.drop(["subgroup", "suppressed"])] = np.nan
-            frame.insert(0, "by", column)
-            frame.insert(0, "label", label)
-            frames.append(frame.astype({"reports": "Int64", "positives": "Int64"}))
-    return pd.concat(frames, ignore_index=True)
+        hidden = suppressed_rows(own, already=own.index.isin(everywhere))
+        for label, reports in judged.yes_or_no():
+            for value, hide in zip(own.index, hidden, strict=True):
+                row = {"label": label, "by": column, "subgroup": value, "suppressed": hide}
+                if not hide:
+                    part = reports[values == value]
+                    row |= {"reports": part["truth"].count(), "positives": part["truth"].sum()}
+                    row |= sample_scores(part, _ALPHA)
+                rows.append(row)
+    table = pd.DataFrame(rows, columns=SUBGROUP_COLUMNS)
+    return table.astype({"reports": "Int64", "positives": "Int64"})

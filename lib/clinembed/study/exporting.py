@@ -42,7 +42,7 @@ def export(
     Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
     """
     card = partial(model_card, study.params, comparison, result, study.model_scores(result))
-    return _write(study, _export_job(study, result), card, target, result.task)
+    return _write(study, export_job(study, result), card, target, result.task)
 
 
 def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
@@ -54,16 +54,16 @@ def export_choices(study: Study, task: str = ALL, target: Path | None = None) ->
         raise InputError(f"no model of '{task}' could be run")
     parts = list(dict.fromkeys(choice.result for choice in choices))
     answers = {label: parts.index(c.result) for c in choices for label in c.labels}
-    job = _export_job(study, parts[0])
+    job = export_job(study, parts[0])
     if len(parts) > 1 or parts[0].labels != wanted:
-        needs = {str(place): _export_job(study, part) for place, part in enumerate(parts)}
+        needs = {str(place): export_job(study, part) for place, part in enumerate(parts)}
         settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
         job = Job(kinds.COMBINED, f"combine the models of {task}", settings, needs)
     card = partial(choices_card, study.params, choices, study.label_scores())
     return _write(study, job, card, target, task)
 
 
-def _export_job(study: Study, result: Result) -> Job:
+def export_job(study: Study, result: Result) -> Job:
     """A model is told how the study read its file, so that it can read another alike."""
     params = study.params
     if result.model not in params.models.declared():

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from clinembed.corpus.lists import using_lists
 from clinembed.errors import InputError
 from clinembed.files import Unchanged
+from clinembed.sources.column_names import is_nobody
 from clinembed.sources.values import is_blank
-from clinembed.statistics.validation import Judged
-from clinembed.study.validation_labels import UNLABELLED, LabelColumn, named_columns, sources_of
-from clinembed.tasks.classification.exported import Outcome
+from clinembed.statistics.validation import UNLABELLED, Judged
+from clinembed.study.validation_labels import LabelColumn, named_columns, sources_of
+from clinembed.study.validation_strata import about_strata, strata_of
+from clinembed.tasks.classification.exported import NO_TEXT, Outcome
 from clinembed.tasks.model_folder import HEADER, notices
 from clinembed.tasks.predictor import Predictor
 from clinembed.tasks.reading import Options, Reports, open_reports
@@ -41,7 +44,9 @@ def validate(
 ) -> Validation:
     """The file is read twice, so that a fault in its labels is found before the model is run."""
     with Unchanged([path, folder / HEADER]):
-        return _validate(Predictor(folder, workers), path, options, label_columns, by)
+        predictor = Predictor(folder, workers)
+        with using_lists(predictor.header.get("lists")):
+            return _validate(predictor, path, options, label_columns, by)
 
 
 def _validate(
@@ -69,48 +74,55 @@ def _validate(
         patients.append(report.row.cell(table.at["patient"]))
         cells.append([report.row.cell(at) for at in by_at.values()])
         for column in columns:
-            column.add(report.row)
+            column.add(report.row, is_wanted=not report.skipped)
+    if not patients:
+        raise InputError(f"{path} holds no report. Check the file.")
     truths = np.column_stack([column.truth() for column in columns])
-    labelled = (truths != UNLABELLED).any(axis=1)
 
-    again = open_table()
-    reports = zip(again.reports(repeated_ids, agreeing), labelled, strict=True)
-    wanted = (("", again.document(report)) for report, has_label in reports if has_label)
-    predictions = pd.concat(block for _, block in predictor.tables(wanted))
-    predictions.index = pd.Index(np.flatnonzero(labelled))
+    # Unlabelled reports are predicted too: they show how the labelled ones were chosen.
+    again, predictor.strata = open_table(), bool((truths == UNLABELLED).any())
+    reports = again.reports(repeated_ids, agreeing)
+    blocks = predictor.tables(("", again.document(report)) for report in reports)
+    predictions = pd.concat((block for _, block in blocks), ignore_index=True)
+    reasons = predictions["skipped"].value_counts()
+    empty, rows = int(reasons.get(NO_TEXT, 0)), predictions[predictions["skipped"].isna()]
     groups, about_groups = _groups(table, patients)
     subgroups = pd.DataFrame(cells, columns=list(by_at))
-    notes = [*notices(folder, predictor.header), *table.notes, about_groups, *notes]
+    left_out = [f"Left out of every score ({why}): {n:,}." for why, n in reasons.items()]
+    notes = [*notices(folder, predictor.header), *table.notes, *left_out, about_groups, *notes]
 
     judged = []
-    for column, truth in zip(columns, truths.T, strict=True):
-        name, _, classes, said = column.outcome
-        rows = predictions[(truth[predictions.index] != UNLABELLED) & predictions[said].notna()]
-        unlabelled = int((truth == UNLABELLED).sum())
+    for column, truth in zip(columns, truths.T[:, rows.index], strict=True):
+        name, _, classes, said = outcome = column.outcome
         notes += column.notes
-        if not len(rows):
+        if not (labelled := truth != UNLABELLED).any():
             notes.append(f"{name}: not scored, since no report has both a label and text.")
             continue
         numbers = {value: number for number, value in enumerate(classes or (0, 1))}
+        predicted = rows[said].map(numbers).to_numpy(np.int64)
+        strata = strata_of(labelled, rows.get(outcome.stratum_column), predicted, classes)
         judged.append(
             Judged(
                 name,
                 [str(value) for value in classes],
-                truth[rows.index],
-                rows[said].map(numbers).to_numpy(np.int64),
-                rows[column.outcome.probability_columns].to_numpy(),
+                truth,
+                predicted,
+                rows[outcome.probability_columns].to_numpy(),
                 groups[rows.index],
                 subgroups.loc[rows.index],
-                unlabelled,
-                len(truth) - unlabelled - len(rows),
+                empty,
+                int(reasons.sum()) - empty,
+                strata,
             )
         )
+        notes += about_strata(judged[-1])
     if not judged:
+        outside = [*left_out, *table.notes] if reasons.drop(NO_TEXT, errors="ignore").any() else []
         raise InputError(
-            f"{path}: no report has both a label and text. Fill in the labels, or name their "
-            "column with --label-column."
+            f"{path}: no report has both a label and text that the model answers for. Fill in the "
+            f"labels, or name their column with --label-column. {' '.join(outside)}".strip()
         )
-    if cut := int((predictions["unread_tokens"] > 0).sum()):
+    if cut := int((rows["unread_tokens"] > 0).sum()):
         notes.append(f"Longer than the model reads, and scored on what it read: {cut:,}.")
     return Validation(folder, path, len(truths), judged, notes)
 
@@ -160,11 +172,12 @@ def _groups(table: Reports, patients: list[str]) -> tuple[NDArray[np.intp], str]
         note = "The intervals take the reports as independent. If patients have several, name "
         return np.arange(len(patients)), note + "their column with --patient-column."
     # As in a study, 007, 7 and 7.0 are one patient.
+    is_absent = is_nobody if table.patient_is_inferred else is_blank
     keys = [
-        place if is_blank(cell) else cell.lower().lstrip("0").removesuffix(".0")
+        place if is_absent(cell) else cell.lower().lstrip("0").removesuffix(".0")
         for place, cell in enumerate(patients)
     ]
     note = f"The intervals allow for several reports of one patient, by '{table.names[at]}'."
-    if blank := sum(map(is_blank, patients)):
+    if blank := sum(map(is_absent, patients)):
         note += f" Reports with no patient, each counted as a patient of its own: {blank:,}."
     return pd.factorize(np.array(keys, dtype=object))[0], note

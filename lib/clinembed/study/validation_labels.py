@@ -10,10 +10,9 @@ from clinembed.errors import InputError, nearest
 from clinembed.sources.label_cells import read_label
 from clinembed.sources.tables import Row
 from clinembed.sources.values import Unreadable, is_blank
+from clinembed.statistics.validation import UNLABELLED
 from clinembed.tasks.classification.exported import Outcome
 from clinembed.tasks.reading import Reports
-
-UNLABELLED = -1
 
 
 def named_columns(given: Sequence[str], outcomes: Sequence[Outcome]) -> dict[str, str]:
@@ -54,8 +53,9 @@ class LabelColumn:
         self._lines: dict[str, int] = {}
         self.notes: list[str] = []
 
-    def add(self, row: Row) -> None:
-        self._cells.append(row.cell(self.at))
+    def add(self, row: Row, is_wanted: bool) -> None:
+        """The cell of a report that is left out is not read, and so cannot be at fault."""
+        self._cells.append(row.cell(self.at) if is_wanted else "")
         self._lines.setdefault(self._cells[-1], row.line)
 
     def truth(self) -> NDArray[np.int64]:

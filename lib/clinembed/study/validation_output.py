@@ -27,11 +27,8 @@ PAGE = "validation.html"
 _FOOTER = b"<footer>clinembed "
 _HEADINGS = {"ppv": "PPV", "npv": "NPV", "brier": "Brier score", "by": "Column"}
 _COUNTS = ("true_positives", "false_negatives", "false_positives", "true_negatives")
-_SUBGROUP_COLUMNS = [
-    *("label", "by", "subgroup", "reports", "positives"),
-    *(score + limit for score in SCORES for limit in ("", "_low", "_high")),
-    "suppressed",
-]
+_UNSCORED = ("unlabelled", "without_text", "skipped")
+_LATER_COLUMNS = ("skipped", "weighted")  # which a validation of 0.2.0 lacks
 
 
 class _Section(NamedTuple):
@@ -78,7 +75,9 @@ def _frames(validation: Validation) -> dict[str, pd.DataFrame]:
 
 def _sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_Section]:
     scores, bins, matrices = frames["scores"], frames["calibration"], []
-    caption = "Each with its 95% interval. Prevalence is the share of positives among the labels."
+    caption = "Each with its 95% interval. Prevalence is the share of reports that are positive."
+    if scores["weighted"].any():
+        caption += " Weighted scores have the intervals of Fay and Feuer."
     for one in validation.judged:
         matrix = tables.confusion_matrix(one).add_prefix("Predicted ")
         matrices.append(matrix.rename_axis(f"True {one.name}").reset_index())
@@ -90,8 +89,8 @@ def _sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_
         _Section("Scores", caption, [_worded(scores, ["label", *SCORES, "prevalence"])]),
         _Section(
             "Counts",
-            "Reports that are unlabelled or without text are counted here, and in no score.",
-            [_worded(scores, ["label", "reports", *_COUNTS, "unlabelled", "without_text"])],
+            "Reports that are unlabelled, without text or otherwise skipped are in no score.",
+            [_worded(scores, ["label", "reports", *_COUNTS, *_UNSCORED])],
         ),
         _Section("Confusion matrices", "Reports, by true label and by prediction.", matrices),
         _Section(
@@ -126,11 +125,11 @@ def _write(folder: Path, page: str, frames: dict[str, pd.DataFrame], source: Pat
     with writing(target := folder / PAGE):
         if target.exists() and not (target.is_file() and _FOOTER in target.read_bytes()):
             raise not_replaced(target)
-    headers = {"subgroups": _SUBGROUP_COLUMNS} | {n: list(f) for n, f in frames.items()}
+    headers = {"subgroups": tables.SUBGROUP_COLUMNS} | {n: list(f) for n, f in frames.items()}
     for name, columns in headers.items():
         if (target := folder / f"{name}.csv").resolve() == source.resolve():
             raise InputError(f"--output: {source} would be overwritten; give another folder")
-        check_replaceable(target, with_columns(columns))
+        check_replaceable(target, with_columns(columns, _LATER_COLUMNS))
     with ExitStack() as stack:
         stack.enter_context(replacing(folder / PAGE)).write_bytes(page.encode())
         for name, frame in frames.items():

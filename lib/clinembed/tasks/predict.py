@@ -91,6 +91,7 @@ def predict_file(
     repeated_ids: str | None = None,
     evidence: bool = False,
     workers: int | None = None,
+    cut_texts: str | None = None,
 ) -> str:
     """Write a row for each report or mention, and return a summary.
 
@@ -119,7 +120,7 @@ def predict_file(
         _check_options(predictor, texts, evidence)
     with using_lists(predictor.header.get("lists")):
         with inputs:
-            options = Options(texts, id_column, sheet, repeated_ids)
+            options = Options(texts, id_column, sheet, repeated_ids, cut_texts=cut_texts)
             table, tally = open_reports(source, predictor.reading, options), _Tally(predictor)
         write_rows(target, rows())
 

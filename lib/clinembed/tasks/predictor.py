@@ -62,8 +62,9 @@ class Predictor:
             raise InputError(f"--workers is {workers}; give 1 or more, or leave it out")
         self.folder, self.header = folder, header_in_use(folder)
         self.is_tagger = self.header["kind"] == "tagger"
-        self.reading = reading_of(self.header)
+        self.reading = reading_of(self.header) | ({"one_column": True} if self.is_tagger else {})
         self._workers, self._evidence = workers, evidence
+        self.strata = False  # whether the tables also give each report's stratum by keyword
 
     @cached_property
     def model(self) -> Any:
@@ -74,7 +75,7 @@ class Predictor:
             table = self.model.table(["" if d.skipped else d.text for d in documents])
             reasons = [d.skipped or (None if d.text.strip() else NO_TEXT) for d in documents]
             return table.assign(skipped=[reasons[place] for place in table.index])
-        return self.model.document_table(documents, self._evidence)
+        return self.model.document_table(documents, self._evidence, self.strata)
 
     def _helpers(self, blocks: int) -> int:
         if self._workers:
@@ -112,7 +113,9 @@ class Predictor:
             for ids, documents in blocks:
                 # Each helper has a block in hand and one to follow, so none waits for this process.
                 if sum(not future.done() for _, future in waiting) < 2 * helpers:
-                    future = pool.submit(_table, self.folder, self._evidence, documents)
+                    future = pool.submit(
+                        _table, self.folder, self._evidence, self.strata, documents
+                    )
                 else:
                     if not limited:
                         self.table([])  # the limit reaches only libraries that are loaded
@@ -132,5 +135,7 @@ def _predictor(folder: Path, evidence: bool) -> Predictor:
     return Predictor(folder, evidence=evidence)
 
 
-def _table(folder: Path, evidence: bool, documents: list[Document]) -> pd.DataFrame:
-    return _predictor(folder, evidence).table(documents)
+def _table(folder: Path, evidence: bool, strata: bool, documents: list[Document]) -> pd.DataFrame:
+    predictor = _predictor(folder, evidence)
+    predictor.strata = strata
+    return predictor.table(documents)

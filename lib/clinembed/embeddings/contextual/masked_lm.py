@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM, BertTokenizer
 
 from clinembed.corpus.build import stream_texts
+from clinembed.corpus.shared_words import only_shared, owned_texts, shared_words
 from clinembed.embeddings.contextual.masking import mask_tokens
 from clinembed.embeddings.contextual.pretraining import Sequences, pretrain, unigram_loss
 from clinembed.embeddings.contextual.transformer import (
@@ -59,7 +60,9 @@ class MaskedLoss(torch.nn.Module):
 
 def pretrain_radbert(work: Work) -> None:
     settings = RadBert.model_validate(work.settings["model"])
-    vocabulary = train_wordpieces(stream_texts(work.inputs["text"], False), settings.vocabulary)
+    shared = shared_words(owned_texts(work.inputs["text"]))
+    texts = (only_shared(text, shared) for text in stream_texts(work.inputs["text"], False))
+    vocabulary = train_wordpieces(texts, settings.vocabulary)
     tokenizer = BertTokenizer(vocab=vocabulary, do_lower_case=True, model_max_length=512)
     config = BertConfig(
         vocab_size=len(vocabulary),

@@ -1,30 +1,28 @@
 """Jobs that each store one set of static vectors."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from clinembed.corpus.build import stream_texts
+from clinembed.corpus.shared_words import is_published, owned_texts, shared_terms
 from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.train import train_vectors
-from clinembed.embeddings.static.vectors import Vectors
+from clinembed.embeddings.static.vectors import FOR_MODELS, Vectors
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Work
 from clinembed.sources.download import fetch_url
 
 
-@dataclass(frozen=True)
-class _Tokenised:
-    """Stored text that can be streamed any number of times."""
-
-    folder: Path
-
-    def __iter__(self) -> Iterator[list[str]]:
-        return map(tokenize, stream_texts(self.folder))
+def _shared_tokens(folder: Path) -> set[str]:
+    return shared_terms((owner, tokenize(text)) for owner, text in owned_texts(folder))
 
 
 def train(work: Work) -> None:
-    documents = _Tokenised(work.inputs["text"])
+    """One patient's words are taken out first, so that they shape no subword either."""
+    shared = _shared_tokens(work.inputs["text"])
+    documents = (
+        [word for word in tokenize(text) if word in shared]
+        for text in stream_texts(work.inputs["text"])
+    )
     vectors = train_vectors(
         documents=documents, seed=work.settings["seed"], **work.settings["model"]
     )
@@ -37,6 +35,15 @@ def _needed_words(work: Work) -> set[str]:
     for text in stream_texts(work.inputs["corpus"]):
         words.update(tokenize(text, lower=False))
     return words | {word.lower() for word in words}
+
+
+def _rare(work: Work, words: set[str]) -> set[str]:
+    """Those of the words, in lower case, that a model may not hold.
+
+    Vectors that are read may be public, but which of them were needed would tell of the reports.
+    """
+    corpus = work.inputs["corpus"]
+    return set() if is_published(corpus) else set(map(str.lower, words)) - _shared_tokens(corpus)
 
 
 def read_file(work: Work) -> None:
@@ -53,16 +60,32 @@ def read_file(work: Work) -> None:
             "give the file as this embedding's 'path'."
         )
     options = {key: settings[key] for key in ("member", "strip_tags")}
-    load_vectors(path, words=_needed_words(work), **options).save(work.out)
+    words = _needed_words(work)
+    vectors = load_vectors(path, words=words, **options)
+    vectors.save(work.out)
+    if rare := _rare(work, words):
+        part = vectors.without(rare)
+        unseen = (word for word in words if word not in part and word.lower() not in rare)
+        part.subwords = part.subwords and part.subwords.only_for(unseen)
+        part.save(work.out / FOR_MODELS)
 
 
 def read_table(work: Work) -> None:
     from clinembed.embeddings.static.wordpiece_table import wordpiece_vectors
 
-    wordpiece_vectors(work.inputs["base"], _needed_words(work)).save(work.out)
+    words = _needed_words(work)
+    vectors = wordpiece_vectors(work.inputs["base"], words)
+    vectors.save(work.out)
+    # Words of one piece are there whatever the corpus, so only the composed ones tell of it.
+    if (rare := _rare(work, words)) and vectors.composed:
+        vectors.composed = vectors.composed.without(rare)
+        vectors.save(work.out / FOR_MODELS)
 
 
 def join_parts(work: Work) -> None:
     from clinembed.embeddings.static.joined import join
 
-    join([Vectors.load(work.inputs[str(i)]) for i in range(len(work.inputs))]).save(work.out)
+    parts = [work.inputs[str(i)] for i in range(len(work.inputs))]
+    join(map(Vectors.load, parts)).save(work.out)
+    if any((part / FOR_MODELS).is_dir() for part in parts):
+        join(map(Vectors.for_model, parts)).save(work.out / FOR_MODELS)

@@ -1,7 +1,7 @@
 """The interface that every static embedding shares, and its stored form."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from clinembed.errors import InputError
 from clinembed.files import read_json
 
 FORMAT = 1
+FOR_MODELS = "for_models"  # a subfolder with the part of the vectors that a model may hold
 Matrix = NDArray[np.float32]
 
 
@@ -150,6 +151,13 @@ class Vectors:
         kept = [word for word in words if word in self]
         return Vectors(kept, self.table(kept))
 
+    def without(self, words: Container[str]) -> "Vectors":
+        """Drop the words whose lower case is among these."""
+        rows = [row for row, word in enumerate(self.words) if word.lower() not in words]
+        kept, composed = [self.words[row] for row in rows], self.composed
+        composed = composed.without(words) if composed else None
+        return Vectors(kept, self.matrix[rows], subwords=self.subwords, composed=composed)
+
     def neighbours(
         self, word: str, n: int = 5, among: Iterable[str] | None = None
     ) -> list[tuple[str, float]]:
@@ -183,6 +191,13 @@ class Vectors:
             "words": self.words,
         }
         (folder / "vectors.json").write_text(json.dumps(header), encoding="utf-8")
+
+    @classmethod
+    def for_model(cls, folder: Path) -> "Vectors":
+        """Read what a model may hold of stored vectors: nothing of one document or patient."""
+        vectors = cls.load(folder / FOR_MODELS if (folder / FOR_MODELS).is_dir() else folder)
+        vectors.documents = None
+        return vectors
 
     @classmethod
     def load(cls, folder: str | Path) -> "Vectors":

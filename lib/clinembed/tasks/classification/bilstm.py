@@ -56,7 +56,7 @@ class BiLstmClassifier(NeuralClassifier):
         assert recipe.embedding
         self.settings = BiLstm.model_validate(recipe.settings)
         self.seed, self.device = recipe.seed, pick_device(recipe.device)
-        self.vectors = Vectors.load(recipe.embedding)
+        self.vectors = Vectors.for_model(recipe.embedding)
         torch.manual_seed(recipe.seed)
         self.network = BiLstmNetwork(self.vectors.dimensions, recipe.n_labels, self.settings)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinembed.catalogue import CLASSIFIERS, ESTIMATOR
+from clinembed.corpus.folds import text_groups
 
 Probabilities = NDArray[np.float64]
 
@@ -21,6 +22,11 @@ class Labelled:
     texts: list[str]
     labels: NDArray[np.int8]
     groups: NDArray[np.int64] | None = None
+
+    @property
+    def owners(self) -> list[int]:
+        """Each text's patient, or else a number that only its repeats share."""
+        return list((text_groups(self.texts) if self.groups is None else self.groups).tolist())
 
 
 @dataclass(frozen=True)

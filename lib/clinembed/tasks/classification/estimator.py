@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
 
+from clinembed.corpus.shared_words import only_shared, shared_words
 from clinembed.embeddings.sentences import pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, Unavailable
@@ -61,8 +62,9 @@ class EstimatorClassifier:
 
     def __init__(self, recipe: Recipe, estimator: Any = None) -> None:
         self.recipe, self.estimator = recipe, estimator
+        self._can_be_exported = estimator is None  # as it is declared in the params
         stored = recipe.embedding if recipe.embedding and recipe.embedding.is_dir() else None
-        self.vectors = Vectors.load(stored) if stored else None
+        self.vectors = Vectors.for_model(stored) if stored else None
         self.fitted: list[Any] = []
 
     def _inputs(self, texts: Sequence[str]) -> Any:
@@ -79,10 +81,14 @@ class EstimatorClassifier:
         return copy.set_params(**dict.fromkeys(unseeded, self.recipe.seed)) if unseeded else copy
 
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
-        inputs, self.fitted = self._inputs(train.texts), []
+        texts, self.fitted = train.texts, []
+        if self._can_be_exported and self.vectors is None:  # it may keep any word that it is shown
+            shared = shared_words(zip(train.owners, texts, strict=True))
+            texts = [only_shared(text, shared) for text in texts]
+        inputs = self._inputs(texts)
         for column in train.labels.T:
             self.fitted.append(copy := self._fresh_copy())
-            with _without_quotes(train.texts):
+            with _without_quotes(texts):
                 copy.fit(inputs, column.astype(np.int64))
         return {"converged": not any(map(_ran_out_of_steps, self.fitted))}
 

@@ -1,5 +1,6 @@
 """An exported classifier at work: one model, or a combination with a model for each label."""
 
+import json
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,9 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.corpus.cleaning import normalise, normalise_lines
+from clinembed.corpus.cleaning import normalise_0_1, normalise_0_2, normalise_lines
 from clinembed.corpus.lists import using_lists
 from clinembed.corpus.preparation import prepare_block
+from clinembed.corpus.strata import classify
 from clinembed.corpus.structure.headings import without_column_headings
 from clinembed.errors import InputError
 from clinembed.files import read_json
@@ -31,8 +33,8 @@ from clinembed.tasks.reading import Document, frame_documents, reading_of, text_
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
 # which identifiers are found, therefore adds an entry here and keeps the old function.
-_PREPARATIONS = {"plain-1": normalise, "lines-1": normalise_lines}
-PREPARATION = "lines-1"
+_PREPARATIONS = {"plain-1": normalise_0_1, "lines-1": normalise_0_2, "lines-2": normalise_lines}
+PREPARATION = "lines-2"
 _EXPLANATION = {"text_index": int, "label": int, "start": int, "end": int, "probability": float}
 NO_TEXT = "no text"
 Texts: TypeAlias = Iterable[str] | pd.DataFrame
@@ -58,6 +60,11 @@ class Outcome(NamedTuple):
         return {"sentence": f"{self.column}_evidence", **places}
 
     @property
+    def stratum_column(self) -> str:
+        """No label's name has a space, so this is no other column's."""
+        return f"{self.column} stratum"
+
+    @property
     def columns(self) -> set[str]:
         return {self.column, *self.probability_columns, *self.evidence_columns.values()}
 
@@ -81,6 +88,16 @@ class _Part(NamedTuple):
     def call(self, method: str, *arguments: Any) -> Any:
         with using_lists(self.lists):
             return getattr(self.classifier, method)(*arguments)
+
+
+def _keyword_rule(header: dict[str, Any], place: int) -> str | None:
+    """A label's keywords and their options. In format 2, only a model that uses them has them."""
+    labels = (header.get("reading") or {}).get("labels") or {}
+    if rule := labels.get(header["labels"][place], {}).get("rule"):
+        return str(rule)
+    keywords, options = header["keywords"][place], header.get("label_options")
+    rule = {"keywords": keywords, **(options[place] if options else {})}
+    return json.dumps(rule) if keywords else None
 
 
 def restore_classifier(folder: Path, header: dict[str, Any], device: str) -> Classifier:
@@ -118,6 +135,7 @@ class ExportedClassifier:
         self.thresholds: list[float] = header["thresholds"]
         outcomes = {at: Outcome(label, [at], [], label) for at, label in enumerate(self.labels)}
         self._parts: list[_Part] = []
+        self._rules: dict[int, str | None] = {}
         answering = header.get("parts") or ["."] * len(self.labels)
         for name in dict.fromkeys(answering):
             part = header if name == "." else read_json(folder / name / HEADER)
@@ -125,6 +143,7 @@ class ExportedClassifier:
             own = {part["labels"].index(self.labels[at]): at for at in places}
             classifier = restore_classifier(folder / name, part, device)
             self._parts.append(_Part(classifier, own, part.get("lists")))
+            self._rules |= {at: _keyword_rule(part, place) for place, at in own.items()}
             if classes := (part.get("reading") or {}).get("classes"):
                 outcomes |= dict.fromkeys(
                     places, Outcome(classes["name"], places, classes["values"], classes["name"])
@@ -151,7 +170,8 @@ class ExportedClassifier:
             return self._prepare(texts, deidentify)[0]
 
     def _normalised(self, plain: Sequence[str]) -> list[str]:
-        return [t if without_column_headings(t) else "" for t in map(self._normalise, plain)]
+        with using_lists(self._lists):
+            return [t if without_column_headings(t) else "" for t in map(self._normalise, plain)]
 
     def _prepared(self, documents: Sequence[Document]) -> list[str]:
         """For the methods whose arrays have no blank with which to leave a report out."""
@@ -225,7 +245,10 @@ class ExportedClassifier:
         """
         return self.document_table(self._documents(texts), evidence)
 
-    def document_table(self, documents: Sequence[Document], evidence: bool) -> pd.DataFrame:
+    def document_table(
+        self, documents: Sequence[Document], evidence: bool, strata: bool = False
+    ) -> pd.DataFrame:
+        """With `strata`, an outcome that has keywords also gets each report's stratum by them."""
         plain = self._plain([Document("") if d.skipped else d for d in documents], self._deidentify)
         prepared = self._normalised(plain)
         scores, decisions = self.decide(prepared)
@@ -245,6 +268,10 @@ class ExportedClassifier:
         if evidence:
             decisions[[not text for text in prepared]] = False
             frame = frame.join(self._evidence(documents, plain, prepared, decisions))
+        for outcome in self.outcomes if strata else ():
+            if rule := self._rules[outcome.places[0]]:
+                with using_lists(self._lists):
+                    frame[outcome.stratum_column] = classify(prepared, rule)
         pairs = zip(documents, prepared, strict=True)
         reasons = [d.skipped or (None if text else NO_TEXT) for d, text in pairs]
         return frame.assign(skipped=pd.array(reasons, dtype="string"))

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from clinembed.corpus.shared_words import shared_terms
 from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.sentences import SentenceEncoder, pooled_words
 from clinembed.embeddings.static.vectors import Vectors
@@ -56,13 +57,17 @@ class LinearClassifier(ABC):
     @abstractmethod
     def features(self, texts: Sequence[str], learn: bool = False) -> Any: ...
 
+    def learn_features(self, train: Labelled) -> Any:
+        """Return the training reports' features, taking from them whatever those need."""
+        return self.features(train.texts, learn=True)
+
     def candidates(self) -> list[tuple[str, float]]:
         """List the penalties and strengths that validation chooses among."""
         unpenalised = [np.inf] if self.settings.unpenalised else []
         return [("l2", strength) for strength in [*self.settings.strengths, *unpenalised]]
 
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
-        x = self.features(train.texts, learn=True)
+        x = self.learn_features(train)
         x_held, held = (self.features(validation.texts), validation) if validation else (x, train)
         fits = [
             self._choose(x, train.labels[:, j], x_held, held.labels[:, j])
@@ -79,7 +84,7 @@ class LinearClassifier(ABC):
         self, train: Labelled, strengths: Sequence[float], penalties: Sequence[str] | None = None
     ) -> None:
         """Train with each label's strength given, and its penalty too unless that is L2."""
-        x = self.features(train.texts, learn=True)
+        x = self.learn_features(train)
         columns = zip(train.labels.T, penalties or ["l2"] * len(strengths), strengths, strict=True)
         self._keep([self._solve(x, *column) for column in columns])
 
@@ -137,15 +142,21 @@ class TfidfClassifier(LinearClassifier):
 
     def __init__(self, recipe: Recipe) -> None:
         self.settings = Tfidf.model_validate(recipe.settings)
-        self.vectoriser = TfidfVectorizer(
-            tokenizer=tokenize,
-            token_pattern=None,
-            ngram_range=(1, self.settings.ngrams),
-            sublinear_tf=True,
-        )
+        lengths = (1, self.settings.ngrams)
+        words = TfidfVectorizer(tokenizer=tokenize, token_pattern=None, ngram_range=lengths)
+        self._ngrams = words.build_analyzer()
+        self.vectoriser = TfidfVectorizer(analyzer=list, sublinear_tf=True)
 
     def features(self, texts: Sequence[str], learn: bool = False) -> Any:
-        return self.vectoriser.fit_transform(texts) if learn else self.vectoriser.transform(texts)
+        return self.vectoriser.transform(map(self._ngrams, texts))
+
+    def learn_features(self, train: Labelled) -> Any:
+        """An n-gram is kept if two patients have it."""
+        shared = shared_terms(zip(train.owners, map(self._ngrams, train.texts), strict=True))
+        self.vectoriser = TfidfVectorizer(
+            analyzer=list, sublinear_tf=True, vocabulary=sorted(shared) or ["."]
+        )
+        return self.vectoriser.fit_transform(map(self._ngrams, train.texts))
 
     def candidates(self) -> list[tuple[str, float]]:
         return [*super().candidates(), *(("l1", c) for c in self.settings.l1_strengths)]
@@ -202,7 +213,7 @@ class VectorClassifier(PooledClassifier):
     def __init__(self, recipe: Recipe) -> None:
         assert recipe.embedding
         super().__init__(recipe)
-        self.embedding = Vectors.load(recipe.embedding)
+        self.embedding = Vectors.for_model(recipe.embedding)
         pooling = self.settings.pooling
         self.average = pooling == "mean" or (pooling == "auto" and recipe.n_labels > 1)
 

@@ -122,6 +122,7 @@ def store_corpus(work: Work) -> None:
         work.out / DOCUMENTS
     )
     summary = {
+        "published": not work.locations,
         "official": sorted(set(read) - {"train"}),
         "repeated_records": repeated,
         "outside_sample": unsampled,

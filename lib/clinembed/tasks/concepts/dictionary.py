@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from clinembed.corpus.shared_words import shared_terms
+from clinembed.corpus.tokens import fingerprint
 from clinembed.files import read_json, write_json
 from clinembed.sources.concepts.documents import Document, Mention, Span
 from clinembed.tasks.concepts.segmentation import segment
@@ -47,6 +49,12 @@ class DictionaryTagger:
             p: label for p, label in self.labels.items() if 2 * votes[p].total() >= met[p]
         }
         return {"converged": True}
+
+    def keep_shared(self, texts: Sequence[str]) -> None:
+        """Keep only the phrases that two of the distinct training texts have."""
+        phrases = ([phrase for phrase, _ in found] for found in self._matches(texts))
+        shared = shared_terms(zip(map(fingerprint, texts), phrases, strict=True))
+        self.labels = {phrase: self.labels[phrase] for phrase in sorted(shared)}
 
     def _matches(self, texts: Sequence[str]) -> Iterator[list[tuple[str, Span]]]:
         openings = {

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from clinembed.corpus.build import read_summary
+from clinembed.embeddings.sentences import is_static
+from clinembed.embeddings.static.vectors import Vectors
 from clinembed.jobs.job import Work
 from clinembed.jobs.store import RECORD
 from clinembed.sources.concepts.documents import Mention
@@ -19,7 +21,10 @@ from clinembed.tasks.model_folder import checked_texts, write_header
 def pack(work: Work) -> None:
     """The export is the very tagger that was scored, with its embedding."""
     shutil.copytree(work.inputs["tagger"] / WEIGHTS, work.out, dirs_exist_ok=True)
-    if embedding := work.inputs.get("embedding"):
+    embedding = work.inputs.get("embedding")
+    if embedding and is_static(embedding):
+        Vectors.for_model(embedding).save(work.out / "embedding")
+    elif embedding:
         unused = shutil.ignore_patterns(RECORD, "checkpoints")
         shutil.copytree(embedding, work.out / "embedding", ignore=unused)
     summary = read_summary(work.inputs["tagger"])

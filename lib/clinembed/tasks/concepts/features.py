@@ -42,7 +42,7 @@ class StaticFeatures(Features):
 
     def __init__(self, folder: Path, settings: StaticTagger) -> None:
         super().__init__()
-        self.vectors, self.standardise = Vectors.load(folder), settings.standardise
+        self.vectors, self.standardise = Vectors.for_model(folder), settings.standardise
         width, letters = self.vectors.dimensions, settings.characters
         self.unknown = nn.Parameter(torch.zeros(width))
         self.letters = nn.Embedding(256, letters)

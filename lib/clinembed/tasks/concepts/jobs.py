@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from clinembed.corpus.build import read_summary
+from clinembed.corpus.shared_words import is_published
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.jobs.timing import device_of, timed
@@ -59,6 +60,8 @@ def run_tagger(work: Work) -> None:
         settings["scheme"],
         work.scratch / "state.safetensors",
     )
+    if isinstance(tagger, DictionaryTagger) and not is_published(work.inputs["corpus"]):
+        tagger.keep_shared([document.text for document in splits["train"]])
 
     device, texts = device_of(tagger), {name: [d.text for d in splits[name]] for name in splits}
     found = {"development": tagger.predict(texts["development"])}

@@ -1,6 +1,6 @@
 """Reports as sentences, and the features of them that all labels share."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
 from clinembed.corpus.mentions.cues import Cues, cue_table
+from clinembed.corpus.shared_words import shared_terms
 from clinembed.corpus.structure import Sentence, split_report
 from clinembed.corpus.structure.headings import Headings
 from clinembed.embeddings.sentences import Encodes, wordings
 from clinembed.errors import InputError
 from clinembed.tasks.classification.evidence.odds import Floats, Rows
-from clinembed.tasks.classification.evidence.terms import presence, sentence_terms
+from clinembed.tasks.classification.evidence.terms import is_among, presence, sentence_terms
 
 Value = TypeVar("Value")
 
@@ -44,6 +45,12 @@ class Reading:
         table = cue_table(cues)
         self.terms = [sentence_terms(sentence, table) for sentence in distinct]
         self.vectors = _encoded(distinct, encoder)
+
+    def shared(self, owners: Sequence[int]) -> set[str]:
+        """Return the terms that two of the texts' owners have, negated or not, without a sign."""
+        unsigned = [[term.replace("-", "") for term in terms] for terms in self.terms]
+        pairs = zip(self.owner.tolist(), self.wording.tolist(), strict=True)
+        return shared_terms((owners[text], unsigned[wording]) for text, wording in pairs)
 
     @cached_property
     def counts(self) -> csr_array:
@@ -91,9 +98,14 @@ class Vocabulary:
     radius: float  # the typical distance from the centre, so that no encoder's scale matters
 
     @classmethod
-    def learn(cls, reading: Reading) -> "Vocabulary":
-        """A pair of words is kept if two reports have it: most pairs never recur."""
+    def learn(cls, reading: Reading, shared: Container[str] | None = None) -> "Vocabulary":
+        """A pair of words is kept if two reports have it: most pairs never recur.
+
+        With `shared`, no other term is kept.
+        """
         seen = list(dict.fromkeys(chain.from_iterable(reading.terms)))
+        if shared is not None:  # in the order of their appearance, they would spell out a report
+            seen = sorted(term for term in seen if is_among(term, shared))
         reports = (reading.counts @ presence(reading.terms, seen)).sign().sum(axis=0)
         kept = np.flatnonzero((reports > 1) | np.array([" " not in t for t in seen], dtype=bool))
         idf = 1 + np.log((1 + len(reading.texts)) / (1 + reports[kept]))

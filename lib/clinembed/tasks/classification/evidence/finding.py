@@ -1,7 +1,7 @@
 """One label's model: it starts from the keyword rule, and learns the corrections."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -23,7 +23,12 @@ from clinembed.tasks.classification.evidence.odds import (
     fit_blend,
     fit_weights,
 )
-from clinembed.tasks.classification.evidence.terms import mention_flags, mention_terms, presence
+from clinembed.tasks.classification.evidence.terms import (
+    is_made_of,
+    mention_flags,
+    mention_terms,
+    presence,
+)
 
 # Logits before any learning. A report's unaffirmed sentences share the background between them,
 # so that length alone never makes a report positive.
@@ -106,7 +111,10 @@ class Finding:
                 yield first + at, mention, mention_terms(text, sentences[at], mention)
             first += len(sentences)
 
-    def design(self, features: Features, learn: bool = False) -> Design:
+    def design(
+        self, features: Features, learn: bool = False, shared: Container[str] | None = None
+    ) -> Design:
+        """With `shared`, it learns only terms that are made of those words."""
         reading = features.reading
         found = list(self.mentions(reading)) if self.has_keywords else []
         rows = np.array([row for row, _, _ in found], dtype=np.int64)
@@ -117,6 +125,8 @@ class Finding:
         if learn:
             self.flags = list(dict.fromkeys(chain(*places, *flags)))
             self.terms = list(dict.fromkeys(chain(*terms)))
+            if shared is not None:
+                self.terms = sorted(term for term in self.terms if is_made_of(term, shared))
         columns = [*self.flags, *self.terms]
         of_mentions = presence([a + b for a, b in zip(flags, terms, strict=True)], columns)
         shape = len(reading.owner), len(rows)

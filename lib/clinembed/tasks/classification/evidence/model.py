@@ -32,6 +32,7 @@ class EvidenceModel:
     """It takes prepared texts. `options` holds each label's arguments of `MentionFinder`."""
 
     vocabulary: Vocabulary
+    shared_only = False  # whether it learns only the words that two patients have
 
     def __init__(
         self,
@@ -48,11 +49,11 @@ class EvidenceModel:
         for kind, phrases in chain.from_iterable((o.get("cues") or {}).items() for o in options):
             self._cues.setdefault(kind, []).extend(phrases)
 
-    def _features(self, texts: Sequence[str], learn: bool = False) -> Features:
-        reading = Reading(texts, self._headings, self._cues, self.encoder)
-        if learn:
-            self.vocabulary = Vocabulary.learn(reading)
-        return self.vocabulary.features(reading)
+    def _reading(self, texts: Sequence[str]) -> Reading:
+        return Reading(texts, self._headings, self._cues, self.encoder)
+
+    def _features(self, texts: Sequence[str]) -> Features:
+        return self.vocabulary.features(self._reading(texts))
 
     def train(
         self,
@@ -62,11 +63,14 @@ class EvidenceModel:
         others: Sequence[float] = _STRENGTHS,
     ) -> dict[str, Any]:
         """Fit each label at its strength, or the default. Validation may prefer one of `others`."""
-        features = self._features(train.texts, learn=True)
+        reading = self._reading(train.texts)
+        shared = reading.shared(train.owners) if self.shared_only else None
+        self.vocabulary = Vocabulary.learn(reading, shared)
+        features = self.vocabulary.features(reading)
         held = self._features(validation.texts) if validation and validation.texts else None
         chosen = []
         for j, (finding, strength) in enumerate(zip(self.findings, strengths, strict=True)):
-            design = finding.design(features, learn=True)
+            design = finding.design(features, learn=True, shared=shared)
             given = design, features.whole, train.texts, train.labels[:, j]
             fit = finding.solve(*given, strength)
             if validation and held:

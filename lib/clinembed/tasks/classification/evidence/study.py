@@ -18,6 +18,7 @@ from clinembed.tasks.classification.evidence.model import EvidenceModel
 
 class StudyEvidence(EvidenceModel):
     encoder: SentenceEncoder | None
+    shared_only = True  # it can be exported
 
     def __init__(self, recipe: Recipe) -> None:
         self.settings = Evidence.model_validate(recipe.settings)

@@ -1,7 +1,7 @@
 """What the evidence model can learn from: a sentence's terms, and those around a mention."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain, pairwise, repeat
 
 import numpy as np
@@ -61,6 +61,16 @@ def mention_terms(text: str, sentence: Sentence, mention: Mention) -> list[str]:
         *("before " + word[:_STEM] for word in after[:_NEAR]),
     ]
     return [("+" if mention.affirmed else "-") + term.lower() for term in terms]
+
+
+def is_among(term: str, shared: Container[str]) -> bool:
+    """Whether a sentence's term is one of these, whatever its signs."""
+    return term.replace("-", "") in shared
+
+
+def is_made_of(term: str, shared: Container[str]) -> bool:
+    """Whether all the words of a mention's term, after the one that names its kind, are these."""
+    return all(word in shared for word in re.findall(r"[^\W_]+", term)[1:] if word != "none")
 
 
 def presence(rows: Sequence[Sequence[str]], terms: Iterable[str]) -> csr_array:
