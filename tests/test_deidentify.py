@@ -18,7 +18,11 @@ from deidentification import NO_CUE, TERM, handled, outcomes, sentences
 
 ROOT = Path(__file__).parents[1]
 DEVELOPMENT = ROOT / "benchmarks" / "sentences" / "development.txt"
-CASES = json.loads((ROOT / "tests" / "identifiers.json").read_text("utf-8"))
+CASES = [
+    case
+    for name in ("identifiers.json", "cases/identifiers.json")
+    for case in json.loads((ROOT / "tests" / name).read_text("utf-8"))
+]
 
 
 @pytest.mark.parametrize(

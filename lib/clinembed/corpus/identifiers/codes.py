@@ -4,10 +4,20 @@ import re
 
 from clinembed.corpus.identifiers.rules import IMAGE, UNIT, Rule
 
-_NUMBER = r"(?:[ .]{0,2}(?:(?:number|num|nbr|no|id)\b|#))?(?: is| was| of| at)?[\s.:#=(-]{0,20}"
+_NUMBER = (
+    r"(?:[ .]{0,2}(?:(?:number|num|nbr|no|id|card)\b|#))?(?: is| was| of| at)?[\s.:#=(|-]{0,20}"
+)
 _CODE = (
     r"(?P<it>(?:[a-z]{1,5}[/.-]|(?-i:[A-Z]{1,4} ))?[a-z]{0,6}\d[a-z\d]{0,24}"
-    r"(?:[./_-][a-z\d]{1,20}| \d{2,6}(?![\d/:.-]*[/:a-z])){0,5})"
+    r"(?:[./_-][a-z\d]{1,20}| \d{2,6}(?![\d/:.-]*[/:a-z])){0,5}"
+    r"(?: (?-i:[A-D\d])(?=[,;|\n]|\.(?!\d)|\Z))?)"
+)
+# These number or code something else than a person.
+_NOT_PERSONAL = re.compile(
+    rf"{IMAGE}|\b(?:cpt|icd\w*|hcpcs|snomed|loinc|drg|omim|mim|pmid|doi|ct|copy|total|cell|count"
+    r"|model|product|catalog\w*|cat|lot|block|cassette|slide|section|clone|protocol|version|size"
+    r"|gene|variant|transcript|range|codes|is|are|was|were|and|with|but)s?\b",
+    re.IGNORECASE,
 )
 _SAID = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
 _PLACEHOLDERS = {
@@ -33,6 +43,27 @@ def _cued(kind: str, cues: str) -> Rule:
     """A code that follows its field's name."""
     pattern = rf"\b(?:{cues})(?![a-z]){_NUMBER}{_CODE}"
     return Rule(kind, pattern, r"\d\d", not_before=UNIT, only_if=_is_code)
+
+
+def _is_labelled_number(match: re.Match[str]) -> bool:
+    """The word "no" needs a mark after it, or a long code. A year is no code."""
+    code, says = match["it"], match["says"].lower()
+    digits = sum(map(str.isdigit, code))
+    if _NOT_PERSONAL.match(match[0]) or re.fullmatch(r"(?:19|20)\d\d|\d+\.\d+", code):
+        return False
+    if says.startswith("ref") and re.fullmatch(r"[\d.]+-[\d.]+", code):  # a reference range
+        return False
+    return _is_code(match) and (says != "no" or digits > 4 or bool(match["mark"].strip()))
+
+
+def _is_long_code(match: re.Match[str]) -> bool:
+    """No measurement has letters among five digits, or eight digits in groups."""
+    code = match["it"]
+    if _NOT_PERSONAL.match(match[0]) or re.search(r"[./]|\d ?x ?\d|0000?\b", code.lower()):
+        return False
+    digits = sum(map(str.isdigit, code))
+    lettered = re.search(r"[A-Z]", code) and re.search(r"\d{5}", code)
+    return bool(lettered or (digits > 7 and re.search(r"\d{3}", code)))
 
 
 def _is_no_range(match: re.Match[str]) -> bool:
@@ -92,7 +123,9 @@ RULES = [
         r"(?=\.? ?(?:#|id\b|no\b|num))|id|pid|policy|insurance"
         r"|nhs|nhi"
         r"|urn?|chi|phn|ohip|health card|medicare|medicaid|account|acct|csn|fin|encounter|chart"
-        r"|licen[cs]e|npi|gmc|serial|s/n",
+        r"|licen[cs]e|npi|gmc|serial|s/n|nino|ppsn?|ihi|ramq|hcn|mbi|hicn?|bsn|cpr|nric|aadhaa?r"
+        r"|hcpc|nmc|ahpra|dea|passport|badge|barcode|identifier"
+        r"|(?:participant|patient|subject|donor|personal|staff|tax|fiscal) code",
     ),
     _cued(
         "PHONE_NUMBER",
@@ -127,6 +160,21 @@ RULES = [
         "MRN",
         rf"\b{_SAID}(?:[ ,-]{{1,2}}{_SAID}){{6,20}}\b|(?<![\w.])\d(?: \d){{6,20}}\b",
         rf"{_SAID} {_SAID}|\d \d \d",
+    ),
+    Rule(  # any label that says it is a number
+        "MRN",
+        r"\b[a-z]{2,20} ?(?P<says>#|(?<= )(?:number|num|nbr|nr|no|pin|ref|reference|card)\b)"
+        rf"(?: is)?(?P<mark>[ .:#=|]{{0,6}}){_CODE}",
+        r"(?:#|n(?:umber|um|b?r|o)|pin|ref|reference|card)\b[^\n]{0,16}\d\d|# ?\d",
+        not_before=UNIT,
+        only_if=_is_labelled_number,
+    ),
+    Rule(  # any acronym, since every country has its own
+        "MRN",
+        rf"\b(?-i:[A-Z]{{2,6}})(?: ?[:#|] {{0,4}}| ){_CODE}",
+        r"\d{4}|\d{3}[ -]\d{3}",
+        not_before=UNIT,
+        only_if=_is_long_code,
     ),
     # The thesis's rule: seven digits or more.
     Rule(

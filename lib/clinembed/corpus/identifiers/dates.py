@@ -45,12 +45,28 @@ _LESION = (
     r"[ -](?:\w+ ){0,3}?(?:fractures?|infarct\w*|ha?ematomas?|ha?emorrhage|injur\w+|clot|thromb\w+"
     r"|blood|graft|stent|study|exam\w*|scar|wound|lesion|prosthes\w+|implants?)\b"
 )
+_COUNTED = r"(?:nodes?|nodal|lns?|cores)\b"
+_COUNTING = re.compile(
+    rf"\b(?:{_COUNTED}|[a-z]{{0,2}}n[0-3][a-c]?\b|number (?:\w+ )?(?:positive|involved|examined))"
+    r"[^.\n]*(?<!biopsy )(?<!biopsied )(?<!excised )\Z",
+    re.IGNORECASE,
+)
+_THEN_COUNTED = (
+    r" (?:(?!(?:and|with|the|for|show\w*|reveal\w*)\b)[a-z-]{2,20} ){0,3}(?:nodes|lns|cores)\b"
+)
 _PATIENT = re.compile(r"[ -](?:\w+ ){0,2}?(?:(?:fe)?male|(?:wo)?man|boy|girl|patient|[mf])\b", re.I)
 
 
 def _is_date(match: re.Match[str]) -> bool:
     first, second = sorted(map(int, (match["a"], match["b"])))
     return 1 <= first <= 12 and second <= 31
+
+
+def _is_no_count(match: re.Match[str]) -> bool:
+    """In a sentence on nodes or cores, "2/14" counts them."""
+    text, start = match.string, match.start()
+    counts = match["a"][0] != "0" and _COUNTING.search(text, max(start - 60, 0), start)
+    return _is_date(match) and not counts
 
 
 def _is_no_verb(match: re.Match[str]) -> bool:
@@ -102,7 +118,7 @@ RULES = [
         rf"{_DATE_CUE}[ :(]{{1,3}}(?P<it>(?P<a>\d\d?)/(?P<b>\d\d?))(?![\w/]|\.\d)",
         needs=r"\d/\d",
         not_after=r"(?:pain|strength|power|score|grade|up|increased|decreased|improved)\b[^.\n]*",
-        not_before=rf"{UNIT}| (?:of|pain|strength|shaft|\w+ nodes|nodes|cores|vessels)\b",
+        not_before=rf"{UNIT}| (?:of|pain|strength|shaft|vessels)\b|{_THEN_COUNTED}",
         only_if=lambda match: _is_date(match) or int(match["a"]) in range(1, 13),
     ),
     _date(
@@ -162,8 +178,9 @@ RULES = [
         needs=r"\d/\d\d",
         not_after=rf"(?:{IMAGE}|\b(?:gcs|moca|mmse|nihss|axial|coronal|sagittal|vision|bp|in|of)\W)"
         r"[^.;\n]{0,25}(?<!~)",
-        not_before=rf"{UNIT}| (?:\w+ ){{0,2}}(?:nodes|cores|segments|vision|positive)\b",
-        only_if=_is_date,
+        not_before=rf"{UNIT}| (?:\w+ ){{0,2}}(?:nodes|cores|segments|vision|positive)\b"
+        rf"|{_THEN_COUNTED}",
+        only_if=_is_no_count,
     ),
     _date(rf"\b{_CLOCK} ?{_ZONE}", needs=r"\d{4}"),
     _date(r"(?<![\w./:,#-])0[1-9][0-5]\d(?![\w/-]|\.\d)", needs=r"\d{4}", not_after=IMAGE),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from clinembed.corpus.identifiers import codes, dates, places
+from clinembed.corpus.identifiers import codes, dates, places, signatures
 from clinembed.corpus.identifiers.lexicon import words_of
 from clinembed.corpus.identifiers.line_starts import without_headings
 from clinembed.corpus.identifiers.name_models import load_name_model
@@ -23,7 +23,7 @@ TOKENS = (
 # In characters. A window at a time keeps the time in proportion to the length of any text.
 _WINDOW, _CONTEXT = 4000, 300
 _REACH = 100  # how far from a line end an identifier can start, and yet depend on it
-_RULES = RuleSet([*dates.RULES, *codes.RULES, *places.RULES])
+_RULES = RuleSet([*dates.RULES, *codes.RULES, *places.RULES, *signatures.RULES])
 
 
 def _by_rules(text: str) -> Iterator[Span]:
@@ -31,6 +31,8 @@ def _by_rules(text: str) -> Iterator[Span]:
     words = words_of(text)
     yield from places.find_places(text, words)
     yield from find_people(text, words)
+    yield from signatures.find_signatures(text)
+    yield from signatures.find_copies(text)
 
 
 def _in_windows(find: Finder, text: str, stretches: Iterable[range]) -> Iterator[Span]:

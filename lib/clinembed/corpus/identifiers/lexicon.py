@@ -178,14 +178,16 @@ class Word(NamedTuple):
         return self.gap == " "
 
 
-@lru_cache(1)  # the rules, the model's guard and the neighbours ask in turn
-def words_of(text: str) -> list[Word]:
+def split_words(text: str) -> list[Word]:
     words, end = [], 0
     for match in _WORD.finditer(text):
         gap = text[end : match.start()]
         word, end = match[0], match.end()
         words.append(Word(word, _plain(word), match.start(), end, gap))
     return words
+
+
+words_of = lru_cache(1)(split_words)  # the rules, the model's guard and the neighbours ask in turn
 
 
 def is_label(words: list[Word], at: int) -> bool:

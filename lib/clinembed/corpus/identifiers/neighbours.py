@@ -32,6 +32,9 @@ _SITE = re.compile(
     r"(?: downtown| main| outpatient)? (?:clinic|office|branch|campus|facility|hospital)\b"
 )
 _ONE_PLACE = re.compile(r"(?: in | and (?=\w+['’]s ))")  # "Brigham and Women's Hospital in Boston"
+_TOWN_BETWEEN = re.compile(
+    r",\s{1,2}[A-Z][A-Za-z-]{2,20}(?: [A-Z][A-Za-z-]{1,20})?,?\s{1,2}(?=[A-Z]{1,2}\d)"
+)
 _LONGEST = 3
 
 
@@ -54,7 +57,8 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
             beside = _beside_person(text, words, span, first, after)
         else:
             beside = _beside_place(text, words, span, first, after)
-            if (joint := _ONE_PLACE.match(text, span.end)) and joint.end() in place_ends:
+            joint = _ONE_PLACE.match(text, span.end) or _TOWN_BETWEEN.match(text, span.end)
+            if joint and joint.end() in place_ends:
                 yield Span(span.start, place_ends[joint.end()], "LOCATION")
         for new in set(beside) - seen:
             seen.add(new)

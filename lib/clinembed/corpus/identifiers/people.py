@@ -73,6 +73,8 @@ _BELONGINGS |= {"team", "request", "letter", "scan", "mother", "father", "wife",
 _PARTICLES = {"van", "von", "de", "del", "della", "der", "den", "di", "da", "dos", "du", "la"}
 _PARTICLES |= {"le", "al", "el", "bin", "ben", "abu", "st", "ter", "te", "mac"}
 _NO_NAME = {"md", "rn", "np", "do", "pa", "pa-c", "phd", "mrn", "dob", "jr", "ssn", "mbbs"}
+_USED_AS_TITLES = {"sister", "nurse", "matron", "midwife"}
+_CHILDREN = {"infant", "baby", "boy", "girl", "twin", "son", "daughter", "child", "newborn"}
 _LONGEST = 5
 _MAKERS = {"siemens", "philips", "ge", "hologic", "medtronic", "bard", "stryker", "abbott", "le"}
 _BEFORE_A_THING = {"a", "an", "the", "positive", "negative", "modified", "type", "grade"}
@@ -178,6 +180,8 @@ def _continues(before: Word, word: Word, turned: bool) -> bool:
         return False
     if before.titled and len(word.text) <= 4 and not is_name(word.key):
         return False  # an abbreviation, as in "Dr. Okafor ICU"
+    if word.key in _ROLES and not is_name(word.key):
+        return False
     given = len(before.text) == 1 or turned or before.key in first_names()
     if word.text.islower():
         known = is_name(word.key) and not is_plain(word.key)
@@ -197,18 +201,20 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
     key, gap = cue.key, word.gap.strip()
     if key in TITLES and gap in ("", ".", ":") and "\n\n" not in word.gap:
         return _after_title(words, at)
+    if word.follows and not word.text.islower() and _is_named_by_role(words, at):
+        return at, _last_of_name(words, at)
     if key in ("and", "or") or gap == "&":
         if any(w.key == "drs" for w in words[max(at - 6, 0) : at]) and _unusual(word):
             return at, _last_of_name(words, at)
         return None
     if key in _ROLES or (key == "by" and gap == ":"):
-        labelled = gap in (":", "-", "=", "):") or gap.startswith("...")
+        labelled = gap in (":", "-", "=", "):", "|") or gap.startswith("...")
         labelled = labelled and (gap != "-" or word.titled or key == "name")
     elif key in ("by", "with", "to", "w"):
         told = key == "w" and words[at - 2].key == "d"
         if not (told or any(w.key in _DEEDS for w in words[max(at - 4, 0) : at - 1])):
             return None
-        labelled = gap == ":"
+        labelled = gap in (":", "|")
     elif key in ("per", "notified", "paged", "informed", "called") or gap == "/s/" or key == "s":
         if key == "s" and (cue.gap[-1:], gap) != ("/", "/"):
             return None
@@ -243,6 +249,18 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
     else:
         sure = known or (word.titled and ("." not in word.gap and "\n" not in word.gap))
     return (at, last) if sure else None
+
+
+def _is_named_by_role(words: list[Word], at: int) -> bool:
+    """ "Sister Pugh" and "infant of Okafor", but not "Sister Mary Joseph nodule"."""
+    cue, word = words[at - 1], words[at]
+    if cue.key == "of":
+        is_cue = at > 1 and words[at - 2].key in _CHILDREN and not is_word(word.key)
+    else:
+        is_cue = cue.key in _USED_AS_TITLES and cue.titled and word.titled
+    if not is_cue or word.key in _ROLES or is_medical(word.key) or not _could_be_name(word):
+        return False
+    return (is_name(word.key) or not word.clinical) and not names_a_thing(words, at)
 
 
 def _is_told(words: list[Word], at: int) -> bool:
