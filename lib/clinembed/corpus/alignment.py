@@ -11,6 +11,7 @@ Span = tuple[int, int]
 
 _TOKEN = re.compile(r"[^\W_]+|\S")
 _RAW_TOKEN = re.compile(r"&#?\w+;|[^\W_]+|\S")
+_WINDOW = 100  # tokens that difflib is given at once
 _ANCHOR = 3  # tokens that must agree in a row before two texts count as in step again
 
 
@@ -36,6 +37,26 @@ def _next_anchor(ours: Sequence[str], raw: Sequence[str], i: int, j: int) -> tup
     return len(ours), len(raw)
 
 
+def _differing(
+    ours: Sequence[str], raw: Sequence[str], left: range, raw_left: range
+) -> Iterator[Span]:
+    """Pair a stretch a window at a time, each from the last tokens that agreed."""
+    while left:
+        window, raw_window = left[:_WINDOW], raw_left[:_WINDOW]
+        matcher = SequenceMatcher(None, [ours[at] for at in window], [raw[at] for at in raw_window])
+        steps = matcher.get_opcodes()
+        if (window, raw_window) != (left, raw_left):
+            if len(steps) > 1 and steps[-1][0] != "equal":
+                steps.pop()
+            elif steps[-1][0] != "equal" and len(raw_left) > len(left) + _WINDOW:
+                steps = [("delete", 0, 0, 0, _WINDOW)]
+        for tag, first, end, raw_first, raw_end in steps:
+            start, stop = raw_left.start + raw_first, raw_left.start + raw_end
+            for n in range(end - first):
+                yield (start + n, start + n + 1) if tag == "equal" else (start, stop)
+        left, raw_left = left[steps[-1][2] :], raw_left[steps[-1][4] :]
+
+
 def _sources(ours: Sequence[str], raw: Sequence[str]) -> Iterator[Span]:
     """Yield, for each of our tokens, the range of raw tokens that it stands for.
 
@@ -49,11 +70,7 @@ def _sources(ours: Sequence[str], raw: Sequence[str]) -> Iterator[Span]:
             i, j = i + 1, j + 1
             continue
         next_i, next_j = _next_anchor(ours, raw, i, j)
-        matcher = SequenceMatcher(None, ours[i:next_i], raw[j:next_j])
-        for tag, first, end, raw_first, raw_end in matcher.get_opcodes():
-            for n in range(end - first):
-                at = j + raw_first + n
-                yield (at, at + 1) if tag == "equal" else (j + raw_first, j + raw_end)
+        yield from _differing(ours, raw, range(i, next_i), range(j, next_j))
         i, j = next_i, next_j
 
 

@@ -19,7 +19,7 @@ _HIDDEN = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->",
     re.IGNORECASE | re.DOTALL,
 )
-_ENTITY = re.compile(r"&#?\w+;")
+_ENTITY = re.compile(r"&#?\w{1,40};")
 _FORM_MARKS = dict.fromkeys("☐□▢◻⬜", "[ ]") | dict.fromkeys("☑☒⊠✅", "[x]") | {"✔": "v", "¶": "\n"}
 _FORMER_MARKS = str.maketrans({mark: anyascii(mark) for mark in _FORM_MARKS})
 # anyascii alone would give "mm" for "μm", "<" for "≤" and "11/2" for "1½".

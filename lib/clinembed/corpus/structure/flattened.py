@@ -35,16 +35,14 @@ def gaps_as_line_ends(text: str) -> str:
         return text
     lines = ["", *_LINE.findall(text), ""]
     return "".join(
-        _restored(line)
-        if len(line) > _WIDEST_MARGIN or (_parts(before) and _parts(after))
-        else line
+        _restored(line) if len(line) > _WIDEST_MARGIN or _parts(before, after) else line
         for before, line, after in zip(lines, lines[1:], lines[2:], strict=False)
     )
 
 
-def _parts(line: str) -> bool:
-    """Whether a line is blank or a heading."""
-    return line.strip()[-1:] in ("", ":", "=")
+def _parts(*lines: str) -> bool:
+    """Whether each line is blank or a heading."""
+    return all(line.strip()[-1:] in ("", ":", "=") for line in lines)
 
 
 def _restored(line: str) -> str:
@@ -54,8 +52,9 @@ def _restored(line: str) -> str:
         return line
     one_case = line.islower() or sum(map(str.isupper, line)) > sum(map(str.islower, line))
     if one_case:
-        shown = len(telling) > 1 or "\t" in telling[0][0] or _OPENER.match(line, telling[0].end())
-        shown = shown and _NARROW.search(line)
+        first = telling[0]
+        sure = len(telling) > 1 or "\t" in first[0] or _OPENER.match(line, first.end())
+        shown = bool(sure and _NARROW.search(line))
     else:
         shown = any(_STARTS.match(line, gap.end()) for gap in telling)
 

@@ -22,7 +22,7 @@ EXAMINATION = "examination"  # becomes the findings or the technique, by its pla
 
 _COLUMN = re.compile(r"^== ([^=\n]*) ==$", re.MULTILINE)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_MARK = re.compile(r":|(?<=[ \t])[-–—]+(?=\s)|--|[\r\n]|\Z")
+_MARK = re.compile(r"[-–—:\r\n](?:(?<=[:\r\n])|(?<=[ \t].)[-–—]*+(?=\s)|(?<=-)-)|\Z")
 _PUNCTUATION = re.compile(r"[^\w\s()/&*-]")
 _WORD = re.compile(r"[^\W_]+")
 _JOINED = re.compile(r"/|&|(?<![a-z])and(?![a-z])")
@@ -35,7 +35,8 @@ _BARE = re.compile(
 )
 # The same inside a line: capitals among other text, or a sentence that is nothing but a heading.
 _INSIDE = re.compile(
-    r"(?<=[a-z.;)] )(?:(?P<capitals>[A-Z]{4,20}(?: [A-Z]{2,20}){0,3})(?:;?\.(?=\s)| (?=[A-Z][a-z]))"
+    r"(?=[A-Z])(?<=[a-z.;)] )"
+    r"(?:(?P<capitals>[A-Z]{4,20}(?: [A-Z]{2,20}){0,3})(?:;?\.(?=\s)| (?=[A-Z][a-z]))"
     r"|(?<=\. )(?P<sentence>[A-Z][a-z]{3,20}(?: [A-Za-z][a-z]{2,20}){1,3});?\.(?=\s))"
 )
 _SHORTEST_MISSPELT = 7  # characters in a heading that is known even with one of them wrong
@@ -171,7 +172,7 @@ def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[
     """Yield the ways in which a line may open with a heading: its length, words and section."""
     if len(piece) <= _LONGEST:
         section = _section(piece.lstrip("0123456789"), table)
-        if section := section or (piece.isupper() and _misspelt(piece, table)):
+        if section := section or (_misspelt(piece, table) if piece.isupper() else None):
             yield len(piece) + len(mark.strip()), piece + mark.strip(), section
     if bare := _BARE.match(piece):
         words = bare["closed"] or bare["open"] or bare["sure"]

@@ -138,6 +138,10 @@ def _spans_blank(line: str, following: str) -> bool:
 def unwrapped_lines(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
     """Yield each line as it was before wrapping, and whether a blank line came before it."""
     lines = [(m.start(), m.end(1), m[1].strip()) for m in _LINE.finditer(text, start, end)]
+    filled = [line for line in lines if line[2]]
+    if len(filled) == 1:
+        yield *filled[0][:2], filled[0] is not lines[0]
+        return
     margin = _margin([line for *_, line in lines])
     opened = closed = start
     first = previous = ""
