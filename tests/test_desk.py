@@ -70,7 +70,7 @@ def study(own_study, tmp_path):
         "name": "desk",
         "corpus": {"path": "reports.csv", "deidentify": {"enabled": False}},
         "labels": {"embolism": {"keywords": ["embol*"]}, "nodule": {"keywords": ["nodule"]}},
-        "annotation": {"annotator": "Ana", "overlap": 0},
+        "annotation": {"annotator": "Ana", "overlap": 1},
     }
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(settings))
     notebook = nbformat.read(ROOT / "notebooks/04a_annotation.ipynb", 4)
@@ -198,12 +198,14 @@ def with_only_the_edge_of_the_report_in_view(desk):
 
 
 def with_a_change_of_name(desk):
-    desk.key("x", "reject")
-    desk.name, theirs = "Xavi Aui", desk.seen()  # none of its letters may answer
+    """Every annotator is asked the draws, so the new one starts at the first."""
+    theirs = desk.seen()
+    desk.name = "Xavi Aui"  # none of its letters may answer
     desk.page.get_by_label("Annotator").clear()
     desk.page.keyboard.type(desk.name)
     desk.page.keyboard.press("Enter")
-    expect(desk.report).not_to_contain_text(f"#{theirs}")
+    expect(desk.report).to_contain_text(f"#{desk.meant[2][2]}")
+    assert desk.seen() != theirs
     desk.key("x", "reject")
 
 
