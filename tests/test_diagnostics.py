@@ -9,7 +9,8 @@ from sklearn.metrics import confusion_matrix, f1_score
 from clinembed import InputError, diagnostic_scores, estimate_prevalence
 from clinembed.sources.label_cells import read_label
 from clinembed.sources.values import Unreadable
-from clinembed.statistics.diagnostics import confusion, scores_by, suppressed_rows
+from clinembed.statistics.clinical import scores_by
+from clinembed.statistics.diagnostics import confusion, suppressed_rows
 
 
 def outcomes(tp, fn, fp, tn):
@@ -65,8 +66,9 @@ def test_bad_input_is_named(function, arguments, message):
 
 def test_a_small_subgroup_is_hidden_with_the_next_smallest():
     truth = np.repeat([1, 0, 1, 0, 1, 0], [3, 40, 20, 20, 50, 50])
-    by = np.repeat(np.array(["a", "b", None]), [43, 40, 100])
-    table = scores_by(truth, truth, by)
+    reports = pd.DataFrame({"truth": truth == 1, "predicted": truth == 1, "group": range(183)})
+    by = pd.Series(np.repeat(list("abc"), [43, 40, 100]))
+    table = pd.DataFrame(scores_by(reports, by, 0.05))
     assert table["suppressed"].tolist() == [True, True, False]
     assert table.iloc[:2].drop(columns=["subgroup", "suppressed"]).isna().all(axis=None)
     assert table.loc[2, ["reports", "sensitivity"]].tolist() == [100, 1]

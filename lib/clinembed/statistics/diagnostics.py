@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from clinembed.errors import InputError
-from clinembed.results.scores import Floats, checked_weights, weights_at
+from clinembed.results.scores import Floats, checked_weights
 from clinembed.statistics.flags import check_lengths, checked_flags
 from clinembed.statistics.intervals import Interval, check_alpha, clopper_pearson
 from clinembed.statistics.weighted import total, weighted_share
@@ -162,39 +162,6 @@ def suppressed_rows(
             return np.ones_like(hidden)
         hidden[covering[np.argmin(table[covering].sum(axis=1))]] = True
     return hidden
-
-
-def scores_by(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    by: ArrayLike,
-    groups: ArrayLike | None = None,
-    smallest: int = SMALLEST,
-    alpha: float = 0.05,
-    weights: Floats | None = None,
-) -> pd.DataFrame:
-    """Return a row for each value of `by`, a missing one included.
-
-    A `suppressed` row has NaN for its counts and scores: see `suppressed_rows`.
-    """
-    truth, predicted = checked_flags(y_true, "y_true"), checked_flags(y_pred, "y_pred")
-    check_lengths(y_true=truth, y_pred=predicted, by=by, groups=groups)
-    numbers = group_numbers(groups, len(truth))
-    places, names = pd.factorize(pd.Series(by), sort=True, use_na_sentinel=False)
-    reports = np.bincount(places, minlength=len(names))
-    positives = np.bincount(places[truth], minlength=len(names))
-    hidden = suppressed_rows(np.column_stack([positives, reports - positives]), smallest)
-    rows = {}
-    for place in np.flatnonzero(~hidden):
-        inside = places == place
-        own = weights_at(weights, inside)
-        scores = diagnostic_scores(truth[inside], predicted[inside], numbers[inside], alpha, own)
-        rows[place] = [reports[place], positives[place], *score_columns(scores).values()]
-    columns = ["reports", "positives", *(s + end for s in SCORES for end in ("", "_low", "_high"))]
-    frame = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)
-    frame = frame.reindex(range(len(names)))
-    frame.insert(0, "subgroup", names)
-    return frame.assign(suppressed=hidden)
 
 
 def confusion(truth: ArrayLike, predicted: ArrayLike, classes: Sequence[Any]) -> pd.DataFrame:

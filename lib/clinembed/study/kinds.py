@@ -27,7 +27,7 @@ REPLAY = Kind("replay", 5, f"{_ANNOTATION}.replay:replay")
 
 EXPORT = Kind("export", 4, "clinembed.tasks.classification.export:refit", neural=True)
 COMBINED = Kind("combined", 2, "clinembed.tasks.classification.combined:combine")
-SENTENCES = Kind("sentences", 1, "clinembed.embeddings.sentences:encode_sentences", neural=True)
+SENTENCES = Kind("sentences", 2, "clinembed.embeddings.sentences:encode_sentences", neural=True)
 TERMS = Kind("terms", 1, "clinembed.embeddings.sentences:encode_terms", neural=True)
 NEGBIO = Kind("negbio", 1, "clinembed.corpus.negbio:make_split")
 
@@ -36,10 +36,10 @@ PROMPTS = Kind("prompts", 1, f"{_INTRINSIC}.cloze_prompts:make_prompts")
 CLOZE = Kind("cloze", 1, f"{_INTRINSIC}.cloze_guesses:guess", neural=True)
 
 _CONCEPTS = "clinembed.tasks.concepts"
-CONCEPTS = Kind("concepts", 2, f"{_CONCEPTS}.corpora:store_corpus")
+CONCEPTS = Kind("concepts", 3, f"{_CONCEPTS}.corpora:store_corpus")
 TAGGERS = {
-    "dictionary": Kind("dictionary_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger"),
-    "static": Kind("static_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
+    "dictionary": Kind("dictionary_tagger", 2, f"{_CONCEPTS}.jobs:run_tagger"),
+    "static": Kind("static_tagger", 2, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
     "elmo": Kind("elmo_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
     "bert": Kind("bert_tagger", 1, f"{_CONCEPTS}.jobs:run_tagger", neural=True),
 }

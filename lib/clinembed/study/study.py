@@ -89,5 +89,7 @@ def open_study(
     )
     store = Store(output / "store")
     scheduler = Scheduler(store, context, compute.workers, compute.threads, compute.scheduler)
-    answers = Answers(Path(params.annotation.database or output / "annotations" / "answers.sqlite"))
+    answers = Answers(
+        Path(params.annotation.database or output / "annotations" / "answers.sqlite"), store.root
+    )
     return Study(Plan(params, answers), JobRunner(scheduler), answers)
