@@ -40,6 +40,8 @@ def test_curves_are_weighted_as_the_other_scores_are(opened):
     reports = read_documents(tested)
     assert np.allclose(positives, reports["weight"] @ np.concatenate(reports["labels"]))
     assert learning_curves(rounds)["f1"].between(0, 1).all()
+    is_open = study.label_scores()["f1"].isna().all()
+    assert {*rounds["f1_open"], *study.learning_curves()["f1_open"]} == {is_open}
 
 
 def test_a_study_without_curves_gives_the_evidence_behind_its_predictions(opened):

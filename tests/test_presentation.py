@@ -111,14 +111,16 @@ def test_a_table_keeps_an_index_that_names_its_rows(page, tmp_path):
     assert written(years.describe())[1] == "count,3,3"
 
 
-@pytest.mark.parametrize("span", [(0.31, 0.38), (2.1, 2.4), (12, 70), (0.5, 9), (3, 40_000)])
+@pytest.mark.parametrize(
+    "span", [(0.31, 0.38), (2.1, 2.4), (12, 70), (0.5, 9), (3, 40_000), (4.7e-4, 5.5e-4)]
+)
 def test_a_log_axis_has_numbers_however_short_it_is(span):
     figure, (ax,) = panels()
     ax.set(xscale="log", xlim=span)
     plain_log_ticks(figure)
     figure.draw_without_rendering()
     seen = [t for t in ax.get_xticklabels() if span[0] <= t.get_position()[0] <= span[1]]
-    assert len(seen) >= 2
+    assert 2 <= len(seen) <= 5
     values = [float(tick.get_text().replace(",", "")) for tick in seen]
     assert values == pytest.approx([tick.get_position()[0] for tick in seen])
 
@@ -156,8 +158,9 @@ def test_the_margin_hangs_from_the_best_model_and_not_one_that_missed_its_target
 def test_a_finding_on_curves_rests_on_the_labels_with_positives_enough(page):
     rows = [("a", 40, 25, 0.5), ("a", 40, 90, 0.8), ("b", 4, 25, 1.0), ("b", 4, 90, 1.0)]
     curves = pd.DataFrame(rows, columns=["label", "positives", "size", "f1"])
-    curves = curves.assign(name="TF-IDF", draw=0)
+    curves = curves.assign(name="TF-IDF", draw=0, f1_open=False)
     assert "all labels is 0.800 (TF-IDF). With 25 it is 0.500" in curves_finding(page.names, curves)
+    assert curves_finding(page.names, curves.assign(f1_open=True)) == ""
     assert curves_finding(page.names, curves.query("label == 'b'")) == ""
 
 

@@ -32,6 +32,7 @@ class Annotator(anywidget.AnyWidget):
     _css = Path(__file__).with_suffix(".css").read_text("utf-8")
     view = traitlets.Dict().tag(sync=True)
     score = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    token: str
 
     def __init__(
         self,

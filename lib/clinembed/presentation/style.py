@@ -10,12 +10,13 @@ import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 
 from clinembed.catalogue import CLASSIFIERS, EMBEDDINGS, ESTIMATOR
 from clinembed.params.schema import Params
 
 WIDTH = 8.0
+_NARROW = 2.5  # inches, under which a panel has room for only two long numbers
 INK, GREY = "#222222", "#8a8a8a"
 # Okabe and Ito's colours, which are colour-blind safe.
 BLUE, ORANGE, GREEN, VERMILION, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
@@ -109,9 +110,14 @@ def plain_log_ticks(figure: Figure) -> None:
         if axis.get_scale() != "log":
             continue
         low, high = sorted(axis.get_view_interval())
-        finer = (LogLocator(subs=(1, 3)), LogLocator(subs=(1, 2, 5)), MaxNLocator(3))
-        for locator in () if isinstance(axis.get_major_locator(), FixedLocator) else finer:
-            if sum(low <= tick <= high for tick in axis.get_majorticklocs()) < 2:
-                axis.set_major_locator(locator)
+        if not isinstance(axis.get_major_locator(), FixedLocator) and 0 < low < high:
+            powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
+            steps = [np.outer(powers, each).ravel() for each in ((1,), (1, 3), (1, 2, 5))]
+            steps.append(np.asarray(MaxNLocator(3).tick_values(low, high)))
+            inside = [[tick for tick in ticks if low <= tick <= high] for ticks in steps]
+            if len(inside[0]) < 2:
+                ticks = next((ticks for ticks in inside if len(ticks) > 1), [low, high])
+                narrow = axis.axes.get_position().width * figure.get_figwidth() < _NARROW
+                axis.set_major_locator(FixedLocator([ticks[0], ticks[-1]] if narrow else ticks))
         axis.set_major_formatter(lambda x, _: f"{x:,.10g}")
         axis.set_minor_formatter(NullFormatter())

@@ -61,8 +61,8 @@ def to_html(frame: pd.DataFrame) -> str:
         return f"<tr>{''.join(f'<{tag}{c}>{html.escape(text)}</{tag}>' for c, text in pairs)}</tr>"
 
     head, body = line("th", list(map(str, frame.columns))), "\n".join(line("td", r) for r in rows)
-    body = re.sub(" (?=[†‡])", "&nbsp;", body)  # a footnote's mark never starts a line
-    if sum(bool(re.search(r" \(\S+ to \S+\)$", cell)) for cell in (rows[0] if rows else [])) > 3:
+    body = re.sub(" (?=[†‡§*])", "&nbsp;", body)  # a footnote's mark never starts a line
+    if any(sum(bool(re.search(r"[\d%] to \S+$", cell)) for cell in row) > 3 for row in rows):
         body = re.sub(
             r" (\(\S+ to \S+\))</td>", r" <small>\1</small></td>", body
         )  # on a second line

@@ -41,8 +41,8 @@ def check_whole(database: sqlite3.Connection, path: Path) -> None:
 def copies_in(folders: Sequence[Path]) -> list[Copy]:
     """List the copies, the fullest first."""
     paths = (path for folder in folders for path in folder.glob("[0-9]*-*.sqlite"))
-    names = ((*path.stem.split("-", 1), path) for path in paths)
-    found = (Copy(int(count), last, path) for count, last, path in names if count.isdecimal())
+    names = ((path.stem.split("-", 1), path) for path in paths)
+    found = (Copy(int(count), last, path) for (count, last), path in names if count.isdecimal())
     return sorted(found, key=lambda copy: -copy.entries)
 
 

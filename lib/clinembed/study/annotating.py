@@ -19,6 +19,7 @@ from clinembed.files import make_private, read_json, write_atomically
 from clinembed.params.schema import Params
 from clinembed.presentation.names import Names
 from clinembed.sources.answers import Entry
+from clinembed.study.few_labels import leaves_f1_open
 from clinembed.study.study import Study
 from clinembed.tasks.annotation.queue import Queue, Rules
 from clinembed.tasks.annotation.replay import CURVES
@@ -153,7 +154,8 @@ def replayed(study: Study) -> dict[str, pd.DataFrame]:
     for task, job in study.plan.replays().items():
         stored, problem = study.jobs.result_or_reason(job)
         if stored:
-            curves[task] = pd.read_parquet(stored.folder / CURVES)
+            is_open = leaves_f1_open(study.jobs.result(study.plan.dataset(task)).folder)
+            curves[task] = pd.read_parquet(stored.folder / CURVES).assign(f1_open=is_open)
         else:
             study.jobs.listener.not_run(f"There is no learning curve yet: {problem}")
     return curves

@@ -1,5 +1,6 @@
 """A study's results on learning from few labels."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from clinembed.catalogue import NO_EMBEDDING
-from clinembed.corpus.build import label_matrix, read_documents
+from clinembed.corpus.build import label_matrix, read_documents, read_summary
 from clinembed.jobs.job import Job
 from clinembed.params.schema import FewLabels as Curves
 from clinembed.params.schema import Task
@@ -16,6 +17,7 @@ from clinembed.results.few_labels import CURVE, SENTENCES, evidence_sentences, l
 from clinembed.results.frames import records, stack
 from clinembed.sources.catalog import SOURCES
 from clinembed.statistics.bootstrap import micro_f1
+from clinembed.statistics.sampling import sample_scores
 from clinembed.study import kinds
 from clinembed.study.materials import Materials
 from clinembed.tasks.classification.folds import PREDICTIONS
@@ -25,14 +27,24 @@ _ALL_LABELS = Curves(models=["evidence"], sizes=[], draws=1)
 Fit = tuple[str, str, Job]  # a model, an embedding and a dataset
 
 
+def leaves_f1_open(dataset: Path) -> bool:
+    """Whether a stratum has so few labels that a study gives F1 no single figure."""
+    if not (strata := read_summary(dataset).get("strata")):
+        return False
+    tested = read_documents(dataset, without_text=True).assign(stratum="")
+    samples = (tested.assign(truth=truth, predicted=truth) for truth in label_matrix(tested).T)
+    missed = any(not row["tested"] and row["reports"] > tested["weight"].max() for row in strata)
+    return missed or any(math.isnan(sample_scores(sample)["f1"]) for sample in samples)
+
+
 class FewLabels(Materials):
     def learning_curves(self) -> pd.DataFrame:
         """A row for each model, label, number of `labels` and draw, pooled over the test folds."""
         parts = (
-            learning_curve(dataset, folds).assign(**about)
+            learning_curve(dataset, folds).assign(**about, f1_open=leaves_f1_open(dataset))
             for about, dataset, folds in self._stored(self.curve_jobs())
         )
-        return stack(parts, f"model embedding saw_test_text {CURVE}")
+        return stack(parts, f"model embedding saw_test_text {CURVE} f1_open")
 
     def evidence(self, embedding: str = NO_EMBEDDING) -> pd.DataFrame:
         """A row for each held-out report and label, with the evidence model's `sentence`."""

@@ -43,13 +43,14 @@ def enough_labels(label: str, curves: pd.DataFrame, margin: float, min_positives
 
 def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> str:
     most = curves[curves["strategy"] == RANDOM].iloc[-1]
-    text = f"With all {most['labels']:,} labels of a pool, {model} reaches F1 {most['f1']:.3f} "
-    text += f"for {label}."
+    text = f"With all {most['labels']:,} labels of a pool, {most['positives']:,.0f} of them "
+    text += f"positive, {model} reaches F1 {most['f1']:.3f} for {label}."
     if most["f1"] < 0.5:
         return f"{text} That is too low to say how many labels are enough."
     random, active = (labels_needed(curves, name, most["f1"] - margin) for name in STRATEGIES)
     text += (
-        f" It stays within {margin:g} of that from {random:,} labels drawn at random, and "
+        f" It stays within {margin:g} of that from {random:,} labels drawn from that pool at "
+        "random, and "
         f"{f'from {active:,}' if active else 'never'} when the most uncertain come first."
     )
     if random > 0.6 * most["labels"]:
@@ -57,10 +58,17 @@ def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> 
     return text
 
 
+def no_finding(min_positives: int) -> str:
+    return (
+        f"The labels are too few to conclude anything from these curves. That takes "
+        f"{min_positives} positives, and labels enough on the reports that the keywords miss."
+    )
+
+
 def curves_finding(names: Names, curves: pd.DataFrame) -> str:
-    """Sum up the curves of each `name` by `size`, on the labels that have positives enough."""
+    """Sum up the curves of each `name` by `size`, on the labels that can support it."""
     fewest = names.params.statistics.min_positives
-    usable = curves[curves["positives"] >= fewest]
+    usable = curves[(curves["positives"] >= fewest) & ~curves["f1_open"]]
     labels = list(usable["label"].unique())
     draws = usable.groupby(["size", "name", "draw"])["f1"]
     means = draws.mean()[draws.size() == len(labels)].groupby(["size", "name"]).mean().dropna()
@@ -68,7 +76,7 @@ def curves_finding(names: Names, curves: pd.DataFrame) -> str:
         return ""
     subject = names.label(labels[0]) if len(labels) == 1 else f"{len(labels)} findings"
     if len(labels) < curves["label"].nunique():
-        subject += f" (the others have under {fewest} positives)"
+        subject += " (the others have too few labels)"
     sizes = means.index.unique("size")
     first, last, rule = means.loc[sizes[0]], means.loc[sizes[-1]], names.model("rules")
     text = f"For {subject}, the highest mean F1 with all labels is {last.max():.3f} "
