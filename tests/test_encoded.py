@@ -62,6 +62,7 @@ def test_rtf_may_be_cut_into_rows_anywhere(report, size):
         r"s\p CABG, left\right and benign\normal",
         r"Effusion: yes\no",
         r"Saved to D:\scans\nov\report",
+        r"Images are under E:\notes\temp and \\pacs\new\run1.",
         "Line one\nsee \\notes",
         "Pneumoperitoneum",
         "Normal\nchest\nfilm",
@@ -88,6 +89,16 @@ def test_prose_is_left_as_it_is(prose):
         ("MRN:_x000D_\n48213", "MRN:\n48213"),
         (json.dumps("Dr.\xa0Renée 😀\nNo mass")[1:-1], "Dr.\xa0Renée 😀\nNo mass"),
         (r"{\rtf1 First.}{\rtf1 Addendum.} Signed.", "First.\nAddendum.\nSigned."),
+        (r"{\rtf1 {\deleted No }mass}", "mass"),
+        (r"{\rtf1 \strike No \u233?\'e9 \strike0 mass, \v old \plain new.}", "mass, new."),
+        (r"{\rtf1{\fonttbl{\f1\fcharset161 Arial;}}5 \f1\'ec\f0 m}", "5 μm"),
+        (r'{\rtf1 See {\field{\*\fldinst{HYPERLINK "x"}}{\fldrslt{image}}} 3}', "See image 3"),
+        ("<p><s>No <s>a</s> </s>mass <s cut</p>", "<p>mass <s cut</p>"),
+        (
+            "<style>.x{display:none}</style><b class='y x'>No</b>a",
+            "<style>.x{display:none}</style>a",
+        ),
+        ("<p hidden>No</p><p title='hidden'>a</p>", "<p title='hidden'>a</p>"),
         (r"{\rtf1 MRN:\cell 48213\cell\row}", "MRN:\t48213"),
     ],
 )
@@ -99,7 +110,6 @@ def test_untidy_encodings(written, plain):
     ("text", "problem"),
     [
         (r"{\rtf1 No \b mass", "cut short"),
-        (r"{\rtf1 {\deleted No }mass}", "tracked deletions"),
         (r"{\rtf1\ansicpg1252 \'81 a}", "damaged"),
         ('{"div": "Clear."}', "JSON"),
         ("[{'data': 'Tm8='}]", "JSON"),

@@ -166,7 +166,7 @@ def test_a_feed_with_all_that_interfaces_add(tmp_path, end, caplog):
     with pytest.warns(UserWarning) as notes:
         reports = read_reports(write(tmp_path / "feed.dat", "".join(feed).replace("\r", end)))
     assert reports[["id", "patient_id", "text"]].values.tolist() == [
-        ["F1", "77", "T2^bright & s\\p op\ncafé\n\nNo\nmass"],
+        ["F1", "77", "T2^bright & s\\p op\ncafé\n\nNo\nmass\nCOMMENT:\nCalled"],
         ["P2", "78", "Clear."],
         ["F3", "78", "No\nmass."],
     ]
@@ -175,7 +175,6 @@ def test_a_feed_with_all_that_interfaces_add(tmp_path, end, caplog):
         "Messages",
         "Observations",
         "Observations",
-        "Comments",
     ]
     assert all(note.endswith(": 1.") for note in counted)
     assert not caplog.text
@@ -191,12 +190,10 @@ def test_an_indication_that_only_its_code_names_is_no_finding(tmp_path):
     ]
 
 
-def test_the_last_version_of_a_report_can_be_kept(tmp_path, imported):
+def test_a_feed_s_last_version_is_kept(tmp_path, imported):
     versions = [("A", "Preliminary."), ("B", "Only."), ("A", "Final.")]
     feed = "".join(message("PID|1||7", f"OBR|1||{name}", obx(text)) for name, text in versions)
-    with pytest.raises(InputError, match=r"line 11: the identifier is that of line 3.*'last'"):
-        read_reports(path := write(tmp_path / "a.hl7", feed))
-    documents, summary = imported(path, repeated_ids="last")
+    documents, summary = imported(write(tmp_path / "a.hl7", feed))
     assert documents["text"].tolist() == ["Only.", "Final."]
     assert flow(summary, None)["remaining"].iloc[[0, -1]].tolist() == [3, 2]
 
@@ -244,7 +241,6 @@ def test_fhir_however_it_is_saved(tmp_path, name, save):
     ].values.tolist() == [
         ["a", "5 µm", "Patient/7", "0"],
         ["b", "No\nmass.", "Patient/7", "0"],
-        ["c", "Clear.", "Patient/7", "1"],
     ]
 
 

@@ -97,10 +97,10 @@ def test_a_database_dump_has_no_quoting(tmp_path):
 def test_the_only_column_of_prose_is_the_text_and_two_can_be_joined(tmp_path):
     path = write(tmp_path / "a.csv", "site,body\nA,The lungs are clear today.\n")
     assert read_reports(path)["text"][0] == "The lungs are clear today."
-    write(path, "findings,impression\nThe lungs are clear.,There is no disease.\n")
-    with pytest.raises(InputError, match=r"'findings' and 'impression' could both.*text_column"):
+    write(path, "first,second\nThe lungs are clear.,There is no disease.\n")
+    with pytest.raises(InputError, match=r"'first' and 'second' could both.*text_column"):
         read_reports(path)
-    joined = read_reports(path, ["findings", "impression"])["text"][0]
+    joined = read_reports(path, ["first", "second"])["text"][0]
     assert joined == "The lungs are clear.\n\nThere is no disease."
 
 

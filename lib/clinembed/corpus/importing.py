@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from clinembed.corpus.blocks import in_blocks
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
+from clinembed.corpus.earlier_texts import EARLIER
 from clinembed.corpus.filters import RowFilter
 from clinembed.corpus.identifiers.model_files import with_model_folder
 from clinembed.corpus.preparation import prepare_blocks
@@ -21,15 +22,15 @@ from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
 from clinembed.sources.column_names import is_nobody
-from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import QUERY, ReportTable
 from clinembed.sources.reports import (
-    TOTALS,
+    SET_ASIDE_ROWS,
     Report,
     check_length,
     decoded,
     distinct_reports,
+    earlier_digests,
     text_digest,
     unjoined_parts,
     written_digest,
@@ -60,6 +61,8 @@ def open_table(
         table = ReportTable(str(corpus.path), rows, columns, setting, further)
     if corpus.columns.patient is None:
         table.infer_patient()
+    if corpus.cut_texts == "refuse":
+        table.cut_remedy = "set corpus.cut_texts to keep"
     return table
 
 
@@ -95,7 +98,7 @@ def import_corpus(work: Work) -> None:
     wanted: Mapping[str, str | None] = work.settings["label_columns"]
     notes: list[str] = []
     table = open_table(corpus, [*wanted, *corpus.subgroups], notes.append)
-    notes += unjoined_parts(table, corpus.repeated_ids, _REPEATED_IDS)
+    notes += unjoined_parts(table, corpus.repeated_ids, _REPEATED_IDS) + table.unread_prose()
     found = {
         name: table.require(name, setting) if setting else table.find(name)
         for name, setting in wanted.items()
@@ -109,7 +112,7 @@ def import_corpus(work: Work) -> None:
     reports = distinct_reports(
         table, corpus.repeated_ids, _REPEATED_IDS, set_aside, list(labels.values())
     )
-    strings = ["id", "text", "digest", "patient", YEAR, *kept_columns]
+    strings = ["id", "text", "digest", EARLIER, "patient", YEAR, *kept_columns]
     schema = pa.schema([*((name, pa.string()) for name in strings), ("line", pa.int64())])
 
     deidentification = with_model_folder(corpus.deidentification, work.context)
@@ -136,7 +139,7 @@ def import_corpus(work: Work) -> None:
             kept += len(filled)
             replaced += counts
 
-    repeats = [step for step in (TOTALS, REPEATED, SUPERSEDED, REPLACED, JOINED) if set_aside[step]]
+    repeats = [step for step in SET_ASIDE_ROWS if set_aside[step]]
     screened = [step for step in (UNREAD, STUB, LANGUAGE) if set_aside[step]]
     steps = {step: set_aside[step] for step in (*repeats, *row_filter.steps, *screened, "empty")}
     if not kept:
@@ -148,6 +151,8 @@ def import_corpus(work: Work) -> None:
     roles = {role: table.at[role] for role in ("id", "patient", *row_filter.roles)}
     if corpus.repeated_ids == "join" and table.at["line"] is not None:
         roles["line"] = table.at["line"]
+    if table.status_at is not None:
+        roles["status"] = table.status_at
     summary = {
         "read": kept + sum(steps.values()),
         "set_aside": steps,
@@ -185,7 +190,7 @@ def _kept(
     for report in reports:
         read += sum(map(len, report.row.cells))
         advance(min(read / size, 0.99) if size else 0.0)
-        if step := row_filter.reason(report.row):
+        if step := report.skipped or row_filter.reason(report.row):
             put_aside(report.id, step)
         elif needs_patient and is_blank(report.row.cell(table.at["patient"])):
             raise table.error(
@@ -219,6 +224,7 @@ def _stored_row(report: Report, table: ReportTable, columns: Mapping[str, int]) 
     return {
         "id": report.id,
         "digest": written_digest(table, report),
+        EARLIER: " ".join(earlier_digests(table, report)),
         "patient": None if table.at["patient"] is None else text_digest(patient),
         YEAR: year_of(report.row.cell(table.at["date"])),
         "line": report.row.line,

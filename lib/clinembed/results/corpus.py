@@ -14,10 +14,13 @@ from clinembed.params.schema import Params
 from clinembed.sources.catalog import SOURCES, sources_named
 
 _STEPS = {
+    "headers": "Further headers",
     "totals": "Rows of totals",
     "repeated": "Copies of an earlier row",
     "superseded": "Later rows with the same identifier",
     "replaced": "Earlier rows with the same identifier",
+    "outdated": "Versions that another replaced",
+    "cancelled": "Cancelled",
     "joined": "Joined to another row of the report",
     "error": "Flagged as errors",
     "description": "Of another description",

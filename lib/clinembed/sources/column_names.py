@@ -79,11 +79,29 @@ _OF_TEXT = re.compile(
     r"(text|txt|report|note|finding|impression|conclusion|body|result|content|document|sentence"
     r"|narrative|comment|summary|dictation|transcript|description|history|interpretation)s?"
 )
+# The columns into which exports split a report, each with any words that add nothing.
+_SECTION = re.compile(
+    r"(?P<findings>findings|narrative|interpretation|(?:gross|micro(?:scopic)?|macro(?:scopic)?)"
+    r"(?:description|exam(?:ination)?)?|microscopy|macroscopy|synoptic)"
+    r"|(?P<impression>impressions?|conclusions?|opinion|(?:final|patholog\w+)(?:diagnosis|dx))"
+    r"|(?P<addendum>addend(?:um|a|ums)|amendments?|supplement(?:al|ary))"
+    r"|(?P<remark>comments?|diagnosis|recommendations?)"
+    r"|(?P<background>(?:clinical)?(?:history|indications?|info(?:rmation)?|details)|comparison"
+    r"|technique|reason(?:for\w+)?)"
+)
+_FILLER = re.compile(r"text|txt|report|rpt|rad|radiology|note|section|result|order|exam|study|ct")
 _OF_A_REPORT = re.compile(r"no|not|none|normal|negative|unremarkable|clear|stable|unchanged|see")
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
+
+
+def section_of(name: str) -> str | None:
+    """Return the part of a report that a column is named for, as "Impression Text" is."""
+    words = _words(name)
+    kept = words if words[:1] == ["reason"] else [w for w in words if not _FILLER.fullmatch(w)]
+    return found.lastgroup if (found := _SECTION.fullmatch("".join(kept))) else None
 
 
 def layout_of(names: Sequence[str]) -> str | None:

@@ -7,10 +7,8 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from pathlib import Path
 
 from clinembed.errors import InputError
-from clinembed.sources.decoding import read_text
 from clinembed.sources.limits import LONGEST, MOST_COLUMNS, too_long, too_wide
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
@@ -24,42 +22,33 @@ _BACKSLASHED = re.compile(r'\\(["\\])')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
-def read_delimited(
-    path: str | Path, separator: str | None, count_names: Callable[[Sequence[str]], int]
-) -> list[Record]:
-    """Split a file. `count_names` says how many expected column names a row holds."""
-    text = read_text(path)
-    # The default limit of 128 kB is less than a long note.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    if hint := _EXCEL_HINT.match(text):
-        text, separator = text[hint.end() :], separator or hint[1]
-    separator = separator or _find_separator(text, count_names)
-
-    try:
-        return list(_records(text, separator, strict=True, padded=_is_padded(text, separator)))
-    except _BadQuote as error:
-        # Databases write tabs and pipes with no quoting, so a quotation mark is then just text.
-        if separator in "\t|" and (unquoted := _unquoted(text, separator)):
-            return unquoted
-        raise error.explained(path) from error
-
-
-def stream_delimited(
-    path: str, lines: Iterator[str], count_names: Callable[[Sequence[str]], int]
+def delimited_records(
+    path: str,
+    lines: Iterator[str],
+    count_names: Callable[[Sequence[str]], int],
+    separator: str | None = None,
 ) -> Iterator[Record]:
-    """Like `read_delimited`, for a file too large to hold. Its start settles the separator."""
+    """Split a file of any size. Its start settles the separator and the kind of quoting.
+
+    `count_names` says how many expected column names a row holds.
+    """
     # Without a limit, one stray quote would pull the whole file into memory.
     csv.field_size_limit(LONGEST)
-    head = ""
-    while len(head) < _HEAD and (line := next(lines, "")):
-        head += line
-    head = head.lstrip("\ufeff")
+    start = io.StringIO(newline="")
+    while start.tell() < _HEAD and (line := next(lines, "")):
+        start.write(line)
+    head, is_whole = start.getvalue().lstrip("\ufeff"), start.tell() < _HEAD
     hint = _EXCEL_HINT.match(head)
     head = head[hint.end() :] if hint else head
     lines, sample = chain(io.StringIO(head, newline=""), lines), head[: 2 * _HEAD]
     try:
-        separator = hint[1] if hint else _find_separator(sample, count_names)
-        plain = separator in "\t|" and not _quotes_are_sound(sample, separator)
+        separator = separator or (hint[1] if hint else _find_separator(sample, count_names))
+        # Databases write tabs and pipes with no quoting, so a quotation mark is then just text.
+        plain = separator in "\t|" and not (
+            _first_bad_line(head, separator) == math.inf
+            if is_whole
+            else _quotes_are_sound(sample, separator)
+        )
         if _has_backslashed_quotes(sample, separator):
             lines, plain = map(_with_doubled_quotes, lines), False
         plain = plain and bool(_unquoted(head, separator))
@@ -95,7 +84,7 @@ def _first_bad_line(text: str, separator: str) -> float:
 class _BadQuote(Exception):
     """Holds the line on which the broken row starts."""
 
-    def explained(self, path: str | Path) -> InputError:
+    def explained(self, path: str) -> InputError:
         place = f"{path}, line {self.args[0]}"
         if "field limit" in str(self.__cause__):
             return too_long(place, "a quoted cell, which may lack its closing quote,")

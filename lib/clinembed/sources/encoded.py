@@ -2,12 +2,15 @@
 
 import base64
 from collections.abc import Sequence
+from contextlib import suppress
 from email.message import Message
 
 from clinembed.sources import rich_text
 from clinembed.sources.decoding import decode
+from clinembed.sources.documents import SIGNATURES, pdf_pages, word_text
 from clinembed.sources.escapes import unescape_copy, unescape_excel, unescape_hl7
 from clinembed.sources.limits import LONGEST_ENCODED
+from clinembed.sources.markup import without_unseen
 from clinembed.sources.other_formats import other_format
 from clinembed.sources.values import Unreadable
 
@@ -15,7 +18,10 @@ _TEXT_TYPES = ("text/plain", "text/html", "application/xhtml+xml", "text/rtf", "
 
 
 def plain_text(text: str) -> str:
-    """Undo the escapes of Excel, COPY and HL7, then RTF. Any other encoding is `Unreadable`."""
+    """Undo the escapes of Excel, COPY and HL7, then RTF, and remove struck and hidden words.
+
+    Any other encoding is `Unreadable`.
+    """
     _check(text)
     plain = rich_text.without_pictures(text)
     if len(plain) > LONGEST_ENCODED and ("\\" in plain or "_x00" in plain):
@@ -30,7 +36,7 @@ def plain_text(text: str) -> str:
             plain = unescape(plain)
     if rich_text.START in plain:
         plain = rich_text.strip_rtf(plain)
-    if plain == text:
+    if (plain := without_unseen(plain)) == text:
         return text
     _check(plain)
     return plain.replace("\r\n", "\n").replace("\r", "\n")
@@ -49,15 +55,24 @@ def _check(text: str) -> None:
         )
 
 
+def _from_base64(data: str) -> bytes:
+    letters = "".join(data.split())
+    return base64.b64decode(letters + "=" * (-len(letters) % 4), "-_", validate=True)
+
+
 def attached_text(data: str, media_type: str) -> str | None:
-    """Decode an attachment in base64. One that is no text, such as a PDF, gives None."""
+    """Decode an attachment in base64. One that has no text, such as a scan, gives None."""
     header = Message()
     header["Content-Type"] = " ".join(media_type.split())
     if header.get_content_type() not in _TEXT_TYPES:
+        with suppress(ValueError):
+            if (content := _from_base64(data)).startswith(SIGNATURES[".pdf"]):
+                return "\n".join(filter(None, pdf_pages(content))) or None
+            if content.startswith(SIGNATURES[".docx"]):
+                return word_text(content) or None
         return None
     try:
-        letters = "".join(data.split())
-        content = base64.b64decode(letters + "=" * (-len(letters) % 4), "-_", validate=True)
+        content = _from_base64(data)
         charset = header.get_content_charset()
         return content.decode(charset).lstrip("\ufeff") if charset else decode(content, "")
     except (ValueError, LookupError):

@@ -19,6 +19,10 @@ _COPY = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "v": "\v", "b": "\b", "\\":
 _COPY_ESCAPE = re.compile(r"\\(.)")
 _JSON_ESCAPES = re.compile(r"(?<!\\)(?:\\u[0-9A-Fa-f]{4})+")
 _NEVER_TYPED = re.compile(r"\\[nrt](?![a-z])")
+# On a drive or a server. In "A:\nNo mass" the letter is a heading.
+_PATH = re.compile(
+    r"(?<![\w\\])(?:[C-Zc-z]:(?!\\[nrt](?:\W|[A-Z\d]))|\\\\[\w.$-]++)(?:\\[^\s\\]++)++"
+)
 # People also type a backslash for a slash, as in left\right and benign\normal.
 _TYPED = re.compile(
     r"(?<![:.;])\\"
@@ -59,9 +63,10 @@ def unescape_copy(text: str) -> str:
     is_hl7 = _HL7_ESCAPE.search(text)
     if not is_hl7:  # JSON has these too, but so has RTF under HL7's escapes
         text = _JSON_ESCAPES.sub(lambda found: well_formed(json.loads(f'"{found[0]}"')), text)
-    escapes = list(_COPY_ESCAPE.finditer(text))
+    outside = _PATH.sub(" ", text)  # COPY would have doubled a path's backslashes
+    escapes = list(_COPY_ESCAPE.finditer(outside))
     if all(escape[1] in _COPY for escape in escapes):
-        escaped = not all(_TYPED.match(text, escape.start()) for escape in escapes)
+        escaped = not all(_TYPED.match(outside, escape.start()) for escape in escapes)
     else:  # a script replaced the line ends, and left other backslashes alone
-        escaped = bool(_NEVER_TYPED.search(text)) and not is_hl7
+        escaped = bool(_NEVER_TYPED.search(outside)) and not is_hl7
     return _COPY_ESCAPE.sub(lambda e: _COPY.get(e[1], e[0]), text) if escaped else text

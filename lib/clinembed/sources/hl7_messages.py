@@ -1,20 +1,20 @@
 """Reports from HL7 v2 ORU messages: one for each OBR segment, with the text of its OBX segments."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC
 
 import hl7
 
 from clinembed.errors import InputError
-from clinembed.sources.encoded import attached_text
-from clinembed.sources.escapes import unescape_hl7
+from clinembed.sources.hl7_text import components, order_text, part, repetitions
 from clinembed.sources.limits import LONGEST, MOST_PARTS, MOST_SEPARATORS
-from clinembed.sources.rich_text import rejoined
 from clinembed.sources.tables import Row
 from clinembed.sources.values import Unreadable
+from clinembed.sources.versions import STAGE_OF_LETTER, Stage
 
 COLUMNS = (
     *("accession", "patient_id", "date", "description", "birth_date", "sex", "status"),
@@ -27,12 +27,7 @@ _NAME = re.compile("[A-Z][A-Z0-9]{2}")
 _BATCH = ("FHS|", "BHS|", "BTS|", "FTS|")
 _TEXT_FIELDS = {"OBX": 5, "NTE": 3}
 _READ = ("MSH", "PID", "ORC", "OBR", "OBX", "NTE")
-_TEXT_TYPES = ("TX", "FT", "ST", "")
-_WITHDRAWN = ("D", "W")  # deleted, and posted for the wrong patient
-_CANCELLED = "X"
-_BACKGROUND = re.compile(r"(?i)history|indication|reason for (?:exam|study)|comparison")
-_HEADED = re.compile(r"\s*(?:[A-Z][A-Z ]{4,40}|(?i:findings|impression|history|indication)):")
-_WORD = re.compile(r"[^\W\d]{3}")
+_CANCELLING = ("CA", "OC", "CR")  # in ORC-1: asked for, done, and done as asked
 
 Segments = list[tuple[int, str]]  # each with its line
 
@@ -42,7 +37,7 @@ def is_hl7(start: str) -> bool:
 
 
 def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Iterator[Row]:
-    """Yield a row of `COLUMNS` for each report, and count what is left unread."""
+    """Yield a row of `COLUMNS` for each version of a report, and count what is left unread."""
     for segments in _messages(lines, where):
         segments = [segment for segment in segments if segment[1].startswith(_READ)]
         written = "\r".join(text for _, text in segments)
@@ -52,7 +47,7 @@ def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Ite
                 f"{MOST_SEPARATORS:,} separators. Export one report in each message."
             )
         message = hl7.parse(written)
-        if not _part(message[0], 9).startswith("ORU"):
+        if not part(message[0], 9).startswith("ORU"):
             passed_over["Messages not read, for not being ORU"] += 1
             continue
         orders = _orders(message, [line for line, _ in segments])
@@ -63,15 +58,15 @@ def hl7_rows(lines: Iterable[str], where: str, passed_over: Counter[str]) -> Ite
             )
         for order in orders:
             try:
-                yield Row(order.line, (*_about(order, message[0]), _text(order, passed_over)))
+                yield _row(order, message[0], passed_over)
             except Unreadable as error:
                 raise InputError(f"{where}, line {order.line}: {error}") from None
 
 
 def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
     """Yield the segments of one message at a time."""
-    segments: Segments = []
-    bar, size = "", 0
+    segments: list[tuple[int, list[str]]] = []  # each with its line, and in pieces
+    bar, size, bars = "", 0, 0
     for number, line in enumerate(lines, start=1):
         is_ended, line = line.endswith(("\r", "\n", "\x1c")), line.strip(_FRAMING + "\r\n")
         bare = line.lstrip()
@@ -79,7 +74,7 @@ def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
             continue
         if (header := _HEADER.match(bare)) and len(set(header[0])) == len(header[0]) - 1:
             if segments:
-                yield segments
+                yield _whole(segments)
             segments, bar, size = [], header[1], 0
         elif not segments or bare.startswith(f"MSH{bar}"):
             raise InputError(
@@ -87,11 +82,14 @@ def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
                 "MSH|^~\\&|. Export it again."
             )
         if bare.startswith(f"ADD{bar}"):
-            segments[-1] = (segments[-1][0], segments[-1][1] + bare[4:])
+            segments[-1][1].append(bare[4:])
+            bars += bare.count(bar) - 1
         elif bare[3:4] == bar and _NAME.match(bare):
-            segments.append((number, bare))
-        elif _goes_on(segments[-1][1], line, bar):
-            segments[-1] = (segments[-1][0], f"{segments[-1][1]}\n{line}")
+            segments.append((number, [bare]))
+            bars = bare.count(bar)
+        elif bars == _TEXT_FIELDS.get(segments[-1][1][0][:3]) and _goes_on(line, bar):
+            segments[-1][1].append(f"\n{line}")
+            bars += line.count(bar)
         elif not _NAME.fullmatch(bare):  # which would be an empty segment
             raise InputError(
                 f"{where}, line {number}: neither a segment nor more of a report's text. Remove "
@@ -105,24 +103,28 @@ def _messages(lines: Iterable[str], where: str) -> Iterator[Segments]:
             )
     if not segments:
         return
-    last = [text.count(bar) for _, text in segments[-2:] if text.startswith("OBX")]
+    last = [text.count(bar) for _, text in _whole(segments[-2:]) if text.startswith("OBX")]
     if not is_ended and len(last) == 2 and last[1] <= _TEXT_FIELDS["OBX"] < last[0]:
         raise InputError(
             f"{where}, line {number}: the file ends inside a report's text. Copy it again."
         )
-    yield segments
+    yield _whole(segments)
 
 
-def _goes_on(segment: str, line: str, bar: str) -> bool:
-    """Whether a line follows a line end that the sender left unescaped in a text."""
-    is_open = segment.count(bar) == _TEXT_FIELDS.get(segment[:3])
-    return is_open and not any(f"{name}{bar}" in line for name in _READ)
+def _whole(segments: Iterable[tuple[int, list[str]]]) -> Segments:
+    return [(line, "".join(pieces)) for line, pieces in segments]
+
+
+def _goes_on(line: str, bar: str) -> bool:
+    """Whether a line may follow a line end that the sender left unescaped in a text."""
+    return not any(f"{name}{bar}" in line for name in _READ)
 
 
 @dataclass
 class _Order:
     line: int
-    patient: hl7.Segment | None
+    patient: str
+    born: tuple[str, str]  # the date of birth, and the sex
     control: hl7.Segment | None
     request: hl7.Segment
     observations: list[hl7.Segment] = field(default_factory=list)
@@ -130,119 +132,73 @@ class _Order:
 
 
 def _orders(message: hl7.Message, lines: list[int]) -> list[_Order]:
-    orders: list[_Order] = []
-    patient = control = order = None
+    """Requests of one message that share their number, patient and status are one report."""
+    orders: dict[tuple[str, ...], _Order] = {}
+    patient, born, control, order = "", ("", ""), None, None
     for line, segment in zip(lines, message, strict=True):
         name = str(segment[0])
         if name == "PID":
-            patient, order = segment, None
+            patient, order = _patient(segment), None
+            born = (_day(part(segment, 7)), part(segment, 8))
         elif name == "ORC":
             control = segment
         elif name == "OBR":
-            orders.append(order := _Order(line, patient, control, segment))
-            control = None
+            order, control = _Order(line, patient, born, control, segment), None
+            key = (_number(order) or str(line), patient, part(segment, 25))
+            order = orders.setdefault(key, order)
         elif order:
             (order.observations if name == "OBX" else order.comments).append(segment)
-    return orders
-
-
-def _repetitions(segment: hl7.Segment | None, number: int) -> hl7.Field:
-    return segment[number] if segment and number < len(segment) else [""]
-
-
-def _components(repetition: hl7.Repetition | str) -> list[str]:
-    return [repetition] if isinstance(repetition, str) else list(map(str, repetition))
-
-
-def _part(segment: hl7.Segment | None, number: int, component: int = 1) -> str:
-    """The library's own accessor raises for a missing component, and logs a badly escaped one."""
-    components = _components(_repetitions(segment, number)[0])
-    value = components[component - 1].strip() if component <= len(components) else ""
-    return "" if value in ("", '""') else unescape_hl7(value, segment)
+    return list(orders.values())
 
 
 def _day(timestamp: str) -> str:
     return re.sub(r"^(\d{4})(\d\d)(\d\d).*", r"\1-\2-\3", timestamp)
 
 
+def _moment(timestamp: str) -> float:
+    with suppress(ValueError, OverflowError):
+        if moment := hl7.parse_datetime(timestamp):
+            return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return 0.0
+
+
 def _patient(segment: hl7.Segment | None) -> str:
     """Of several identifiers, which come in any order, take the record number."""
-    listed = map(_components, _repetitions(segment, 3))
+    listed = map(components, repetitions(segment, 3))
     numbers = (parts[0] for parts in listed if parts[4:5] in (["MR"], ["MRN"]))
-    return next(numbers, "") or _part(segment, 3) or _part(segment, 2)
+    return next(numbers, "") or part(segment, 3) or part(segment, 2)
 
 
-def _about(order: _Order, header: hl7.Segment) -> tuple[str, ...]:
-    request, status = order.request, _part(order.request, 25)
-    numbers = (_part(segment, at) for at in (3, 2) for segment in (request, order.control))
-    return (
-        next(filter(None, numbers), "") or _part(header, 10),
-        _patient(order.patient),
-        _day(_part(request, 7) or _part(request, 22) or _part(header, 7)),
-        _part(request, 4, 2) or _part(request, 4),
-        _day(_part(order.patient, 7)),
-        _part(order.patient, 8),
-        status,
-        "1" if status == _CANCELLED else "0",
+def _number(order: _Order) -> str:
+    numbers = (part(segment, at) for at in (3, 2) for segment in (order.request, order.control))
+    return next(filter(None, numbers), "")
+
+
+def _stage(order: _Order) -> Stage:
+    """The order's status decides, unless its observations all say that they correct or add."""
+    if part(order.control, 1) in _CANCELLING or part(order.control, 5) == "CA":
+        return Stage.CANCELLED
+    letters = {part(segment, 11) for segment in order.observations}
+    own = {STAGE_OF_LETTER.get(letter, Stage.FINAL) for letter in letters - {"D", "W", "X"}}
+    stage = STAGE_OF_LETTER.get(part(order.request, 25)) or max(own, default=Stage.FINAL)
+    if stage == Stage.CANCELLED or (letters and letters <= {"W", "X"}):
+        return Stage.CANCELLED
+    if own == {Stage.ADDENDUM}:
+        return Stage.ADDENDUM
+    return Stage.CORRECTED if Stage.CORRECTED in own or stage == Stage.ADDENDUM else stage
+
+
+def _row(order: _Order, header: hl7.Segment, passed_over: Counter[str]) -> Row:
+    request, stage, sent = order.request, _stage(order), _moment(part(header, 7))
+    text = order_text(order.observations, order.comments, passed_over)
+    cells = (
+        _number(order) or part(header, 10),
+        order.patient,
+        _day(part(request, 7) or part(request, 22) or part(header, 7)),
+        part(request, 4, 2) or part(request, 4),
+        *order.born,
+        part(request, 25),
+        "1" if stage == Stage.CANCELLED else "0",
+        text.having(stage=stage, time=(_moment(part(request, 22)) or sent, sent)),
     )
-
-
-def _lines(segment: hl7.Segment, number: int) -> list[str]:
-    """Senders leave ^ and & in a text unescaped, so the components are not taken apart."""
-    lines = map(str, _repetitions(segment, number))
-    return ["" if line == '""' else unescape_hl7(line, segment) for line in lines]
-
-
-def _under_headings(observations: list[hl7.Segment]) -> Iterator[str]:
-    """Some senders name a section only in OBX-3, and an indication would pass for a finding."""
-    background = None
-    for name, run in itertools.groupby(observations, key=lambda segment: _part(segment, 3, 2)):
-        lines = [line for segment in run for line in _observed(segment)]
-        follows, background = background, _BACKGROUND.search(name)
-        if (background or follows) and not _HEADED.match(" ".join(lines[:5])):
-            yield f"{background[0].upper() if background else 'FINDINGS'}:"
-        yield from lines
-
-
-def _observed(segment: hl7.Segment) -> list[str]:
-    """Text has no units or range, so words in those fields are the rest of the text."""
-    if _part(segment, 2) in ("TX", "FT") and _WORD.search(_part(segment, 6) + _part(segment, 7)):
-        raise Unreadable(
-            "a bar in the text is not escaped, and would cut it short. Write it as \\F\\, or "
-            "export the report as a table."
-        )
-    return _lines(segment, 5)
-
-
-def _text(order: _Order, passed_over: Counter[str]) -> str:
-    texts, attachments, others = [], [], 0
-    for segment in order.observations:
-        if _part(segment, 11) in _WITHDRAWN:
-            passed_over["Observations not read, for being withdrawn"] += 1
-        elif _part(segment, 2) in _TEXT_TYPES:
-            texts.append(segment)
-        else:
-            others += 1
-            if _part(segment, 2) == "ED":
-                attachments.append(segment)
-    lines = list(_under_headings(texts))
-    if attachments and not any(map(str.strip, lines)):
-        lines = [text for text in map(_attached, attachments) if text is not None]
-        if not lines:
-            raise Unreadable(
-                "the report is only an attachment, such as a PDF. Export the reports as text."
-            )
-        others -= len(lines)
-    passed_over["Observations not read, for not being text"] += others
-    if any(map(str.strip, lines)):
-        passed_over["Comments (NTE) not read"] += len(order.comments)
-    else:
-        lines = [line for comment in order.comments for line in _lines(comment, 3)]
-    return "\n".join(rejoined(lines))
-
-
-def _attached(segment: hl7.Segment) -> str | None:
-    subtype, encoding, data = (_part(segment, 5, component) for component in (3, 4, 5))
-    if encoding.lower() != "base64":
-        return None
-    return attached_text(data, subtype if "/" in subtype else f"text/{subtype or 'plain'}")
+    return Row(order.line, cells)

@@ -5,7 +5,7 @@ import itertools
 import sqlite3
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,15 +15,34 @@ import pandas as pd
 
 from clinembed.errors import InputError
 from clinembed.sources.encoded import plain_parts
-from clinembed.sources.report_parts import REPEATED, REPLACED, SUPERSEDED, joined_rows, last_rows
+from clinembed.sources.report_parts import (
+    CANCELLED,
+    JOINED,
+    OUTDATED,
+    REPEATED,
+    REPLACED,
+    SUPERSEDED,
+    grouped_rows,
+)
 from clinembed.sources.report_rows import file_rows
-from clinembed.sources.report_table import QUERY, ReportTable
-from clinembed.sources.screening import STUB, Screen
+from clinembed.sources.report_table import HEADERS, QUERY, TOTALS, ReportTable
+from clinembed.sources.screening import STUB, UNREAD, Screen
 from clinembed.sources.sql import query_rows
 from clinembed.sources.tables import NotText, Row
 from clinembed.sources.values import Unreadable
+from clinembed.sources.versions import Text
 
-TOTALS = "totals"
+# Why a row is no report of its own, in the order of the flow table, and as a note words it.
+SET_ASIDE_ROWS = {
+    HEADERS: "Rows left out as further headers",
+    TOTALS: "Rows left out as totals",
+    REPEATED: "Rows left out as exact repeats",
+    SUPERSEDED: "Rows left out for having the id of an earlier report",
+    REPLACED: "Rows left out for having the id of a later report",
+    OUTDATED: "Versions of a report left out, since another replaced them",
+    CANCELLED: "Reports left out as cancelled",
+    JOINED: "Rows joined to another row of their report",
+}
 RULES = ("refuse", "first", "last", "join")  # for rows that share an id
 
 
@@ -34,6 +53,7 @@ class Report(NamedTuple):
     columns: tuple[tuple[str, str], ...]  # names and texts, if the text has several
     parts: Sequence[Row]  # as the file has them
     skipped: str | None = None  # the step at which it is set aside
+    earlier: Sequence[str] = ()  # parts of its text, which could once be read as the report
 
 
 def text_digest(text: str) -> str:
@@ -47,6 +67,21 @@ def written_digest(table: ReportTable, report: Report) -> str:
     return text_digest("\n".join(map(table.text, sorted(report.parts))))
 
 
+def earlier_digests(table: ReportTable, report: Report) -> list[str]:
+    """Return the digests of the parts that an answer may have been given on, in a smaller reading.
+
+    They are each of its columns, the text before an addendum, and a message without its comments.
+    """
+    texts, parts = list(report.earlier), sorted(report.parts)
+    for at in table.text_at:
+        cells = [part.cells[at] for part in parts]
+        texts += (text for cell in cells if isinstance(cell, Text) for text in cell.earlier)
+        if len(table.text_at) > 1:
+            texts += ["\n".join(cells), *(cells if report.earlier else ())]
+    digests = {text_digest(text) for text in texts if text.strip()}
+    return sorted(digests - {written_digest(table, report)}) if digests else []
+
+
 def _report(table: ReportTable, name: str, parts: Sequence[Row]) -> Report:
     if len(parts) == 1:
         return Report(name, table.text(parts[0]), parts[0], table.text_columns(parts[0]), parts)
@@ -56,19 +91,27 @@ def _report(table: ReportTable, name: str, parts: Sequence[Row]) -> Report:
     return Report(name, "\n".join(map(table.text, parts)), row, named, parts)
 
 
-def _reports(
-    table: ReportTable, groups: Iterable[Sequence[Row]], set_aside: Counter[str]
+def standing_reports(
+    table: ReportTable,
+    rule: str | None,
+    setting: str,
+    set_aside: Counter[str],
+    agreeing: Sequence[int] = (),
 ) -> Iterator[Report]:
-    """Without a column of identifiers, a report's number in the file stands in."""
+    """Yield the reports, with `skipped` set for a cancelled one. Without a rule, ids may repeat.
+
+    Without a column of identifiers, a report's number in the file stands in.
+    """
     at = table.at["id"]
-    for number, parts in enumerate(groups, start=1):
-        yield _report(table, str(number) if at is None else parts[0].cell(at), parts)
-    set_aside[TOTALS] = len(table.footers)
-
-
-def numbered_reports(table: ReportTable, set_aside: Counter[str]) -> Iterator[Report]:
-    """Yield a report for each row."""
-    return _reports(table, ([row] for row in table), set_aside)
+    if rule == "join" or table.seems_in_parts() or not table.has_footers:
+        table.cut_remedy = None  # a report's rows are cut on purpose, and files are not cut
+    groups = grouped_rows(table, rule, setting, set_aside, agreeing)
+    for number, (rows, skipped, earlier) in enumerate(groups, start=1):
+        report = _report(table, str(number) if at is None else rows[0].cell(at), rows)
+        if isinstance(text := rows[0].cells[table.text_at[0]], Text) and text.unread:
+            skipped = skipped or UNREAD
+        yield report._replace(skipped=skipped, earlier=earlier) if skipped or earlier else report
+    set_aside.update(table.not_reports)
 
 
 def decoded(table: ReportTable, report: Report) -> Report:
@@ -131,16 +174,14 @@ def distinct_reports(
 
     Copies of a report must also be equal in the `agreeing` columns.
     """
-    if repeated_ids == "join" and (table.at["id"], table.at["line"]) != (None, None):
-        reports = _reports(table, joined_rows(table, setting, set_aside), set_aside)
-    elif repeated_ids == "last":
-        reports = _reports(table, last_rows(table, set_aside), set_aside)
-    else:
-        reports = numbered_reports(table, set_aside)
+    reports = standing_reports(table, repeated_ids, setting, set_aside, agreeing)
     # A temporary database, which holds only checksums, keeps memory from growing with the file.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE seen (id PRIMARY KEY, text, rest, line) WITHOUT ROWID")
         for report in reports:
+            if report.skipped in (CANCELLED, OUTDATED):
+                yield report
+                continue
             if not report.id:
                 problem = "the identifier is blank. Fill it in, or name another column as the id."
                 raise table.error(report.row, problem, table.at["id"])
@@ -166,15 +207,25 @@ def distinct_reports(
             )
 
 
+def row_notes(set_aside: Counter[str]) -> list[str]:
+    return [f"{what}: {set_aside[k]:,}." for k, what in SET_ASIDE_ROWS.items() if set_aside[k]]
+
+
+def no_reports(table: ReportTable, set_aside: Counter[str]) -> InputError:
+    causes = " ".join(row_notes(set_aside)) or "It has only a header."
+    return InputError(f"{table.where}: it holds no report. {causes} Check the export.")
+
+
 def read_reports(
     path: str | Path | None = None,
     text_column: str | Sequence[str] | None = None,
     *,
     id_column: str | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
     repeated_ids: str = "refuse",
     query: str | None = None,
     url_variable: str = "CLINEMBED_DATABASE",
+    cut_texts: str = "refuse",
 ) -> pd.DataFrame:
     """Return `id`, `text` and the other columns as strings. The text is not de-identified.
 
@@ -184,24 +235,34 @@ def read_reports(
         raise InputError("give either the path of the reports, or a query")
     if repeated_ids not in RULES:
         raise InputError(f"repeated_ids is '{repeated_ids}'; give refuse, first, last or join")
+    if cut_texts not in ("refuse", "keep"):
+        raise InputError(f"cut_texts is '{cut_texts}'; give refuse or keep")
+    notes: list[str] = []
     table = ReportTable(
         str(path or QUERY),
-        partial(file_rows, Path(path), sheet=sheet)
+        partial(file_rows, Path(path), sheet=sheet, note=notes.append)
         if path is not None
         else lambda _: query_rows(str(query), url_variable),
-        {"text": text_column, "id": id_column},
+        {"text": text_column, "id": id_column, "patient": None, "date": None},
         "{}_column".format,
     )
-    notes = unjoined_parts(table, repeated_ids, "repeated_ids")
+    table.cut_remedy = "give cut_texts='keep'" if cut_texts == "refuse" else None
+    notes += unjoined_parts(table, repeated_ids, "repeated_ids")
+    notes += [] if text_column else table.unread_prose()
     set_aside, screen = Counter[str](), Screen()
     others = [at for at in range(len(table.names)) if at not in (table.at["id"], *table.text_at)]
     rows, padding = [], ("",) * len(table.names)
     for report in distinct_reports(table, repeated_ids, "repeated_ids", set_aside):
-        text = decoded(table, report).text
-        if screen.reason(text) == STUB:
-            text, set_aside[STUB] = "", set_aside[STUB] + 1
+        text = "" if report.skipped else decoded(table, report).text
+        step = report.skipped or screen.reason(text)
+        set_aside[step or ""] += 1
+        if step in (CANCELLED, OUTDATED):
+            continue
+        text = "" if step == STUB else text
         cells = report.row.cells + padding
         rows.append((report.id, text, *(cells[at].strip() for at in others)))
+    if not rows:
+        raise no_reports(table, set_aside)
     names = ["id", "text"]
     for at in others:
         name = table.names[at] or f"column {at + 1}"
@@ -212,10 +273,10 @@ def read_reports(
         notes.append(f"columns left out for holding nested or binary values: {', '.join(nested)}")
     if dropped := set_aside[REPEATED] + set_aside[SUPERSEDED] + set_aside[REPLACED]:
         notes.append(f"rows left out as repeats of an id: {dropped}")
-    if set_aside[TOTALS]:
-        notes.append(f"rows left out as totals: {set_aside[TOTALS]}")
-    if set_aside[STUB]:
-        notes.append(f"texts left blank as stubs, such as 'see attached': {set_aside[STUB]}")
-    for note in filter(None, (*notes, screen.warning())):
+    steps = {step: SET_ASIDE_ROWS[step].lower() for step in (HEADERS, TOTALS, OUTDATED, CANCELLED)}
+    steps[STUB] = "texts left blank as stubs, such as 'see attached'"
+    steps[UNREAD] = "texts left blank, for being only a scan, a link or an attachment"
+    notes += (f"{what}: {set_aside[step]}" for step, what in steps.items() if set_aside[step])
+    for note in filter(None, (*dict.fromkeys(notes), screen.warning())):
         warnings.warn(f"{table.where}: {note}", stacklevel=2)
     return frame.drop(columns=nested)

@@ -11,8 +11,10 @@ from clinembed.sources.values import Unreadable
 START = "{\\rtf"
 _ESCAPED_START = re.compile(r"\s*\{\\(?:\\|E\\)?rtf")  # also under the escapes of COPY and HL7
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
-_TABLE_CELL = re.compile(r"(?<!\\)\\(?:nest)?cell(?![a-z])")
-_DELETION = re.compile(r"\\deleted(?![a-z0])")
+_TOKEN = re.compile(r"(?s)\\([A-Za-z]{1,32})(-?\d{1,10})? ?|\\'[0-9A-Fa-f]{2}|\\.?|[{}]|[^\\{}]+")
+_UNSEEN = {"strike": "struck", "striked": "struck", "v": "hidden", "deleted": "deleted"}
+_NOT_TEXT = ("fonttbl", "fldinst", "pict")
+_ENDS = {"par": "par", "line": "line", "row": "row", "cell": "tab", "nestcell": "tab"}
 _BREAK_AT_END = re.compile(r"\\(?:par|line|tab)$")
 _PICTURE = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{64,}")
 _REMEDY = "Export the report again, whole or as plain text."
@@ -63,10 +65,46 @@ def _end(text: str, start: int) -> int:
 
 
 def _document(rtf: str) -> str:
-    if _DELETION.search(rtf):
-        raise Unreadable(f"the RTF holds tracked deletions, which would be read as text. {_REMEDY}")
     try:
-        # The library ends a table's cell with a bar, which would part "MRN:" from its number.
-        return well_formed(rtf_to_text(_TABLE_CELL.sub(r"\\tab", rtf)))
+        return well_formed(rtf_to_text(_as_seen(rtf)))
     except (ValueError, LookupError, TypeError, OverflowError):
         raise Unreadable(f"the RTF is damaged. {_REMEDY}") from None
+
+
+def _as_seen(rtf: str) -> str:
+    """Return the RTF without its struck, hidden and deleted words, which the library would read.
+
+    Links lose their targets, and fonts their names: on those its time grows as the cube. A table's
+    cell ends in a tab, since its bar would part "MRN:" from its number.
+    """
+    kept, charsets, font = [], {}, "0"
+    states = [frozenset[str]()]  # for each open group, why its words are unseen
+    for token in _TOKEN.finditer(rtf, 1):
+        word, number = token.groups()
+        if token[0] == "{":
+            states.append(states[-1])
+        elif token[0] == "}":
+            del states[max(len(states) - 1, 1) :]
+        elif word in _NOT_TEXT or word in _UNSEEN:
+            why = {_UNSEEN.get(word, word)}
+            states[-1] = states[-1] - why if number == "0" else states[-1] | why
+            continue
+        elif word == "plain":
+            states[-1] = states[-1].intersection(_NOT_TEXT)
+        elif "fonttbl" in states[-1]:
+            font = number if word == "f" else font
+            if word == "fcharset":
+                charsets[font] = number
+            continue
+        elif word in _ENDS and states[-1].isdisjoint(_NOT_TEXT):
+            kept.append(f"\\{_ENDS[word]} ")
+            continue
+        elif states[-1] or (word and word.lower() in ("field", "fldinst", "bin")):
+            continue
+        kept.append(f"\\{word}{number or ''} " if word else token[0])
+    fonts = "".join(
+        f"\\f{font}\\fcharset{charset} font;"
+        for font, charset in charsets.items()
+        if f"{font}".isdigit() and f"{charset}".isdigit()
+    )
+    return f"{{{{\\fonttbl{fonts}}}{''.join(kept)}"

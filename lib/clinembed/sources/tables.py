@@ -4,9 +4,10 @@ Every cell is read as a string, and every row keeps its line number for messages
 """
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,10 @@ import pandas as pd
 
 from clinembed.errors import InputError, nearest
 from clinembed.files import replacing
-from clinembed.sources.delimited import read_delimited
+from clinembed.sources.decoding import read_text
+from clinembed.sources.delimited import Record, delimited_records
 from clinembed.sources.limits import LONGEST
+from clinembed.sources.values import Unreadable
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -112,17 +115,36 @@ def read_rows(
     sheet: str | None = None,
 ) -> list[Row]:
     """Read every row that is not empty, with no assumption that one is a header."""
-    suffix, keys = Path(path).suffix.lower(), {name_key(name) for name in expect}
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
-    if is_workbook(path):
-        from clinembed.sources.workbooks import read_workbook  # openpyxl is slow to import
-
-        records = read_workbook(path, sheet)
-    else:
-        records = read_delimited(path, separator, lambda cells: count_names(cells, keys))
-    if not records:
+    if is_spreadsheet(path):
+        return next(iter(read_sheets(path, sheet, only_one=True).values()))
+    keys, lines = set(map(name_key, expect)), io.StringIO(read_text(path), newline="")
+    records = delimited_records(str(path), lines, lambda row: count_names(row, keys), separator)
+    if not (rows := _as_rows(records)):
         raise InputError(f"{path}: the file is empty. Check that it was saved.")
+    return rows
+
+
+def read_sheets(
+    path: str | Path, sheets: str | Sequence[str] | None, only_one: bool = False
+) -> dict[str, list[Row]]:
+    """Return the filled rows of the named sheets, or of each that holds a table."""
+    if not is_workbook(path):
+        suffix = Path(path).suffix.lower()
+        raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
+    from clinembed.sources.workbooks import read_workbook  # openpyxl is slow to import
+
+    read = read_workbook(path, sheets, only_one)
+    return {name: _as_rows(records) for name, records in read.items()}
+
+
+def several_sheets(path: str | Path, names: Collection[str]) -> InputError:
+    return InputError(
+        f"{path}: several sheets hold a table ({', '.join(names)}). Save the one to read as a file "
+        "of its own; for reports and labels, 'sheet' can name one, a list of them, or 'all'."
+    )
+
+
+def _as_rows(records: Iterable[Record]) -> list[Row]:
     return [Row(line, tuple(map(_from_text, cells))) for line, cells in records]
 
 
@@ -188,7 +210,10 @@ def write_sheet(frame: pd.DataFrame, path: str | Path) -> None:
     cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     rows = [[_plain(cell) for cell in row] for row in (map(str, frame.columns), *cells)]
     with replacing(path) as partial:
-        (_write_workbook if is_workbook(path) else _write_delimited)(rows, partial)
+        try:
+            (_write_workbook if is_workbook(path) else _write_delimited)(rows, partial)
+        except Unreadable as error:
+            raise InputError(f"{path}, {error}") from None
 
 
 def as_text(cell: str) -> str:

@@ -37,6 +37,8 @@ def _as_text(value: Any) -> str | None:
     """Write a typed value as a spreadsheet would show it."""
     if value is None or isinstance(value, int | str):
         return "" if value is None else str(value)
+    if isinstance(value, float) and abs(value) > 2**53:  # its last digits are lost
+        return f"{value:.15G}"
     if isinstance(value, float | Decimal):
         whole = math.isfinite(value) and value == int(value)
         return "" if math.isnan(value) else str(int(value) if whole else value)

@@ -31,6 +31,11 @@ def plain_word(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.strip().lower().replace("−", "-"))
 
 
+def is_flag(cell: str) -> bool:
+    """Whether a cell is a yes, a no, a number or a date, and so no report's words."""
+    return plain_word(cell[:40]) in _YES | _NO | _BLANK or not any(map(str.isalpha, cell))
+
+
 def read_flag(cell: str, values: Mapping[str, bool | None], setting: str) -> bool | None:
     """Read yes or no. A blank is None, never no."""
     word = plain_word(cell)

@@ -13,18 +13,19 @@ from clinembed.corpus.filters import ROLES, RowFilter
 from clinembed.corpus.structure.headings import find_headings, heading_table, under_column_headings
 from clinembed.errors import InputError
 from clinembed.params.corpus import MAX_CHARACTERS, Corpus, Filters
-from clinembed.sources.column_names import USUAL_NAMES
+from clinembed.sources.column_names import TEXT_KEYS, USUAL_NAMES, section_of
 from clinembed.sources.encoded import plain_text
-from clinembed.sources.report_parts import JOINED, REPEATED, REPLACED, SUPERSEDED
+from clinembed.sources.report_parts import CANCELLED, OUTDATED
 from clinembed.sources.report_rows import file_rows
 from clinembed.sources.report_table import ReportTable
 from clinembed.sources.reports import (
-    TOTALS,
     Report,
     check_length,
     decoded,
     distinct_reports,
-    numbered_reports,
+    no_reports,
+    row_notes,
+    standing_reports,
     unjoined_parts,
 )
 from clinembed.sources.screening import LANGUAGE, STUB, UNREAD, Screen
@@ -32,13 +33,6 @@ from clinembed.sources.tables import Row, is_workbook, name_key
 from clinembed.sources.typed_cells import typed_row
 from clinembed.sources.values import Unreadable
 
-_SET_ASIDE = {
-    JOINED: "Rows joined to the row above, whose id they share",
-    REPEATED: "Rows left out as exact repeats",
-    SUPERSEDED: "Rows left out for having the id of an earlier report",
-    REPLACED: "Rows left out for having the id of a later report",
-    TOTALS: "Rows left out as totals",
-}
 _SKIPPED = {
     None: "",
     "error": "flagged as an error",
@@ -48,6 +42,8 @@ _SKIPPED = {
     UNREAD: "only a scan or an attachment",
     STUB: "a stub",
     LANGUAGE: "not in English",
+    CANCELLED: "cancelled",
+    OUTDATED: "replaced by another version",
 }
 _OF_FILES = ("id", "line", "repeated_ids", "headings")  # a frame has a whole report in each row
 _REPEATED_IDS = "--repeated-ids"
@@ -148,13 +144,18 @@ class Reports(ReportTable):
         present = {name_key(cell) for row in head for cell in row.cells}
         stored = list(reading.get("text") or [])
         missing = [name for name in stored if name_key(name) not in present]
-        if head and missing and len(stored) > 1 and not options.text:
+        # Where the study found its columns, a new file's are found too, and may be more or fewer.
+        finds = not options.text and (reading.get("text_found") or not stored or bool(missing))
+        needed = [name for name in missing if section_of(name) != "addendum"]
+        is_whole = reading.get("text_found") and present & TEXT_KEYS - set(map(name_key, stored))
+        if head and needed and len(stored) > 1 and not options.text and not is_whole:
             raise InputError(
                 f"{where}: no column is named {_quoted(missing, 'or')}, and the model was trained "
                 f"on {_quoted(stored)}. Name the columns that hold the same, in that order, with "
                 f"{setting.format('text')}. If one column holds it all, give that one alone."
             )
-        columns: dict[str, Any] = {"text": options.text or ([] if missing else stored)}
+        kept = [] if needed else [name for name in stored if name not in missing]
+        columns: dict[str, Any] = {"text": options.text or kept, "id": False}
         absent = []
         for role in roles:
             given, old = getattr(options, role), reading.get(role)
@@ -165,14 +166,18 @@ class Reports(ReportTable):
             columns["line"] = line
         for role, old in (reading.get("columns") or {}).items():
             columns[role] = None if old and name_key(old) not in present else old
-        started = [itertools.chain(head, rows)]
+        started, labels = [itertools.chain(head, rows)], reading.get("labels") or {}
         super().__init__(
             where,
             lambda _: started.pop() if started else read(self._notes.append),
             columns,
             setting.format,
-            further,
+            [*further, *(label.get("column") or name for name, label in labels.items())],
+            bool(finds) and not reading.get("one_column"),
         )
+        self._notes += self.unread_prose()
+        if (options.cut_texts or reading.get("cut_texts")) != "keep":
+            self.cut_remedy = "give --cut-texts keep"
         self._filter = self._study_filter(reading)
         if "patient" in roles and reading.get("infer_patient", True):
             self.infer_patient()
@@ -213,7 +218,7 @@ class Reports(ReportTable):
             f"'{reading['columns'].get(role) or role}'."
             for role in row_filter.lacking
         )
-        for role in (*ROLES, "status"):  # unlike the id and the patient, they may be subgroups
+        for role in ROLES:  # unlike the id and the patient, they may serve as subgroups
             self.at.pop(role, None)
         return row_filter
 
@@ -224,9 +229,7 @@ class Reports(ReportTable):
 
     @property
     def notes(self) -> list[str]:
-        counts = [
-            f"{_SET_ASIDE[k]}: {self.set_aside[k]:,}." for k in _SET_ASIDE if self.set_aside[k]
-        ]
+        counts = row_notes(self.set_aside)
         language = self._screen.warning()
         return list(filter(None, [*dict.fromkeys(self._notes), *counts, language]))
 
@@ -236,7 +239,7 @@ class Reports(ReportTable):
         return tuple(cell for cell in cells if cell[1].strip() or not self._headings)
 
     def reports(self, default: str | None = None, agreeing: Sequence[int] = ()) -> Iterator[Report]:
-        """Yield the reports, once. With no rule for repeated ids, every row is a report."""
+        """Yield the reports, once. With no rule for repeated ids, only versions are merged."""
         rule = self._repeated_ids or default
         if self.at["id"] is None and rule == "join" and not self._repeated_ids:
             rule = None  # a study of 0.1.0 could ask for a join, and have no id to join by
@@ -244,12 +247,23 @@ class Reports(ReportTable):
         if rule:
             reports = distinct_reports(self, rule, _REPEATED_IDS, self.set_aside, agreeing)
         else:
-            reports = numbered_reports(self, self.set_aside)
+            reports = standing_reports(self, None, _REPEATED_IDS, self.set_aside, agreeing)
+        is_empty = True
         for report in reports:
-            report = decoded(self, report)
-            check_length(self, report, self._longest, "split the report")
-            step = self._filter.reason(report.row) or self._screen.reason(report.text)
-            yield report._replace(skipped=step)
+            if report.skipped in (CANCELLED, OUTDATED):
+                self.set_aside[report.skipped] += 1
+            else:
+                is_empty = False
+                yield self.screened(report)
+        if is_empty:
+            raise no_reports(self, self.set_aside)
+
+    def screened(self, report: Report) -> Report:
+        """Return a report with its plain text, and the step at which it is set aside, if any."""
+        report = decoded(self, report)
+        check_length(self, report, self._longest, "split the report")
+        step = report.skipped or self._filter.reason(report.row)
+        return report._replace(skipped=step or self._screen.reason(report.text))
 
     def document(self, report: Report) -> Document:
         """Over joined rows, a column's offsets count in its cells with a line end after each."""
@@ -305,7 +319,8 @@ def frame_documents(frame: pd.DataFrame, reading: Mapping[str, Any]) -> list[Doc
         "the frame", lambda _: iter(rows), kept, Options(), (), "frame.rename(columns=...)"
     )
     table.at["id"], table.has_footers = None, False
-    return [table.document(report) for report in table.reports()]
+    reports = standing_reports(table, None, "", Counter())
+    return [table.document(table.screened(report)) for report in reports]
 
 
 def text_documents(texts: Iterable[str], reading: Mapping[str, Any]) -> list[Document]:

@@ -9,7 +9,7 @@ from clinembed.presentation.words import counted, listing
 from clinembed.sources.screening import STUB, UNREAD
 
 Summary = Mapping[str, Any]
-sampling = enrichment  # as chapter 1 calls it, also in users' copies
+sampling = enrichment  # as the copies of chapter 1 that users got with 0.2.0 call it
 _UNUSED = {
     "filtered": "on rows that were set aside",
     "unknown": "on ids that no report has",
