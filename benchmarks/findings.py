@@ -1,6 +1,7 @@
 """Score the keyword rule and the evidence model on twelve findings of Open-i.
 
-    python benchmarks/findings.py [folds] [few] [sections] [speed] [--encoder NAME] [--negbio DIR]
+    python benchmarks/findings.py [folds] [few] [sections] [shared] [speed] [--encoder NAME]
+    python benchmarks/findings.py --negbio DIR
     python benchmarks/findings.py --write-task TASK
     python benchmarks/findings.py --peers PREDICTIONS [PREDICTIONS ...]
 
@@ -33,6 +34,7 @@ from clinembed.sources.openi import SECTIONS, read_openi
 from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
 from clinembed.tasks.classification.evidence.estimator import EvidenceClassifier
 from clinembed.tasks.classification.evidence.study import StudyEvidence
+from clinembed.tasks.classification.linear import TfidfClassifier
 from clinembed.tasks.classification.rules import KeywordClassifier
 
 # Each finding's keywords and Open-i's codes, under its name in NegBio's labels where it has one.
@@ -152,6 +154,23 @@ def score_few(reports: Reports, models: dict[str, Any]) -> None:
     show(f"{FEW} random labels, mean of {DRAWS} draws", means)
 
 
+class TfidfOfAllWords(TfidfClassifier):
+    def learn_features(self, train: Labelled) -> Any:
+        return self.vectoriser.fit_transform(map(self._ngrams, train.texts))
+
+
+def score_shared(reports: Reports) -> None:
+    """What it costs to learn only the words that two reports have."""
+    settings = {"strengths": [1, 100], "l1_strengths": [1, 10], "class_weights": True}
+    recipe, of_all = Recipe(settings, list(KEYWORDS.values())), evidence()
+    of_all.shared_only = False
+    models: dict[str, Any] = {"evidence": evidence(), "evidence, all": of_all}
+    score_few(reports, models)
+    models |= {"TF-IDF": TfidfClassifier(recipe), "TF-IDF, all": TfidfOfAllWords(recipe)}
+    scores = {name: reports.f1(reports.held_out(m, reports.texts)) for name, m in models.items()}
+    show("Five nested folds", scores)
+
+
 def score_negbio(reports: Reports, folder: Path) -> None:
     gold = pd.read_csv(folder / "openi_gld_std14.csv", index_col="filename")
     listed = (folder / "openi-testset.txt").read_text(encoding="utf-8").split()
@@ -224,13 +243,13 @@ def score_peer(reports: Reports, result: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of folds, few, sections and speed")
+    parser.add_argument("parts", nargs="*", help="any of folds, few, sections, shared and speed")
     parser.add_argument("--encoder", help="a folder, or a name on the hub")
     parser.add_argument("--negbio", type=Path, help="the folder of NegBio's labels and test ids")
     parser.add_argument("--write-task", type=Path)
     parser.add_argument("--peers", type=Path, nargs="+", default=[])
     given = parser.parse_args()
-    if unknown := set(given.parts) - {"folds", "few", "sections", "speed"}:
+    if unknown := set(given.parts) - {"folds", "few", "sections", "shared", "speed"}:
         parser.error(f"there is no part named {min(unknown)}")
     reports = Reports()
     models = {
@@ -250,6 +269,8 @@ def main() -> None:
             n: reports.f1(reports.held_out(models[n], reports.whole)) for n in ("rule", "words")
         }
         show("With COMPARISON and INDICATION left in", scores)
+    if "shared" in given.parts:
+        score_shared(reports)
     if given.negbio:
         score_negbio(reports, given.negbio)
     if "speed" in given.parts:

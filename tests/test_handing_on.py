@@ -20,6 +20,7 @@ from clinembed.study.exporting import export_by_name
 from clinembed.tasks.concepts.corpora import store_corpus
 from clinembed.tasks.concepts.export import pack
 from clinembed.tasks.concepts.jobs import run_tagger
+from test_applying import export
 
 # One report has the first word, one patient the second, and two patients the third.
 ONCE, ONE_PATIENT, SHARED = "qwixotl", "zorbulent", "vexmark"
@@ -171,15 +172,15 @@ def test_evidence_has_no_identifier_even_if_the_study_needed_no_de_identificatio
 
 
 @pytest.mark.parametrize("model", ["rules", "evidence"])
-def test_a_model_follows_its_own_cues_and_headings(study, tmp_path, monkeypatch, model):
-    folder = export_by_name(study, "truth", model, "none", tmp_path / "models/findings/truth")
+def test_a_model_follows_its_own_cues_and_headings(tmp_path, monkeypatch, model):
+    folder = export(tmp_path, model, ["granuloma"], deidentify=False)
     texts = ["No granuloma.", "HISTORY: Granuloma.\nFINDINGS: Clear.", "Stable granuloma."]
     expected = load_model(folder).table(texts, evidence=True)
     assert read_json(folder / "model.json")["lists"] == lists.installed_lists()
     upgraded = {"cues": {"negated": ["stable"]}, "headings": {"findings": ["history"]}}
     monkeypatch.setattr(lists, "_installed", lambda: json.dumps(upgraded))
     pd.testing.assert_frame_equal(load_model(folder).table(texts, evidence=True), expected)
-    assert expected["truth_probability"].idxmax() == 2
+    assert expected["granuloma_probability"].idxmax() == 2
 
 
 def test_an_earlier_model_keeps_its_patterns_and_asks_to_be_validated(tmp_path, capsys):

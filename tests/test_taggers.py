@@ -242,5 +242,5 @@ def test_a_tagger_learns_and_its_export_gives_offsets_into_the_original_text(
         csv.writer(file).writerows([["id", "text"], ["a", raw], ["b", ""]])
     predict_file(exported, tmp_path / "r.csv", tmp_path / "out.csv")
     start = raw.index("granuloma")
-    expected = [f"a,finding,{start},{start + 9},{start} {start + 9},granuloma", "b,,,,,"]
+    expected = [f"a,finding,{start},{start + 9},{start} {start + 9},granuloma,", "b,,,,,,no text"]
     assert (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()[-2:] == expected

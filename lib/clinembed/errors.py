@@ -29,7 +29,7 @@ def is_disk_full(error: object) -> bool:
 
 def failed_write(path: object, error: BaseException) -> InputError:
     """Return the error that names a file which could not be written, the cause and the remedy."""
-    if is_disk_full(error):
+    if is_disk_full(error) and getattr(error, "errno", None) != errno.EFBIG:
         return InputError(f"cannot write {path}: {DISK_FULL}")
     cause = getattr(error, "strerror", None) or error
     return InputError(f"cannot write {path}: {cause}. {_remedy(error)}")

@@ -70,7 +70,7 @@ def export_job(study: Study, result: Result) -> Job:
         raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
     own = params.corpus.own and params.task(result.task).source == "reports"
     summary = study.jobs.result(study.plan.corpus).summary if own else None
-    reading = study_reading(params.corpus, summary) | {"classes": None}
+    reading: dict[str, Any] = study_reading(params.corpus, summary) | {"classes": None}
     entries = {name: params.labels[name] for name in result.labels}
     reading["labels"] = {
         name: entry.cells(name) | ({"codes": []} if entry.from_source else {})

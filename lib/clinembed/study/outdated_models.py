@@ -1,9 +1,8 @@
 """Marking the models that a study has moved on from. They stay in place, and still work."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from clinembed.errors import InputError
+from clinembed.errors import InputError, refused_access
 from clinembed.files import write_atomically
 from clinembed.tasks.model_folder import CARD, HEADER, IDENTITY, OUTDATED, OUTDATED_NOTICE
 
@@ -19,8 +18,11 @@ def mark_outdated(models: Path, identity: str) -> list[Path]:
         if is_outdated:
             outdated.append(model)
         if is_outdated != (model / OUTDATED).exists():
-            with suppress(InputError, PermissionError):  # its owner has made it read-only
+            try:
                 _mark(model, is_outdated)
+            except (InputError, PermissionError) as error:
+                if not refused_access(error.__cause__ or error):  # else it is kept read-only
+                    raise
     return outdated
 
 

@@ -69,7 +69,7 @@ def _validate(
     columns, notes = _label_columns(table, model.outcomes, sources, named)
     by_at = {table.names[at]: at for at in (_subgroup_column(table, name) for name in by)}
     agreeing, patients, cells = [column.at for column in columns], [], []
-    repeated_ids = reading.get("repeated_ids") or "refuse"
+    repeated_ids = str(reading.get("repeated_ids") or "refuse")
     for report in table.reports(repeated_ids, agreeing):
         patients.append(report.row.cell(table.at["patient"]))
         cells.append([report.row.cell(at) for at in by_at.values()])

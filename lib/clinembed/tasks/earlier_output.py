@@ -44,8 +44,8 @@ def _labels_follow_scores(
     rows: Rows, header: Sequence[str], outcomes: Sequence[tuple[int, range]]
 ) -> bool:
     """A class is the most probable one, and a label's 0s and 1s lie either side of a threshold."""
-    highest_no = {at: -1.0 for at, _ in outcomes}
-    lowest_yes = dict.fromkeys(highest_no, 2.0)
+    highest_no = {at: 0.0 for at, _ in outcomes}
+    lowest_yes = dict.fromkeys(highest_no, 1.0)
     for row in rows:
         if len(row) != len(header):
             return False

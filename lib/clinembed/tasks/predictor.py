@@ -62,7 +62,9 @@ class Predictor:
             raise InputError(f"--workers is {workers}; give 1 or more, or leave it out")
         self.folder, self.header = folder, header_in_use(folder)
         self.is_tagger = self.header["kind"] == "tagger"
-        self.reading = reading_of(self.header) | ({"one_column": True} if self.is_tagger else {})
+        self.reading: dict[str, Any] = reading_of(self.header) | (
+            {"one_column": True} if self.is_tagger else {}
+        )
         self._workers, self._evidence = workers, evidence
         self.strata = False  # whether the tables also give each report's stratum by keyword
 

@@ -137,8 +137,8 @@ class Finding:
         prior = self.background - np.log(reading.lengths)[reading.owner]
         prior += _OUT_OF_SCOPE * outside[reading.section]
         prior[[row for row, mention, _ in found if mention.affirmed]] = _AFFIRMED
-        shared = features.words, features.vectors
-        return Design(reading.owner, reading.wording, prior, context, *shared)
+        worded = features.words, features.vectors
+        return Design(reading.owner, reading.wording, prior, context, *worded)
 
     def solve(
         self,
