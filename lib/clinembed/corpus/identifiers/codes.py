@@ -124,7 +124,7 @@ RULES = [
         r"|nhs|nhi"
         r"|urn?|chi|phn|ohip|health card|medicare|medicaid|account|acct|csn|fin|encounter|chart"
         r"|licen[cs]e|npi|gmc|serial|s/n|nino|ppsn?|ihi|ramq|hcn|mbi|hicn?|bsn|cpr|nric|aadhaa?r"
-        r"|hcpc|nmc|ahpra|dea|passport|badge|barcode|identifier"
+        r"|hcpc|nmc|ahpra|dea|passport|badge|barcode|identifier|e?mpi|prn|upin"
         r"|(?:participant|patient|subject|donor|personal|staff|tax|fiscal) code",
     ),
     _cued(
@@ -176,8 +176,16 @@ RULES = [
         not_before=UNIT,
         only_if=_is_long_code,
     ),
+    Rule(
+        "MRN",
+        r"\b(?-i:(?=[A-Z\d]{0,20}\d{3})(?=[A-Z\d]{14})(?:[A-Z]{1,8}\d{1,8}){3,8}[A-Z]?)\b",
+        r"\d{3}",
+    ),
     # The thesis's rule: seven digits or more.
     Rule(
-        "MRN", r"(?<!\d)(?<!\d[.:])(?:\b(?-i:[A-Z])[a-z\d]{0,5}?)?\d{7,}", r"\d{7}", not_before=UNIT
+        "MRN",
+        r"(?<!\d)(?<!\d[.:])(?:\b(?-i:[A-Z])[a-z\d]{0,5}?)?\d{7,}(?:-\d{1,6}\b)?",
+        r"\d{7}",
+        not_before=UNIT,
     ),
 ]

@@ -48,12 +48,11 @@ _LESION = (
 _COUNTED = r"(?:nodes?|nodal|lns?|cores)\b"
 _COUNTING = re.compile(
     rf"\b(?:{_COUNTED}|[a-z]{{0,2}}n[0-3][a-c]?\b|number (?:\w+ )?(?:positive|involved|examined))"
-    r"[^.\n]*(?<!biopsy )(?<!biopsied )(?<!excised )\Z",
+    r"[^.\n]*(?:(?<=:)\s*)?(?<!biopsy )(?<!biopsied )(?<!excised )\Z"
+    r"|(?:(?:^|[\n.] ?)(?:positive|involved):|\binvolves|\binvolving) \Z",
     re.IGNORECASE,
 )
-_THEN_COUNTED = (
-    r" (?:(?!(?:and|with|the|for|show\w*|reveal\w*)\b)[a-z-]{2,20} ){0,3}(?:nodes|lns|cores)\b"
-)
+_THEN_COUNTED = r" (?:(?!(?:and|with|the|for|show\w*|reveal\w*)\b)[a-z-]{2,20} ){0,3}(?:nodes|lns|cores|biopsies|blocks|involved)\b"
 _PATIENT = re.compile(r"[ -](?:\w+ ){0,2}?(?:(?:fe)?male|(?:wo)?man|boy|girl|patient|[mf])\b", re.I)
 
 

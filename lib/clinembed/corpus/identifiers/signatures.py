@@ -20,7 +20,7 @@ from clinembed.corpus.identifiers.rules import Rule, Span
 
 _CAPITAL = "[A-ZÀ-ÞĀ-Ž]"
 _PART = rf"{_CAPITAL}(?:[^\W\d_]|['’-]){{0,30}}+"
-_NAME = rf"{_PART}(?:(?:(?<!\w\w)\.)? (?:(?:van|von|de|der|da|di|al|bin) ){{0,2}}{_PART}){{0,3}}"
+_NAME = rf"{_PART}(?:(?:(?<!\w\w)\.)? (?:(?:van|von|de|der|da|di|al|bin|ap) ){{0,2}}{_PART}){{0,3}}"
 _JOBS = (
     r"(?i:\w{2,20}(?:ologist|grapher|therapist|ician|etist)|consultant|registrar|resident|fellow"
     r"|surgeon|practitioner|nurse|midwife|attending|scientist|secretary|officer|assistant"
@@ -34,24 +34,30 @@ _WORD_END = re.compile(r"(?<=\w)(?![\w'’-])")
 _ALONE = re.compile(r"\.?[ \t]{0,8}(?:[\n|]|\Z)")
 _CLOSING = re.compile(r"(?:signature|faithfully|yours|wishes)\W{1,4}\Z", re.IGNORECASE)
 _COPIES = re.compile(
-    r"\b(?=[bcdr])(?<!\d )(?:b?cc|c\.c\.|cop(?:y|ies|ied)(?: (?:sent )?(?:to|for))?|distribution"
-    r"(?: list)?|distribute to|recipients?)(?: ?[:|]\s{0,4}|(?<=cc|to) )",
+    r"\b(?=[bcdrs])(?<!\d )(?:b?cc|c\.c\.|cop(?:y|ies|ied)(?: (?:sent )?(?:to|for))?|distribution"
+    r"|distribute to|recipients?|sent to)(?: (?:list|providers?|physicians?|doctors?))?"
+    r"(?: ?[:|]\s{0,4}|(?<=cc|to) )",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(
-    rf"(?:(?i:drs?|mrs?|ms|prof)\.? )?(?P<name>{_NAME})(?![\w:])(?:, (?:MD|DO|RN|NP)\b)?"
+    rf"(?:\d\d?[.)] |[-*•] )?(?:(?i:drs?|mrs?|ms|prof)\.? )?(?P<name>{_NAME})(?![\w:])"
+    r"(?:, (?:MD|DO|RN|NP)\b| \d{1,3}\b)?"
     r"(?: \([^()\n]{1,30}\))?(?P<next> ?[;,/&|] ?\n?(?:and )?| and | ?\n| {2,8})?"
 )
 _MOST_COPIES = 20
 _SIGNING = (
-    r"(?:co-?|e-?)?signed|dictated|transcribed|typed|entered|authori[sz]ed|finali[sz]ed|released"
-    r"|authenticated|attested|printed|edited|addended|vetted|validated"
+    r"(?:co-?|e-?)?signed(?: off)?|dictated|transcribed|typed|entered|authori[sz]ed|finali[sz]ed|released"
+    r"|authenticated|attested|printed|edited|addended|vetted|validated|verified|approved|reported"
 )
 _HANDLING = (
-    r"verified|reported|read|reviewed|approved|performed|ordered|requested|modified|created"
+    r"read|reviewed|performed|ordered|requested|modified|created"
     r"|updated|checked|interpreted|scanned|amended|received|collected"
 )
-_LOGIN = r"(?P<it>(?:[a-z]{1,15}\\)?[a-z]{1,20}(?:[._-]?[a-z\d]{1,20}){0,2}+)(?![\w@'’:-]| #)"
+_LOGIN = r"(?P<it>(?:[a-z]{1,15}\\)?[a-z]{1,20}(?:[._-]?[a-z\d]{1,20}){0,2}+|\d{5,8})"
+_LOGIN += r"(?![\w@'’:-]| #)"
+
+
+_ENDS_SIGNING = re.compile(r" ?(?:[.,(|\n]|\Z)| (?:on|at|\d)", re.IGNORECASE)
 
 
 def _is_unknown(word: Word) -> bool:
@@ -91,7 +97,8 @@ def find_signatures(text: str) -> Iterator[Span]:
                 break
         closes = bool(_CLOSING.search(text, max(start - 16, 0), start))
         alone = text[start - 1 : start] in "\n|" and _ALONE.match(text, end)
-        if (closes or (alone and not name[0].isupper())) and _is_person(name[0], cued=closes):
+        alone = alone and (not name[0].isupper() or text[start - 2 : start] == "\n\n")
+        if (closes or alone) and _is_person(name[0], cued=closes):
             yield Span(start, end, "PERSON")
 
 
@@ -119,19 +126,28 @@ def _is_login(match: re.Match[str]) -> bool:
     if not login.replace("-", "").isalpha():
         return len(login) > 4
     word = Word(login, login.lower(), 0, len(login), "")
-    return len(login) > 3 and _is_unknown(word) and not is_ordinary(word.key)
+    labelled = any(mark in match[0] for mark in ":=|")
+    if not (labelled or _ENDS_SIGNING.match(match.string, match.end())):
+        return False
+    return (
+        len(login) > (2 if labelled and login.islower() else 4)
+        and _is_unknown(word)
+        and not is_ordinary(word.key)
+    )
 
 
 RULES = [
     Rule(
         "PERSON",
-        rf"\b(?:(?:{_SIGNING}) by[ :|]{{1,4}}|(?:{_HANDLING}) by ?[:|] {{0,4}}){_LOGIN}",
-        r"d by",
+        rf"\b(?:(?:{_SIGNING}) by(?: \(?user\)?)?[ :|]{{1,4}}"
+        rf"|(?:{_HANDLING}) by ?[:|] {{0,4}}){_LOGIN}",
+        r"[df] by",
         only_if=_is_login,
     ),
     Rule(
         "PERSON",
         r"\b(?:user(?: ?name| ?id)?|log[io]n(?: id| name)?|operator|tech(?:nologist)?|typist|author"
+        r"|authori[sz]er|verifier|approver|reporter|signer"
         r"|transcriptionist|radiologist|pathologist|radiographer|sonographer)"
         rf" ?[:=|] {{0,4}}{_LOGIN}",
         r"(?:[ne]|er|or|id|ch|st) ?[:=|]",

@@ -6,14 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 _BOX = re.compile(
-    r"(?P<ticked>\[ ?[xXv✓✔+*] ?\]|[☑☒⊠✅]|\( ?[xX] ?\)|(?<!\w)_{1,4}[xX]_{1,4})"
-    r"|\[[ _]{0,3}\]|[☐□▢◻⬜]|(?P<weak>\( {0,2}\)|(?<!\w)_{2,6}(?!\w))"
+    r"(?P<ticked>\[ ?[xXvY✓✔+*] ?\]|[☑☒⊠✅]|\( ?[xX] ?\)|(?<!\w)_{1,4}[xX]_{1,4})"
+    r"|\[[ _N-]{0,3}\]|[☐□▢◻⬜]|(?P<weak>\( {0,2}\)|(?<!\w)_{2,6}(?!\w))"
 )
 _TICKED_LIKE = {"(": re.compile(r"\( ?[xX] ?\)"), "_": re.compile(r"(?<!\w)_{1,4}[xX]_")}
 _ANSWER = r"\b(?:yes|no|y|n|present|absent|positive|negative)\b"
 _ANSWER_AFTER = re.compile(rf"\s*{_ANSWER}", re.IGNORECASE)
 _ANSWER_BEFORE = re.compile(rf"(?<=\w)\W+(?={_ANSWER}\W*$)", re.IGNORECASE)
-_SOME_BOX = re.compile(r"\[[ _xXv✓✔+*]{0,3}\]|[☑☒⊠✅☐□▢◻⬜]|[(_] ?[xX] ?[)_]")
+_SOME_BOX = re.compile(r"\[[ _xXvYN✓✔+*-]{0,3}\]|[☑☒⊠✅☐□▢◻⬜]|[(_] ?[xX] ?[)_]")
 _LONGEST_OPTION = 5  # words; a box after more is a blank in a template
 
 

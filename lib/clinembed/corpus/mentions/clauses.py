@@ -1,6 +1,7 @@
 """The little grammar that tells the next item of a list from a new statement."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from clinembed.corpus.tokens import word_set
 
@@ -10,7 +11,7 @@ RELATIVES = frozenset({"which", "that", "who"})
 AUXILIARIES = word_set("is are was were has have had appears appear remains remain")
 VERBS = AUXILIARIES | word_set(
     """shows show showed demonstrates demonstrated reveals revealed persists persist measures
-    reports endorses admits complains contains developed does did"""
+    reports endorses admits complains contains developed does did drinks smokes"""
 )
 PREPOSITIONS = word_set("of in on at by to for from within since after following as")
 # What is described so is there: nobody writes "no effusion, stable nodule" to deny the nodule.
@@ -19,13 +20,13 @@ _ASSERTING = word_set(
     severe marked extensive stable unchanged persistent persisting known chronic old healed
     slight improving worsening increasing decreasing only just probable possible likely now
     new residual remaining continued development multiple several + heavy occasional daily former
-    current longstanding ongoing massive dense diffuse widespread numerous"""
+    current longstanding ongoing massive productive dense diffuse widespread numerous"""
 )
 _STATES = word_set("stable unchanged persists persist remains improved worse worsened")
 _UNITS = word_set("mm cm x")
 _SIDES = word_set("left right bilateral bibasilar")
 # A hyphen with spaces around it still joins these to their word, as in "left - sided".
-_PREFIXES = word_set("non pre post peri intra extra inter sub ground well ill air mid full")
+_PREFIXES = word_set("non pre post peri intra extra inter sub ground well ill air mid full hydro")
 _SUFFIXES = word_set("sided based like related occupying defined appearing grade cell term")
 _SMALL_BY_NAME = word_set("bowel intestine intestinal cell vessel airway airways")
 
@@ -57,7 +58,9 @@ def first_verb(tokens: Sequence[str]) -> int:
 def new_statements(tokens: Sequence[str]) -> set[int]:
     """Return the places of the marks and conjunctions after which a new statement starts."""
     joins = [at for at, token in enumerate(tokens) if token in JOINS or token == "("]
-    bulleted = any(tokens[at] == "-" and tokens[at - 1] == ":" for at in joins)
+    bulleted = any(tokens[at] == "-" and tokens[at - 1] in (":", "of", "for") for at in joins)
+    pairs = enumerate(pairwise(tokens))
+    with_no = next((at for at, pair in pairs if pair == ("with", "no")), len(tokens))
     first_without = tokens.index("without") if "without" in tokens else 0
     earliest_verb = first_verb(tokens)
     starts, end, alternative_follows = set(), len(tokens), False
@@ -74,6 +77,12 @@ def new_statements(tokens: Sequence[str]) -> set[int]:
             or (clause and (earliest_verb < at or prefaced) and not alternative_follows)
             or (_asserts(item) and (not alternative_follows or tokens[at] != ","))
             or (tokens[at] == "-" and not alternative_follows)
+            or (  # "with no allergies, type 2 diabetes, no surgery"
+                (tokens[at], *tokens[end : end + 2]) == (",", ",", "no")
+                and len(item) > 1
+                and with_no < at
+                and not alternative_follows
+            )
             or (  # "liver without lesion, spleen with infarct"
                 (tokens[at], len(item), *tokens[end : end + 1]) == (",", 1, "with")
                 and 0 < first_without < at

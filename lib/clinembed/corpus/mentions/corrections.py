@@ -12,10 +12,15 @@ from clinembed.corpus.tokens import word_set
 _SIDES = word_set("left right")
 # "No tension pneumothorax" withdraws only a mention that has the word near it too.
 _NARROWING = word_set(
-    "new other additional further second tension large displaced margin margins node nodes"
+    """new other additional further second tension large displaced margin margins node nodes
+    residual metastatic invasive"""
 )
 _PLACE = re.compile(r"\b(?:of|in|within|at) the (?:left |right )?(\w+)")
 _NO_PLACE = word_set("report impression findings study images original body conclusion")
+# A flat denial corrects too, where nothing shows that it rests on a later look.
+_CONTRADICTS = re.compile(
+    r"(?:there\s(?:is|are)\sno(?:\s[\w-]{1,30}){1,4}|the(?:\s[\w-]{1,30}){1,8}\s(?:is|are)\snot\spresent)\.?"
+)
 _NEAR = 60  # characters
 _REACH = 3  # sentences, from the words that announce a correction
 _MOST_DENIALS = 20
@@ -64,16 +69,23 @@ class Corrections:
 
     def _correcting(self, table: CueTable) -> Iterator[tuple[Sentence, str, int]]:
         """Yield each sentence of a correction, the words that make it one, and where they end."""
-        words, after, end, left = "", 0, 0, 0
+        words, after, end, left, plain, announces = "", 0, 0, 0, _REACH, False
         for sentence in self._sentences:
             if sentence.section == "addendum":
                 tokens = list(TOKEN.finditer(self._folded, end, sentence.end))  # with its heading
-                for cue in table.find([token[0] for token in tokens]):
+                said = [token[0] for token in tokens]
+                plain = plain - 1 if table.words["later"].isdisjoint(said) else -1
+                for cue in table.find(said):
                     if "corrects" in cue.kinds:
                         after, left = tokens[cue.end - 1].end(), _REACH
                         words = " ".join(self._folded[tokens[cue.first].start() : after].split())
                 if left > 0:
                     yield sentence, words, after
+                elif plain >= 0 and _CONTRADICTS.fullmatch(self._folded, *sentence[:2]):
+                    yield sentence, "addendum", sentence.start
+                announces = left > 0 and not {"follows", "read"}.isdisjoint(said[-2:])
+            elif left > 0 and announces:  # the corrected text has headings of its own
+                yield sentence, words, after
             end, left = sentence.end, left - 1
 
     def _particulars(self, start: int, after: int = 0) -> tuple[frozenset[str], frozenset[str]]:

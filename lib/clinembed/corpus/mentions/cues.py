@@ -18,7 +18,7 @@ Cues = Mapping[str, Sequence[str]]
 # A hyphen inside a word is no token, and nor are the marks that only decorate.
 TOKEN = re.compile(r"""\d+(?:\.\d+)+|\w+|(?<!\w)-|-(?!\w)|[^\w\s*\[\]"-]""")
 _MOST_FILLERS = 3
-_WORD_LISTS = ("fillers", "earlier", "studies", "stands_for")  # kinds that are no cues
+_WORD_LISTS = ("fillers", "earlier", "studies", "stands_for", "parts", "later")  # no cues
 NUMBER = "#"  # in a phrase, any number
 _NUMBERS = word_set(
     """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen

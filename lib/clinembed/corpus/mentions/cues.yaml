@@ -23,6 +23,8 @@ negated:
   - unable to see|identify|appreciate|detect|find|elicit
   - none of the
   - pertinent negatives
+  - none with|show|shows|showing|contain|contains|containing
+  - none involved|positive by|for
   - not having|experiencing|showing|reporting
   - not consistent|compatible|associated with
   - not suggestive|indicative|diagnostic|typical|suspicious|concerning of|for
@@ -66,6 +68,8 @@ negated_after:
   - is|are|was|were artifactual|artefactual|spurious|artifact|artefact
   - is|was|represents|represented|reflects a|an artifact|artefact
   - is|was|represents|represented|reflects a skin|nipple|summation fold|shadow|artifact|artefact
+  - corresponds|corresponded|due|secondary|attributable to a skin|nipple|summation fold|shadow|artifact|artefact
+  - corresponds|corresponded|due|secondary|attributable to summation|overlap|artifact|artefact
   - represents|represented|reflects artifact|artefact|summation
   - in error
   - is|was|were incorrect|erroneous|retracted|withdrawn
@@ -81,7 +85,7 @@ negated_value:
 
 # These must touch the mention, as in "non-smoker" and "pain-free".
 negated_prefix:
-  - non
+  - non|0
 negated_suffix:
   - free
 
@@ -145,6 +149,9 @@ hypothetical:
   - sensitive|insensitive than ct|mri|radiographs|radiography|ultrasound for|in
   - sensitive test|study|modality|examination|exam for
   - to detect
+  - cannot assessed|evaluated for
+  - radiographs|radiography|films|ultrasound|ct|mri|mammography do|does not exclude
+  - radiographs|radiography|films|ultrasound|ct|mri|mammography cannot exclude
   - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report does|do not exclude|preclude
   - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report does|do not rule out
   - normal|negative study|exam|examination|result|radiograph|radiographs|film|films|scan|ct|mri|ultrasound|mammogram|xray|report cannot exclude
@@ -197,6 +204,7 @@ ignored:
   - gram|triple|false negative
   - negative pressure
   - whether or not
+  - grade|stage|type|level|category|class|rads|day|zone 0
   - if needed|indicated|necessary|desired|warranted|possible|available|any
   - in|since|from|of|last|until may
   - in question
@@ -216,7 +224,7 @@ stops:
   - should read|state|say
   - other than
   - with the exception of
-  - because|due|secondary of|to
+  - because|due|secondary|owing of|to
   - limited|degraded|compromised|hampered|precluded|hindered by
   - positive for
   - ", c/o"
@@ -227,7 +235,7 @@ corrects:
   - dictated|reported|stated|described|mentioned|included|entered|written in error
   - should read|state|say|stated|said
   - should have read|stated|said
-  - correction|corrected|erratum|amended|amendment|revised|typo|typographical|error|retracted|withdrawn|incorrect|erroneous|disregard
+  - correction|corrected|omitted|erratum|amended|amendment|revised|typo|typographical|error|retracted|withdrawn|incorrect|erroneous|disregard
   - in error
   - is|was|were incorrect|erroneous|retracted|withdrawn
   - is|was a|an error|typo|mistake
@@ -241,13 +249,21 @@ corrects:
 # The rest are single words. "Not seen on" an `earlier` one of these `studies` denies nothing.
 earlier:
   - prior|priors|previous|previously|earlier|preceding|comparison|initial|initially|original|originally|first|last|old|older|outside|baseline|admission|presentation|preoperative|ago|yesterday|dated|date|time|year|recent
-  - january|february|march|april|may|june|july|august|september|october|november|december|/
+  - january|february|march|april|may|june|july|august|september|october|november|december
 studies:
   - study|studies|exam|exams|examination|examinations|scan|scans|imaging|film|films|radiograph|radiographs|radiography|ray|rays|xray|cxr|ct|cta|mri|mr|pet|ultrasound|sonogram|us|mammogram|mammograms|echo|echocardiogram|biopsy|colonoscopy|endoscopy
 
 # "Evidence of the fracture is not seen" denies the fracture, and "extension of" it does not.
 stands_for:
   - evidence|sign|signs|finding|findings|feature|features|changes|appearance|appearances|presence|visualization|recurrence|remnant|residue|residual|trace|area|areas|focus|foci|site|possibility|diagnosis|symptoms|all|both|each|any|review|compared|comparison|relative|corresponding|correlate|due|related|secondary|consistent
+
+# These are parts of a finding even without "the", as in "extension of tumor is not seen".
+parts:
+  - extension|displacement|angulation|enhancement|cavitation|calcification|growth|enlargement|progression|rupture|loculation|spread
+
+# An addendum with one of these adds a later result, and so corrects nothing unless it says so.
+later:
+  - after|following|post|now|repeat|repeated|follow|subsequent|subsequently|later|interval|resolved|additional|deeper|levels|sections|stain|stains|stained|immunostain|immunostains|immunohistochemistry|immunohistochemical|performed|obtained|received|specimen|block
 
 # Words that may stand inside a phrase, as in "cannot be entirely excluded".
 fillers:

@@ -23,6 +23,7 @@ from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError, nearest
 
 WINDOW = 30
+_NUMBERED = re.compile(r"[\r\n][ \t]*+(\(?(?:\d{1,2}|[a-z])[.)])(?=\s)")  # reads as a bullet
 # A scanner reads the 0 of a code as a letter. After another code, such a "NO" denies nothing.
 _SCANNED_ZERO = re.compile(r"(\b[a-z]{0,3}[A-Z]{1,2}\d\w{0,4}[ ,/]{1,2}N)O\b(?! [A-Za-z]{3}|\t)")
 
@@ -65,9 +66,12 @@ def _tokens(
     words = TOKEN.finditer(folded, sentence.start, sentence.end)
     hidden = {at for match in matches for at in range(*match.span())}
     hidden.update(*(option.box if option.ticked else option.words for option in options))
+    numbers = [n.span(1) for n in _NUMBERED.finditer(folded, sentence.start, sentence.end)]
+    hidden.update(*(range(*number) for number in numbers))
     found = [(word.span(), word[0]) for word in words if word.start() not in hidden]
     found += [(match.span(), MENTION) for match in matches]
     found += [((o.words.start - 1, o.words.start), ";") for o in options if o.ticked][1:]
+    found += [(number, "-") for number in numbers]
     found.sort()
     tokens = [token for _, token in found]
     if "-" in tokens:

@@ -13,7 +13,7 @@ _CURRENT = word_set(
     "this these today current currently present now latest subsequent follow repeat"
 )
 _NOT_SEEN = word_set("not isn aren wasn weren never absent no without has have had")
-_PAST = word_set("was were wasn weren had")
+_PRESENT = word_set("is are isn aren has have may might can")
 _SURELY_EARLIER = word_set("prior previous earlier comparison preceding priors")
 _ENDS_PHRASE = VERBS | {",", ".", ";", ")", "(", "but", "and", "as", "than", "compared"}
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -32,12 +32,13 @@ def denies_only_earlier(tokens: Sequence[str], cue: Cue, table: CueTable) -> boo
     for token in tokens[cue.end : cue.end + _REACH]:
         if token in _ENDS_PHRASE:
             break
-        phrase.append("year" if _YEAR.fullmatch(token) else token)
+        dates = _YEAR.fullmatch(token) or (token == "/" and phrase and phrase[-1].isdigit())
+        phrase.append("year" if dates else token)
     if tokens[cue.first] not in _NOT_SEEN or not _CURRENT.isdisjoint(phrase) or not phrase:
         return False
     if "comparison" in phrase[:2] and not {"with", "to"}.isdisjoint(phrase[2:3]):
         return False
-    past = not _PAST.isdisjoint([*before[-2:], tokens[cue.first]]) or before[-1:] in ([","], ["("])
+    past = _PRESENT.isdisjoint([*before[-2:], tokens[cue.first]])
     if phrase[0] not in ("on", "in", "at", "by"):
         return past and (phrase[0] in earlier or "ago" in phrase[:4])
     if studies.isdisjoint(phrase) and phrase[-1] not in earlier:
@@ -45,7 +46,9 @@ def denies_only_earlier(tokens: Sequence[str], cue: Cue, table: CueTable) -> boo
     if not _SURELY_EARLIER.isdisjoint(phrase):
         return True
     # "A nodule that was not seen on the radiograph" is there to be seen on this study.
-    described = not RELATIVES.isdisjoint(before[-2:]) and not studies.isdisjoint(phrase)
+    after = tokens[cue.end + len(phrase) : cue.end + len(phrase) + 2]
+    aside = before[-1:] == [","] == after[:1] and not VERBS.isdisjoint(after)
+    described = (aside or not RELATIVES.isdisjoint(before[-2:])) and not studies.isdisjoint(phrase)
     return past and (
         not earlier.isdisjoint(phrase) or (described and not _was_reported(tokens, cue))
     )
@@ -61,10 +64,12 @@ def _was_reported(tokens: Sequence[str], cue: Cue) -> bool:
 
 def is_taken_for_granted(tokens: Sequence[str], at: int, table: CueTable) -> bool:
     """Whether a mention only says where the subject is, as in "cavitation within the mass"."""
-    for place in range(at - 1, max(at - 6, 1), -1):
+    for place in range(at - 1, max(at - 6, 0), -1):
         token = tokens[place]
+        if token == "of" and tokens[place - 1] in table.words["parts"]:
+            return True
         if token in DEFINITE and tokens[place - 1] in PLACING:
-            head = tokens[place - 2]
+            head = tokens[place - 2] if place > 1 else ","
             return head not in table.words["stands_for"] and head not in JOINS
         if token in PREPOSITIONS | JOINS | VERBS | table.words["studies"] or token in ("a", "or"):
             break

@@ -53,6 +53,7 @@ _COUNTED = word_set("node nodes core cores negative benign")
 _INFERRING = word_set(
     "suggest suggesting suggestive indicate concerning suspicious consistent compatible"
 )
+_PREDICATES = VERBS | word_set("represent represents suggest suggests indicates favor favors")
 _ENDS_PLACE = ALTERNATIVES | VERBS | _INFERRING
 
 
@@ -115,12 +116,17 @@ def _add_count(sentence: _Sentence, cue: Cue) -> None:
     tokens, opener = sentence.tokens, _token(sentence.tokens, cue.first - 1)
     counted = tokens[max(cue.first - 3, 0) : max(cue.first - 1, 0)]
     beside = MENTION in counted and counted[-1] not in _COUNTED and not counted[-1][-1].isdigit()
-    if opener in _SEPARATORS or opener == "in" or (opener == "(" and beside):
+    closes = opener.isalpha() or opener == MENTION
+    closes = closes and _token(tokens, cue.end) in ("", ".") and opener not in JOINS
+    if opener in _SEPARATORS or opener in ("in", "to") or (opener == "(" and beside):
         anchor = cue.first - 1
         while opener == "in" and _token(tokens, anchor - 1) in AUXILIARIES | _FOUND:
             anchor -= 1
         sentence.backward[anchor] = cue, ["negated"]
-    sentence.forward[cue.end - 1] = cue, ["negated_count"]
+    elif closes:
+        sentence.backward[cue.first] = cue, ["negated"]
+    opens = (cue.first, opener, _token(tokens, cue.end)) == (1, "(", ")")
+    sentence.forward[cue.end - 1 + opens] = cue, ["negated_count"]
 
 
 def _opens_clause(tokens: Sequence[str], at: int) -> bool:
@@ -132,7 +138,7 @@ def _opens_clause(tokens: Sequence[str], at: int) -> bool:
         and before not in _LEADS_TO_NOUN
         and not before.endswith(("ing", "ed"))
         and tokens[0] in ("with", "in", "given", "without", "despite")
-        and not VERBS.isdisjoint(tokens[at + 1 : at + 5])
+        and not _PREDICATES.isdisjoint(tokens[at + 1 : at + 5])
     )
 
 
@@ -240,14 +246,16 @@ def _forward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
             ended = ("negated_near",) if token == "with" else ("negated_near", "negated_count")
             placed, last_join = token == "with" and _token(tokens, at + 1) in DEFINITE, at
         elif token in _ENDS_PLACE:
-            ended, placed = _past_subject(tokens, at, active) if token in VERBS else (), False
+            placed = False
         elif token in _ENDS_NEGATION and tokens[at - 1] != "the":
             ended = _NEGATIONS
         elif token in _PRESENT:
             ended = ("historical", "other_person")
         elif token in PLACING:
             # "No calcium in the nodule" takes the nodule for granted.
-            placed = _token(tokens, at + 1) in DEFINITE
+            placed = _token(tokens, at + 1) in DEFINITE and _token(tokens, at + 2) != "following"
+        if active and token in _PREDICATES:
+            ended = [*ended, *_past_subject(tokens, at, active)]
         for kind in ended:
             active.pop(kind, None)
         if at in sentence.forward:

@@ -3,13 +3,16 @@
 import re
 from functools import lru_cache
 
-_MARK = re.compile(r"[|¶]|~(?=~|[A-Z][A-Za-z])|(?<=\s)~(?= [A-Z])")
+_MARK = re.compile(
+    r"[|¶]|~(?=~|[A-Z][A-Za-z])|(?<=\s)[~^](?= [A-Z])|\\\.br\\|(?:\\r)?\\n(?=[A-Z][A-Za-z]|\\[rn])"
+)
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|[\r\n]|\Z)")
 # A value stays with the label before it, and an item with its number or bullet.
 _GAP = re.compile(
     r"[ \xa0\t](?=\s|(?<=\t))"
     r"(?<=[^\s:].)(?<!\b\d[.)].)(?<!\b\d\d[.)].)(?<![-*•].)[ \xa0\t]*+(?=\S)"
 )
+_STATEMENTS = re.compile(r" [a-z]{3,30}(?: {2,80}|\t)[A-Z][a-z]{1,30} [a-z]")
 _NARROW = re.compile(r"\S \S")
 _STARTS = re.compile(
     r"[A-Z][a-z]|[-*•\[☐☒☑]|\(?\d{1,2}[.)]\s|\d[\d.]{0,3} ?[mc]m\b|(?<=[a-z]\s\s)[A-Z]"
@@ -23,19 +26,21 @@ _WIDEST_MARGIN = 132  # characters
 
 @lru_cache(1)  # headings, sentences and mentions ask in turn
 def with_line_ends(text: str) -> str:
-    """Return the text with a line end for each pipe, and for each wide gap that stands for one."""
-    if "|" in text or "~" in text or "¶" in text:
-        text = _MARK.sub("\n", text)
+    """Return the text with a line end for each pipe, like mark and wide gap that stands for one."""
+    if any(mark in text for mark in "|~^¶\\"):
+        text = _MARK.sub(lambda mark: "\n".ljust(len(mark[0])), text)
     return gaps_as_line_ends(text)
 
 
 def gaps_as_line_ends(text: str) -> str:
-    """Among other lines, a short one has had no line end replaced: its gaps are padding."""
+    """Among other lines, a short one's gaps are padding, unless they part two statements."""
     if "  " not in text and "\t" not in text and "\xa0" not in text:
         return text
     lines = ["", *_LINE.findall(text), ""]
     return "".join(
-        _restored(line) if len(line) > _WIDEST_MARGIN or _parts(before, after) else line
+        _restored(line)
+        if len(line) > _WIDEST_MARGIN or _parts(before, after) or _STATEMENTS.search(line)
+        else line
         for before, line, after in zip(lines, lines[1:], lines[2:], strict=False)
     )
 
@@ -54,6 +59,7 @@ def _restored(line: str) -> str:
     if one_case:
         first = telling[0]
         sure = len(telling) > 1 or "\t" in first[0] or _OPENER.match(line, first.end())
+        sure = sure or (len(first[0]) > 2 and ":  " in line)
         shown = bool(sure and _NARROW.search(line))
     else:
         shown = any(_STARTS.match(line, gap.end()) for gap in telling)

@@ -27,6 +27,7 @@ _PUNCTUATION = re.compile(r"[^\w\s()/&*-]")
 _WORD = re.compile(r"[^\W_]+")
 _JOINED = re.compile(r"/|&|(?<![a-z])and(?![a-z])")
 _REASON = re.compile(r"\W*(?:reason|indication)s?[ _]for(?:[ _]+[^\W_]+){1,3}\W*")
+_DATED = re.compile(r"\W*(addendum)(?:[\W\d_]|no|date|time|dated|signed|by|on|at|dr|person)++")
 # A heading in capitals with no colon: before a full stop, before a sentence, or beyond doubt.
 _BARE = re.compile(
     r"\s*+(?:(?P<closed>[A-Z][A-Z ]{2,40}\.)\s"
@@ -42,7 +43,7 @@ _INSIDE = re.compile(
 _SHORTEST_MISSPELT = 7  # characters in a heading that is known even with one of them wrong
 _UNMISTAKABLE = (
     *("finding", "impression", "conclusion", "indication", "history", "clinical", "family"),
-    *("comparison", "technique", "past"),
+    *("comparison", "technique", "past", "admi", "order", "refer"),
 )
 _LONGEST = 80  # characters in a heading
 
@@ -133,6 +134,8 @@ def _section(phrase: str, table: Mapping[str, str]) -> str | None:
         return section
     if _REASON.fullmatch(phrase):
         return "indication"
+    if dated := _DATED.fullmatch(phrase):
+        return table.get(dated[1])
     parts = [table.get(fingerprint(part)) for part in _JOINED.split(phrase)]
     if not all(parts):
         return None

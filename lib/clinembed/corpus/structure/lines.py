@@ -15,9 +15,11 @@ ITEM = re.compile(
 )
 FIELD = re.compile(r"[A-Za-z][\w ()/&,'-]{0,50}:(?!\d\d)")
 _ANSWERED = re.compile(r"(?i:(?:[:=?\t\]]|\s-|\s\s)\s*(?:no|not|negative))$|[a-z] No$")
+_ROW = re.compile(r"([A-Za-z]{4,30}) no")
 _YES_OR_NO = re.compile(r"\s(?:yes|no)$", re.IGNORECASE)
 _ANSWER = re.compile(
-    r"(?:no|yes|[ny0]|none|nil|absent|negative|no evidence|not (?:seen|present|identified))\.?",
+    r"(?:no|yes|[ny0]|nil|absent|negative|resolved|no evidence"
+    r"|(?:none|not)(?: (?:seen|present|evident|visible|[a-z]{3,12}ed))?)\.?",
     re.IGNORECASE,
 )
 _TICKED_ANSWER = re.compile(
@@ -26,7 +28,7 @@ _TICKED_ANSWER = re.compile(
 )
 # A denial that has had adjectives alone, as "No left" has, still lacks its noun.
 _DENIAL_BEGUN = re.compile(
-    r"\b(?:no|without|evidence of)(?: (?:left|right|new|large|small|[a-z]{3,20}(?:al|ary|ic|ous)"
+    r"\b(?:no|without|evidence of)(?: (?:left|right|new|large|small|[a-z]{3,20}(?:al|ary|ic|ous|ble)"
     r"(?<!removal))){1,3}$",
     re.IGNORECASE,
 )
@@ -42,9 +44,12 @@ _UNFINISHED = word_set(
 )
 # No statement starts with one of these.
 _CONTINUING = word_set("or nor and of is are was were has have cannot seen identified")
+_SIZES = word_set("small moderate large mild")
 _OPENING = word_set("no there the")
 LEADS_LIST = re.compile(
-    r"\b(?:for|of|denies|no|negatives|following(?: \w{1,12}){0,4}|^absent|^not \w{1,12}):$", re.I
+    r"\b(?:for|of|denies|no|negatives|following(?: \w{1,12}){0,4}|^absent|^not \w{1,12}):$"
+    r"|\b(?:evidence of|negative for|the following)$",
+    re.I,
 )
 # In characters. Systems wrap at 60 or more; a narrower margin must show in several lines.
 _USUAL_MARGIN, _NARROWEST_MARGIN = 60, 25
@@ -89,6 +94,8 @@ def _answers(first: str, line: str, following: str) -> bool:
     """Whether `line` ends in the answer to a row of a table, and `following` is the next row."""
     if line is not first and _ANSWER.fullmatch(line):
         return len(first) < _USUAL_MARGIN and first[-1] != "." and not following[0].islower()
+    if line is first and (row := _ROW.fullmatch(line)):
+        return row[1].lower() not in _UNFINISHED and not row[1].endswith(("ly", "s", "ed"))
     return bool(_YES_OR_NO.search(line[-4:]) and _YES_OR_NO.search(following[-4:])) and (
         len(line) < _USUAL_MARGIN * _SLACK
     )
@@ -105,11 +112,16 @@ def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
     # Someone who closes one sentence with a full stop would have closed the next.
     in_prose = _INNER_STOP.search(line) and line[-1] not in ".!?"
     full = bool(in_item or in_prose) or len(line) + 1 + len(word) > margin.full
-    leads_list = first[-1] == ":" and LEADS_LIST.search(first[-60:])
+    leads_list = LEADS_LIST.search(first[-60:])
     if ITEM.match(following):
         number_wrapped = word.isdigit() and line[-1].isalpha() and is_unfinished(line)
         return bool(number_wrapped or leads_list or _TICKED_ANSWER.fullmatch(following))
-    if leads_list and line is not first and all(map(_is_bare_item, (line, following))):
+    if (
+        leads_list
+        and first[-1] == ":"
+        and line is not first
+        and all(map(_is_bare_item, (line, following)))
+    ):
         return True
     if _answers(first, line, following):
         return False
@@ -125,6 +137,8 @@ def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
         return True
     if line.isupper() and not following.isupper():
         return full and word.islower()
+    if word in _SIZES and not full:
+        return False
     if word.islower() and not first[-100:].rpartition(":")[2].islower():
         return True
     return full and word.lower() not in _OPENING and (margin.certain or not word.istitle())
@@ -132,6 +146,8 @@ def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
 
 def _spans_blank(line: str, following: str) -> bool:
     """Double spacing, a page break or an HTML table can put a blank line inside a statement."""
+    if ITEM.match(following):
+        return bool(LEADS_LIST.search(line[-60:]))
     return bool(_ANSWER.fullmatch(following)) or (following[0].islower() and is_unfinished(line))
 
 

@@ -19,9 +19,9 @@ from clinembed.corpus.structure.lines import FIELD, ITEM, unwrapped_lines
 from clinembed.corpus.structure.sentences import sentence_spans
 
 _BRIEF = ("comparison", "technique")
-# "Other findings" follow findings, and so do not show where those begin.
-_FURTHER = re.compile(r"\W*(?:other|additional|incidental)\b", re.IGNORECASE)
-_NAMED = re.compile(r"\W*(diagnosis|findings)\W*", re.IGNORECASE)
+# "Other findings" and a "Gross description" may follow findings, so do not show where those begin.
+_FURTHER = re.compile(r"\W*(?:other|additional|incidental|gross|m[ai]croscop)", re.IGNORECASE)
+_NAMED = re.compile(r"\W*(?:diagnosis|dx|findings)\W*", re.IGNORECASE)
 _OF_HISTORY = re.compile(
     r"\?|\b(?:known|history|hx|h/o|s/p|status[ _-]post|prior|previous\w*|patient|pt|he|she|his"
     r"|her|old|ago|since|eval\w*|assess\w*|rule|r/o|exclude|query|question\w*|please|suspected"
@@ -30,8 +30,9 @@ _OF_HISTORY = re.compile(
     r"|clinical\w*)\b",
     re.IGNORECASE,
 )
+_KNOWN = re.compile(r"\b(?:known|history|concern|suspicion|pain)\b", re.IGNORECASE)
 _OBSERVATION = re.compile(
-    r"^there (?:is|are)\b|\b(?:is|are) (?:not )?(?:seen|noted|identified|demonstrated|clear|intact"
+    r"\bthere (?:is|are)\b|\b(?:is|are) (?:not )?(?:seen|noted|identified|demonstrated|clear|intact"
     r"|normal|unremarkable)\b|\b(?:views?|images|radiographs?|films?) (?:\w+ ){0,5}?(?:taken"
     r"|obtained|submitted|shows?|demonstrates?|reveals?)\b",
     re.IGNORECASE,
@@ -39,14 +40,14 @@ _OBSERVATION = re.compile(
 _FEW = 3  # sentences
 _HEADER_LINES = 8
 _LONGEST_ORDER = 150  # characters
-_MODALITY = r"cta?|ctpa|mr[ia]?|us|ultrasound|doppler|duplex|xr|x[ _-]?ray|cxr|pet|nm|v/q"
-_TITLE = re.compile(
-    rf"\W*(?:(?:{_MODALITY})\b[\w ,/&()-]*|[\w ,/&()-]* (?:{_MODALITY}|study|series|scan|survey))",
+_EXAMINATION = re.compile(
+    r"\b(?:cta?|ctpa|mr[ia]?|us|ultrasound|doppler|duplex|xr|x[ _-]?ray|cxr|pet|nm|v/q|radiographs?"
+    r"|\w{2,12}(?:gram|graphy)|study|series|scan|survey)\b",
     re.IGNORECASE,
 )
 _STATEMENT = re.compile(
     r"\b(?:is|are|was|were|show\w*|demonstrat\w+|reveal\w*|confirm\w*|positive|on|seen|stable)\b"
-    r"| - ",
+    r"|[:;]|(?<!\w)[a-z]{2,20}ed\b(?<!enhanced)(?<!guided)(?<!limited)",
     re.IGNORECASE,
 )
 
@@ -92,16 +93,13 @@ def split_under(text: str, table: Mapping[str, str]) -> list[Sentence]:
 
 
 def _with_order_diagnosis(text: str, headings: list[Heading]) -> list[Heading]:
-    """A short "Diagnosis" above the "Findings" is the order's, if another verdict follows."""
-    verdicts = [at for at, heading in enumerate(headings) if heading.section == "impression"]
-    if len(verdicts) < 2:
-        return headings
-    at = verdicts[0]
-    body = next(h for h in headings[at + 1 :] if h.section not in NO_FINDINGS | {EXAMINATION})
-    names = [_NAMED.fullmatch(text, h.start, h.end) for h in (headings[at], body)]
-    short = headings[at + 1].start - headings[at].end <= _LONGEST_ORDER
-    if short and [name and name[1].lower() for name in names] == ["diagnosis", "findings"]:
-        headings[at] = headings[at]._replace(section="indication")
+    """A short "Diagnosis" that stands above the "Findings" is the order's."""
+    body = [at for at, h in enumerate(headings) if h.section in ("impression", "findings")][:2]
+    if [headings[at].section for at in body] == ["impression", "findings"]:
+        first = headings[body[0]]
+        named = all(_NAMED.fullmatch(text, *headings[at][:2]) for at in body)
+        if named and headings[body[0] + 1].start - first.end <= _LONGEST_ORDER:
+            headings[body[0]] = first._replace(section="indication")
     return headings
 
 
@@ -124,9 +122,10 @@ def _ends_history(text: str, start: int, end: int, count: int, has_body: bool) -
     if _is_own_field(text, start, end):
         return True
     sentence = text[start:end]
-    if _OF_HISTORY.search(sentence) or (has_body and count > _FEW):
-        return False
-    return bool(_OBSERVATION.search(sentence)) or (not has_body and len(sentence.split()) > 2)
+    observes = bool(_OBSERVATION.search(sentence)) and not _KNOWN.search(sentence)
+    if has_body:
+        return observes and count <= _FEW and not _OF_HISTORY.search(sentence)
+    return observes or (len(sentence.split()) > 2 and not _OF_HISTORY.search(sentence))
 
 
 def _sentences(
@@ -157,10 +156,14 @@ def _sentences(
 def title_of(text: str, sentences: Sequence[Sentence]) -> Sentence | None:
     """Return the line above the headings that only names the examination, if there is one."""
     opening = list(itertools.takewhile(lambda sentence: not sentence.section, sentences))
-    headed = len(opening) < len(sentences) and sentences[len(opening)].section != "recommendation"
-    for sentence in opening[: _HEADER_LINES if headed else min(1, len(opening) - 1)]:
-        line = text[sentence.start : sentence.end].rstrip(".")
-        is_name = len(line) <= _LONGEST_ORDER and _TITLE.fullmatch(line)
-        if is_name and not _STATEMENT.search(line) and (headed or line.isupper() or line.istitle()):
-            return sentence
+    headed = any(sentence.section == "findings" for sentence in sentences)
+    for sentence in opening[: _HEADER_LINES if headed else min(1, len(sentences) - 1)]:
+        line = text[sentence.start : sentence.end]
+        name = len(line) <= _LONGEST_ORDER and _EXAMINATION.search(line)
+        if name and not _STATEMENT.search(line):
+            set_apart = (
+                line.isupper() or line.istitle() or line[3:].istitle()
+            ) and " - " not in line
+            if headed or (set_apart and line[-1] != "." and not name.start()):
+                return sentence
     return None

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from clinembed.corpus.structure.lines import ITEM, LEADS_LIST, is_unfinished
+from clinembed.corpus.structure.lines import LEADS_LIST, is_unfinished
 from clinembed.corpus.tokens import word_set
 
 # A stop before a space, or one whose space was lost, as in "effusion.Small" and "effusion.2. Rib".
 _STOP = re.compile(
     r"""[.!?](?:["')\]]{0,3}(?=\s)|(?<=[A-Za-z]{2}\.)(?=[A-Z][A-Za-z]|\d{1,2}[.)]\s)"""
-    r"|(?<=[a-z]{4}\.)(?=[a-z]{2})(?!(?:com|org|net|edu|gov)\b))"
+    r"|(?<=[a-z]{3}\.)(?=[a-z]{2})(?!(?:com|org|net|edu|gov)\b))"
 )
 # Where a line end was lost altogether, a capital or a bullet still shows the next statement.
 _UNSTOPPED = re.compile(
-    r" (?=[A-Z•●▪*])(?:(?<=[a-z]{3} )(?=(?:No|There|The|Small|Large|Moderate|Mild|Severe|Stable"
-    r"|Unchanged|New|Normal|Minimal|Trace|Tiny|Left|Right|Bilateral|Heart|Lungs) [a-z\d])"
-    r"|(?=[•●▪*] [A-Za-z]))"
+    r" (?=[A-Z•●▪*])(?:(?:(?<=[a-z]{3} )|(?<=[ /]/ ))(?:(?=(?:No|There|The|Small|Large|Moderate"
+    r"|Mild|Severe|Stable|Unchanged|New|Old|Normal|Minimal|Trace|Tiny|Left|Right|Bilateral|Bibasilar"
+    r"|Heart|Lungs|Patchy|Focal|Diffuse|Dense|Multiple|Acute|Chronic|Persistent|Increased|Extensive"
+    r"|Possible|Probable|Healed|Displaced) [a-z\d]))|(?=[•●▪*] [A-Za-z]))"
 )
-_NUMBER = re.compile(r"(?<!\S)\(?(\d{1,2}|[a-z])[.)](?= +[A-Za-z\d])")
+_NUMBER = re.compile(r"(?<!\S)(?:#(?=\d)|\(|)(\d{1,2}|[a-z]|i[iv]|iii)(?:[.)]|(?<=#\d))(?= +\w)")
+_ROMAN = {"i": "ii", "ii": "iii", "iii": "iv", "iv": "v"}
 _LIST = re.compile(r":[ \t]*+[\r\n]")
 _ITEM_AHEAD = re.compile(r"[ \t]*+[\r\n]|(?<=\n\d\.)|(?<=\n\d\d\.)")
 _NOT_IN_WORD = re.compile(r"[^A-Za-z.]")
@@ -62,13 +64,13 @@ def _next_items(text: str, start: int, end: int) -> Iterator[int]:
         if due in (None, name := number[1]):
             if due:
                 yield number.start()
-            due = str(int(name) + 1) if name.isdigit() else chr(ord(name) + 1)
+            due = str(int(name) + 1) if name.isdigit() else _ROMAN.get(name, chr(ord(name[0]) + 1))
 
 
 def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Yield the sentences of `text[start:end]`, without the spaces around them."""
     unstopped = [gap.end() for gap in _UNSTOPPED.finditer(text, start, end)]
-    if ITEM.match(text[start : start + 12].lstrip()):
+    if _NUMBER.match(text[start : start + 12].lstrip()):
         unstopped += _next_items(text, start, end)
     cuts = [start]
     listed = _LIST.search(text, start, end)
@@ -81,7 +83,7 @@ def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]
         if not in_list and _ends_sentence(text, cuts[-1], stop, end):
             cuts.append(stop.end())
     for at in unstopped:
-        before = text[max(at - 60, start) : at].strip()
+        before = text[max(at - 60, start) : at].rstrip("/ ").strip()
         if before and before[-1] != ":" and not is_unfinished(before):
             cuts.append(at)
     cuts.sort()
