@@ -23,14 +23,14 @@ import yaml
 from sklearn.metrics import f1_score
 
 from clinembed import open_study
+from clinembed.annotation.annotating import annotate
+from clinembed.annotation.queue import Question, Queue, Rules
+from clinembed.classification.models.evidence.odds import Floats
+from clinembed.corpus.answers import ACCEPT, DRAWS, REJECT, Answers
 from clinembed.corpus.folds import Rows
 from clinembed.jobs.job import Context
 from clinembed.params.corpus import Annotation
-from clinembed.sources.answers import ACCEPT, DRAWS, REJECT, Answers
-from clinembed.sources.reports import text_digest
-from clinembed.study.annotating import annotate
-from clinembed.tasks.annotation.queue import Question, Queue, Rules
-from clinembed.tasks.classification.evidence.odds import Floats
+from clinembed.readers.reports import text_digest
 from findings import FINDINGS, KEYWORDS, Reports, evidence, part, rule, show
 
 BUDGETS = (50, 100, 200)

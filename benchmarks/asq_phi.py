@@ -13,8 +13,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from clinembed.corpus.identifiers.engine import deidentifier, replace
-from clinembed.corpus.identifiers.rules import Span
+from clinembed.identifiers.engine import deidentifier, replace
+from clinembed.identifiers.rules import Span
 from deidentification import Sentence, handled
 
 _TITLE = re.compile(r"^(?:Dr|Mrs?|Ms|Miss|Prof)\b\.? ?")

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from clinembed.corpus.tokens import tokenize
+from clinembed.classification.models.classifier import Labelled, Recipe, build_classifier
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
+from clinembed.text.tokens import tokenize
 from open_text import openi_texts
 
 DIMENSIONS, HIDDEN, PADDED = 200, 128, 4096

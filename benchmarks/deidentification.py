@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from clinembed.corpus.identifiers.engine import deidentifier, replace
-from clinembed.corpus.identifiers.rules import Span
+from clinembed.identifiers.engine import deidentifier, replace
+from clinembed.identifiers.rules import Span
 from open_text import openi_texts
 
 TERM, NO_CUE = "clinical term", "NAME_NO_CUE"

@@ -14,9 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from clinembed.statistics.diagnostics import diagnostic_scores, share_of
-from clinembed.statistics.intervals import Interval, wilson
-from clinembed.statistics.prevalence import estimate_prevalence
+from clinembed.stats.diagnostics import diagnostic_scores, share_of
+from clinembed.stats.intervals import Interval, wilson
+from clinembed.stats.prevalence import estimate_prevalence
 from findings import FINDINGS, Reports, evidence, rule
 
 LABELS = 400

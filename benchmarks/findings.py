@@ -21,21 +21,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import f1_score
 
+from clinembed.classification.models.classifier import Labelled, Probabilities, Recipe
+from clinembed.classification.models.evidence.estimator import EvidenceClassifier
+from clinembed.classification.models.evidence.study import StudyEvidence
+from clinembed.classification.models.linear import TfidfClassifier
+from clinembed.classification.models.rules import KeywordClassifier
 from clinembed.corpus.build import DOCUMENTS, has_any_code
 from clinembed.corpus.folds import Rows, make_folds, nested_roles, text_groups
 from clinembed.corpus.preparation import prepare_block
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.datasets.hub import fetch_model
+from clinembed.datasets.openi import SECTIONS, read_openi
 from clinembed.embeddings.sentences import encode_sentences, open_encoder
 from clinembed.files import read_json, write_json
 from clinembed.jobs.job import Context, Work
-from clinembed.sources.catalog import SOURCES
-from clinembed.sources.download import fetch
-from clinembed.sources.hub import fetch_model
-from clinembed.sources.openi import SECTIONS, read_openi
-from clinembed.tasks.classification.classifier import Labelled, Probabilities, Recipe
-from clinembed.tasks.classification.evidence.estimator import EvidenceClassifier
-from clinembed.tasks.classification.evidence.study import StudyEvidence
-from clinembed.tasks.classification.linear import TfidfClassifier
-from clinembed.tasks.classification.rules import KeywordClassifier
 
 # Each finding's keywords and Open-i's codes, under its name in NegBio's labels where it has one.
 FINDINGS = {

@@ -9,15 +9,15 @@ import argparse
 import time
 from pathlib import Path
 
-from clinembed.corpus.tokens import split_sentences
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.datasets.hub import fetch_model
 from clinembed.embeddings.contextual.frozen import FrozenEncoder
 from clinembed.embeddings.static.vectors import Vectors
+from clinembed.intrinsic.pair_results import score_pairs
 from clinembed.jobs.job import Context
-from clinembed.results.similarity import score_pairs
-from clinembed.sources.catalog import SOURCES
-from clinembed.sources.download import fetch
-from clinembed.sources.hub import fetch_model
-from clinembed.sources.pairs import read_pairs
+from clinembed.readers.pairs import read_pairs
+from clinembed.text.tokens import split_sentences
 from open_text import openi_texts
 
 

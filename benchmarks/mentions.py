@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from clinembed.corpus.cleaning import normalise
-from clinembed.corpus.mentions import MentionFinder
+from clinembed.apply import rules_0_1
 from clinembed.corpus.preparation import prepare_block
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.datasets.openi import SECTIONS, read_openi
 from clinembed.jobs.job import Context
-from clinembed.sources.catalog import SOURCES
-from clinembed.sources.download import fetch
-from clinembed.sources.openi import SECTIONS, read_openi
-from clinembed.tasks.classification import rules_0_1
+from clinembed.text.cleaning import normalise
+from clinembed.text.mentions import MentionFinder
 
 FINDINGS = {
     "granulom*": {"Calcified Granuloma", "Granuloma", "Granulomatous Disease"},

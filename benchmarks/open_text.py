@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from clinembed.corpus.tokens import split_sentences
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.datasets.mtsamples import read_mtsamples
+from clinembed.datasets.openi import read_openi
 from clinembed.jobs.job import Context
-from clinembed.sources.catalog import SOURCES
-from clinembed.sources.download import fetch
-from clinembed.sources.mtsamples import read_mtsamples
-from clinembed.sources.openi import read_openi
+from clinembed.text.tokens import split_sentences
 
 
 def openi_texts() -> list[str]:

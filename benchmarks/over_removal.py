@@ -14,7 +14,7 @@ from pathlib import Path
 
 from clinembed import read_concepts
 from clinembed.corpus.build import read_transcriptions
-from clinembed.corpus.identifiers.engine import deidentifier
+from clinembed.identifiers.engine import deidentifier
 
 _WORD = re.compile("[a-z]{3,}")
 _STAND_INS = {"abc", "xyz"}  # MTSamples's own, for the names that it took out

@@ -62,7 +62,7 @@ def _bert(folder: Path, large: bool = False) -> Path:
 
 
 def _classifier(model: str, folder: Path, batch: int) -> Step:
-    from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
+    from clinembed.classification.models.classifier import Labelled, Recipe, build_classifier
 
     settings = _one_step(PAPER.models.declared()[model].settings_for("binary", "radbert"), batch)
     embedding = _vectors(folder, 200) if model == "bilstm" else _bert(folder)
@@ -95,9 +95,9 @@ def _language_model(name: str, folder: Path, batch: int) -> Step:
 
 
 def _tagger(kind: str, folder: Path, batch: int) -> Step:
+    from clinembed.concepts.tagger import NeuralTagger, tag_set
     from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
-    from clinembed.sources.concepts.documents import Document, Mention
-    from clinembed.tasks.concepts.tagger import NeuralTagger, tag_set
+    from clinembed.readers.concepts.documents import Document, Mention
     from clinembed.training.loop import fit
 
     settings = _one_step(getattr(PAPER.concepts.taggers, kind).model_dump(), batch)

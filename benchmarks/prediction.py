@@ -23,9 +23,9 @@ from subprocess import DEVNULL
 import pandas as pd
 import psutil
 
+from clinembed.apply.model_folder import HEADER, load_header, write_header
+from clinembed.apply.predict import load_model, predict_file
 from clinembed.files import sha256
-from clinembed.tasks.model_folder import HEADER, load_header, write_header
-from clinembed.tasks.predict import load_model, predict_file
 from open_text import openi_texts
 
 

@@ -46,7 +46,7 @@ def main() -> None:
         words = write_recombined(path := Path(folder, "reports.csv"), args.reports, args.mtsamples)
         study = open_study(load_params({"extends": "quick", "corpus": {"path": str(path)}}), folder)
         start = time.perf_counter()
-        study.jobs.result(study.plan.corpus)
+        study.jobs.result(study.corpus.plan.reports)
         ours = words / (time.perf_counter() - start)
         study.close()
         texts = read_reports(path)["text"].tolist()

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from clinembed.corpus.identifiers.engine import deidentifier
-from clinembed.corpus.identifiers.rules import Span
+from clinembed.identifiers.engine import deidentifier
+from clinembed.identifiers.rules import Span
 from deidentification import TERM, Sentence, handled, sentences
 
 _WRAPS = ["\n", "\r\n", " \n", "\n  "]

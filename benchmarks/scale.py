@@ -62,9 +62,12 @@ def main() -> None:
             study = open_study(
                 load_params(settings | {"labels": {}, "tasks": {}, "models": {}}), folder
             )
-            steps = {"import": study.plan.corpus, "gather": study.plan.text("reports")}
+            steps = {
+                "import": study.corpus.plan.reports,
+                "gather": study.embeddings.plan.text("reports"),
+            }
             print(f"{size:,} reports, {words:,} words\n{'':10}   clock s  processor s      GB")
-            for name, job in (steps | study.plan.embeddings(METHODS)).items():
+            for name, job in (steps | study.embeddings.plan.embeddings(METHODS)).items():
                 clock, processor, memory = measure(study, job)
                 print(f"{name:10}{clock:10.1f}{processor:13.1f}{memory:8.2f}", flush=True)
             print(f"{study.jobs.result(steps['gather']).summary['tokens']:,} tokens")

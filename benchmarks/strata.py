@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from clinembed.annotation.strata import draw_order
 from clinembed.corpus.strata import NEITHER, Codes, cell_weights, classify
-from clinembed.statistics.bootstrap import Flags, GroupBootstrap
-from clinembed.statistics.diagnostics import SCORES, diagnostic_scores
-from clinembed.statistics.prevalence import stratified_prevalence
-from clinembed.tasks.annotation.strata import draw_order
+from clinembed.stats.bootstrap import Flags, GroupBootstrap
+from clinembed.stats.diagnostics import SCORES, diagnostic_scores
+from clinembed.stats.prevalence import stratified_prevalence
 from findings import KEYWORDS, Reports, evidence, rule
 
 COPIES, POOL, GOAL = 5, 5000, 0.15

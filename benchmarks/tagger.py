@@ -59,10 +59,10 @@ def time_ours(folder: Path, corpus: Path, documents: int, threads: int) -> tuple
     import torch
 
     from clinembed import load_vectors, read_concepts
-    from clinembed.sources.concepts.documents import Document, Mention
-    from clinembed.tasks.concepts.schemes import tags_of
-    from clinembed.tasks.concepts.segmentation import segment
-    from clinembed.tasks.concepts.tagger import NeuralTagger, tag_set
+    from clinembed.concepts.schemes import tags_of
+    from clinembed.concepts.segmentation import segment
+    from clinembed.concepts.tagger import NeuralTagger, tag_set
+    from clinembed.readers.concepts.documents import Document, Mention
     from clinembed.training.loop import fit
 
     train = [

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import settings
 
 import invented
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.datasets.hub import fetch_model
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Context
 from clinembed.jobs.pools import LocalPool
 from clinembed.params.loading import load_params
-from clinembed.sources.catalog import SOURCES
-from clinembed.sources.download import fetch
-from clinembed.sources.hub import fetch_model
 from clinembed.study.study import open_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)

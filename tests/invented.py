@@ -5,16 +5,16 @@ import re
 import numpy as np
 import pandas as pd
 
+from clinembed.apply.export import refit
+from clinembed.classification.models.classifier import Labelled
+from clinembed.classification.results import Result
+from clinembed.concepts.corpora import store_corpus
 from clinembed.corpus.folds import text_groups
-from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.contextual.wordpiece import train_wordpieces
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
 from clinembed.jobs.job import Context, Work
-from clinembed.results.classification import Result
-from clinembed.tasks.classification.classifier import Labelled
-from clinembed.tasks.classification.export import refit
-from clinembed.tasks.concepts.corpora import store_corpus
+from clinembed.text.tokens import tokenize
 
 FILLER = tokenize("the heart lungs are is clear normal size stable chest wall mild left right base")
 WORDS = [*FILLER, "granuloma", "pneumothorax", "no", "."]

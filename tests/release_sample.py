@@ -19,22 +19,22 @@ from pydantic import BaseModel
 
 import clinembed
 import invented
+from clinembed.annotation.strata import Strata
+from clinembed.apply.exported import ExportedClassifier
+from clinembed.apply.exporting import export_by_name
+from clinembed.classification.results import read_result
 from clinembed.cli import _parser
+from clinembed.concepts.export import ExportedTagger, pack
+from clinembed.concepts.jobs import run_tagger
+from clinembed.corpus.answers import Answers, Entry
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.strata import rule_of
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
+from clinembed.page.page import Page
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
-from clinembed.presentation.page import Page
-from clinembed.results.classification import read_result
-from clinembed.sources.answers import Answers, Entry
-from clinembed.study.exporting import export_by_name
 from clinembed.study.study import Study, open_study
-from clinembed.tasks.annotation.strata import Strata
-from clinembed.tasks.classification.exported import ExportedClassifier
-from clinembed.tasks.concepts.export import ExportedTagger, pack
-from clinembed.tasks.concepts.jobs import run_tagger
 
 RELEASED = Path(__file__).parent / "released"
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -130,7 +130,7 @@ def _write_findings(folder, scratch):
         "models": {"forest": forest | {"arguments": {"n_estimators": 3}}},
     }
     with closing(open_study(load_params(settings), scratch / "study", offline=True)) as study:
-        reports = read_documents(study.jobs.result(study.plan.corpus).folder)
+        reports = read_documents(study.jobs.result(study.corpus.plan.reports).folder)
         strata = Strata(list(reports["text"]), len(reports), rule_of(study.params, "granuloma"))
         for row in strata.order[:80]:
             said = "accept" if "granuloma" in texts[row] and row % 9 else "reject"
@@ -148,8 +148,11 @@ def _write_findings(folder, scratch):
             shutil.copytree(study.jobs.result(job).folder, folder / place)
             return place
 
-        folds = study.plan.classifiers("granuloma", "evidence").values()
-        places = {"corpus": study.plan.corpus, "dataset": study.plan.dataset("granuloma")}
+        folds = study.classification.plan.classifiers("granuloma", "evidence").values()
+        places = {
+            "corpus": study.corpus.plan.reports,
+            "dataset": study.corpus.plan.dataset("granuloma"),
+        }
         return {name: kept(job) for name, job in places.items()} | {"folds": list(map(kept, folds))}
 
 
@@ -171,10 +174,12 @@ def _write_store(sample, scratch):
         return study.jobs.result(job).folder.relative_to(sample).as_posix()
 
     places = {
-        "corpus": place(study.plan.corpus),
-        "dataset": place(study.plan.dataset("binary")),
-        "vectors": place(study.plan.embedding("fasttext")),
-        "folds": [place(job) for job in study.plan.classifiers("binary", "tfidf").values()],
+        "corpus": place(study.corpus.plan.reports),
+        "dataset": place(study.corpus.plan.dataset("binary")),
+        "vectors": place(study.embeddings.plan.embedding("fasttext")),
+        "folds": [
+            place(job) for job in study.classification.plan.classifiers("binary", "tfidf").values()
+        ],
     }
     study.close()
     shutil.rmtree(study.jobs.store.root / ".work")

@@ -54,7 +54,7 @@ class EmbeddingEntry(Entry):
     folder: str | None = None  # in the store, if it is not the name
 
 
-_MODELS, _CLASSIFY = "clinembed.params.models", "clinembed.tasks.classification"
+_MODELS, _CLASSIFY = "clinembed.params.models", "clinembed.classification.models"
 _CLASSIFIERS = [
     ClassifierEntry(
         name="rules",
@@ -215,3 +215,15 @@ _EMBEDDINGS = [
 
 CLASSIFIERS = {entry.name: entry for entry in _CLASSIFIERS}
 EMBEDDINGS = {entry.name: entry for entry in _EMBEDDINGS}
+
+# What a study does, in the order in which its jobs are started ahead of the chapters.
+FEATURES = {
+    "corpus": "clinembed.corpus.feature:Corpus",
+    "embeddings": "clinembed.embeddings.feature:Embeddings",
+    "intrinsic": "clinembed.intrinsic.feature:Intrinsic",
+    "annotation": "clinembed.annotation.feature:Annotation",
+    "classification": "clinembed.classification.feature:Classification",
+    "concepts": "clinembed.concepts.feature:Concepts",
+    "few_labels": "clinembed.classification.few_labels:FewLabels",
+    "findings": "clinembed.classification.findings:Findings",
+}

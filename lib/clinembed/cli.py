@@ -59,13 +59,13 @@ def _fetch(args: argparse.Namespace) -> int:
 
 
 def _review(args: argparse.Namespace) -> None:
-    from clinembed.study.reviewing import write_review
+    from clinembed.corpus.reviewing import write_review
 
     print(write_review(_study(args), args.output, args.top, args.every))
 
 
 def _pretrain(args: argparse.Namespace) -> None:
-    from clinembed.study.pretraining import pretrain_together
+    from clinembed.embeddings.pretrain_command import pretrain_together
 
     if outcome := pretrain_together(_study(args), args.embedding):
         print(outcome)
@@ -78,23 +78,23 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _annotations_import(args: argparse.Namespace) -> None:
-    from clinembed.study.exchange import import_answers
+    from clinembed.annotation.exchange import import_answers
 
     options = (args.label, args.annotator, args.chosen, args.skip_unknown)
     print(import_answers(_study(args), args.file, *options, args.question, args.empty_is_negative))
 
 
 def _annotations_export(args: argparse.Namespace) -> None:
-    from clinembed.study.exchange import export_answers
+    from clinembed.annotation.exchange import export_answers
 
     print(export_answers(_study(args), args.file, args.label, args.draw))
 
 
 def _export(args: argparse.Namespace) -> None:
-    from clinembed.study.exporting import export_by_name, leave_settings
+    from clinembed.apply.exporting import export_by_name, leave_settings
+    from clinembed.apply.model_folder import load_header
     from clinembed.study.publishing import Folders
     from clinembed.study.scaffold import PARAMS_FILE
-    from clinembed.tasks.model_folder import load_header
 
     study = _study(args)
     to = args.to or Folders(args.output, study.params.name)
@@ -105,7 +105,7 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    from clinembed.tasks.predict import predict_file
+    from clinembed.apply.predict import predict_file
 
     _reclaim_paths(args)
     options = (args.text_column, args.id_column, args.sheet, args.repeated_ids)
@@ -114,9 +114,9 @@ def _predict(args: argparse.Namespace) -> None:
 
 
 def _validate(args: argparse.Namespace) -> None:
-    from clinembed.study.validation import validate
-    from clinembed.study.validation_output import publish
-    from clinembed.tasks.reading import Options
+    from clinembed.apply.reading import Options
+    from clinembed.apply.validation import validate
+    from clinembed.apply.validation_output import publish
 
     _reclaim_paths(args)
     options = Options(
@@ -132,9 +132,9 @@ def _validate(args: argparse.Namespace) -> None:
 
 
 def _survey_write(args: argparse.Namespace) -> None:
-    from clinembed.sources.prompts import read_prompts
-    from clinembed.tasks.intrinsic.review_sheet import read_review_sheet
-    from clinembed.tasks.intrinsic.survey import write_dictionary
+    from clinembed.intrinsic.review_sheet import read_review_sheet
+    from clinembed.intrinsic.survey import write_dictionary
+    from clinembed.readers.prompts import read_prompts
 
     pairs = read_review_sheet(args.pairs) if args.pairs else None
     prompts = read_prompts(args.prompts, need_answers=False) if args.prompts else None
@@ -143,7 +143,7 @@ def _survey_write(args: argparse.Namespace) -> None:
 
 
 def _survey_read(args: argparse.Namespace) -> None:
-    from clinembed.tasks.intrinsic.survey import read_survey, write_benchmark
+    from clinembed.intrinsic.survey import read_survey, write_benchmark
 
     survey = read_survey(args.export, args.dictionary, args.unfinished)
     print(survey.responses)

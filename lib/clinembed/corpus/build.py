@@ -10,17 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clinembed.corpus.folds import text_groups
-from clinembed.corpus.identifiers.model_files import with_model_folder
 from clinembed.corpus.preparation import prepare_block
-from clinembed.corpus.tokens import tokenize
+from clinembed.datasets.download import source_of
+from clinembed.datasets.mtsamples import read_mtsamples
+from clinembed.datasets.openi import read_openi
+from clinembed.datasets.pubtator import read_abstracts
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
+from clinembed.identifiers.model_files import with_model_folder
 from clinembed.jobs.job import Work
-from clinembed.sources.download import source_of
-from clinembed.sources.mtsamples import read_mtsamples
-from clinembed.sources.openi import read_openi
-from clinembed.sources.pubtator import read_abstracts
-from clinembed.sources.reports import text_digest
+from clinembed.readers.reports import text_digest
+from clinembed.text.tokens import tokenize
 
 DOCUMENTS = "documents.parquet"
 SUMMARY = "summary.json"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from clinembed.sources.answers import Entry
+from clinembed.corpus.answers import Entry
 
 EARLIER = "earlier_digests"  # a corpus's column: the digests of each report's parts, with spaces
 

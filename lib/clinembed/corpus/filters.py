@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from clinembed.params.corpus import Filters
 from clinembed.patterns import with_wildcards
-from clinembed.sources.report_table import ReportTable
-from clinembed.sources.tables import Row
-from clinembed.sources.values import DateReader, Unreadable, read_age, read_flag, years_between
+from clinembed.readers.report_table import ReportTable
+from clinembed.readers.tables import Row
+from clinembed.readers.values import DateReader, Unreadable, read_age, read_flag, years_between
 
 Value = TypeVar("Value")
 ROLES = ("description", "date", "age", "birth_date", "error")

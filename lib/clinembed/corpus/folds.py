@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from clinembed.corpus.tokens import fingerprint
 from clinembed.errors import InputError
+from clinembed.text.tokens import fingerprint
 
 Rows = NDArray[np.int64]
 

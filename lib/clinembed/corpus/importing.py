@@ -13,18 +13,17 @@ from clinembed.corpus.blocks import in_blocks
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.earlier_texts import EARLIER
 from clinembed.corpus.filters import RowFilter
-from clinembed.corpus.identifiers.model_files import with_model_folder
 from clinembed.corpus.preparation import prepare_blocks
-from clinembed.corpus.structure.headings import under_column_headings, without_column_headings
 from clinembed.errors import InputError
 from clinembed.files import write_json
+from clinembed.identifiers.model_files import with_model_folder
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
-from clinembed.sources.column_names import is_nobody
-from clinembed.sources.report_rows import file_rows
-from clinembed.sources.report_table import QUERY, ReportTable
-from clinembed.sources.reports import (
+from clinembed.readers.column_names import is_nobody
+from clinembed.readers.report_rows import file_rows
+from clinembed.readers.report_table import QUERY, ReportTable
+from clinembed.readers.reports import (
     SET_ASIDE_ROWS,
     Report,
     check_length,
@@ -35,9 +34,10 @@ from clinembed.sources.reports import (
     unjoined_parts,
     written_digest,
 )
-from clinembed.sources.screening import LANGUAGE, STUB, UNREAD, Screen
-from clinembed.sources.sql import query_rows
-from clinembed.sources.values import is_blank, year_of
+from clinembed.readers.screening import LANGUAGE, STUB, UNREAD, Screen
+from clinembed.readers.sql import query_rows
+from clinembed.readers.values import is_blank, year_of
+from clinembed.text.structure.headings import under_column_headings, without_column_headings
 
 LABEL_PREFIX = "label:"
 SUBGROUP_PREFIX, YEAR = "subgroup:", "year"

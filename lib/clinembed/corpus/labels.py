@@ -8,6 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinembed.corpus.answers import (
+    ACCEPT,
+    DRAWS,
+    REJECT,
+    Answers,
+    Entry,
+    answers_checksum,
+    verdicts,
+)
 from clinembed.corpus.build import (
     DOCUMENTS,
     SUMMARY,
@@ -22,22 +31,13 @@ from clinembed.corpus.strata import CELLS, CODES, cells_of, classify, is_uneven,
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.sources.answers import (
-    ACCEPT,
-    DRAWS,
-    REJECT,
-    Answers,
-    Entry,
-    answers_checksum,
-    verdicts,
-)
-from clinembed.sources.column_names import USUAL_NAMES
-from clinembed.sources.label_cells import read_label
-from clinembed.sources.report_files import mimic_study
-from clinembed.sources.report_rows import file_rows
-from clinembed.sources.reports import text_digest
-from clinembed.sources.tables import table_from
-from clinembed.sources.values import Unreadable
+from clinembed.readers.column_names import USUAL_NAMES
+from clinembed.readers.label_cells import read_label
+from clinembed.readers.report_files import mimic_study
+from clinembed.readers.report_rows import file_rows
+from clinembed.readers.reports import text_digest
+from clinembed.readers.tables import table_from
+from clinembed.readers.values import Unreadable
 
 GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
 

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from clinembed.corpus.cleaning import normalise_lines, strip_html
 from clinembed.jobs.workers import start_pool
+from clinembed.text.cleaning import normalise_lines, strip_html
 
 Rest = TypeVar("Rest")
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ def prepare_block(
     """Return the prepared texts, and how many identifiers of each kind were replaced."""
     plain, found = [strip_html(text) for text in texts], Counter[str]()
     if deidentification is not None:
-        from clinembed.corpus.identifiers.engine import deidentifier, replace  # slow to import
+        from clinembed.identifiers.engine import deidentifier, replace  # slow to import
 
         finder = deidentifier(**deidentification)
         for at, text in enumerate(plain):

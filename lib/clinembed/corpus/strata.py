@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from clinembed.corpus.answers import Entry
 from clinembed.corpus.build import stream_texts
-from clinembed.corpus.mentions import MentionFinder
 from clinembed.jobs.job import Work
 from clinembed.params.schema import Params
-from clinembed.sources.answers import Entry
+from clinembed.text.mentions import MentionFinder
 
 STRATA = ("affirmed", "mentioned", "neither")
 AFFIRMED, MENTIONED, NEITHER = range(3)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
 
 from clinembed.corpus.build import SUMMARY, read_documents, read_summary
-from clinembed.corpus.structure import Sentence, split_report
-from clinembed.corpus.tokens import tokenize
 from clinembed.embeddings.static.vectors import Matrix, Vectors
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.jobs.timing import clock, device_of
+from clinembed.text.structure import Sentence, split_report
+from clinembed.text.tokens import tokenize
 
 _BLOCK = 8192  # sentences encoded at a time
 

@@ -1,5 +1,1 @@
-"""A study as a whole: its plan of jobs, and running its notebooks."""
-
-from clinembed.compat import old_modules
-
-__path__.append(old_modules("study"))
+"""A study as a whole: it gathers the features, and runs its notebooks."""

@@ -1,39 +1,17 @@
 """Which chapters, and which of their cells, apply to a study. A cell's tags say what it needs."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
-from clinembed.catalogue import CLASSIFIERS
+from clinembed.catalogue import FEATURES
 from clinembed.files import read_json
 from clinembed.params.schema import Params
 
 
 def unmet_tags(params: Params) -> set[str]:
-    on_reports = [task for task in params.tasks.values() if task.source == "reports"]
-    long_documents = len(on_reports) < len(params.tasks)
-    has = {
-        "reports": params.uses_reports,
-        "open-i-reports": not params.corpus.own,
-        "open-i-spans": any(
-            corpus.source == "openi" for corpus in params.concepts.corpora.values()
-        ),
-        "tasks": on_reports and params.models.declared(),
-        "one-label": any(len(task.labels) == 1 for task in on_reports),
-        "several-labels": long_documents or any(len(task.labels) > 1 for task in on_reports),
-        "long-documents": long_documents,
-        "embeddings": params.uses_reports and params.embeddings,
-        "static": params.uses_reports and params.static,
-        "encoders": params.uses_reports and params.contextual,
-        "pairs": (params.similarity.benchmarks or params.survey) and params.static + params.frozen,
-        "cloze": params.uses_reports and set(params.transformers) & set(params.word_encoders),
-        "concepts": params.concepts.corpora,
-        "pretraining": params.concepts.corpora and params.word_encoders,
-        "few-labels": params.few_labels and on_reports,
-        "negbio": params.few_labels and params.few_labels.negbio,
-    }
-    declared = params.models.declared()
-    for model in CLASSIFIERS:
-        has[model] = model in declared and any(params.used_for(t, model) for t in params.tasks)
-    has["neural"] = any(has[model] for model, entry in CLASSIFIERS.items() if entry.neural)
+    has: dict[str, object] = {}
+    for feature in FEATURES.values():
+        has |= resolve_name(feature).conditions(params)
     return {f"needs-{name}" for name, met in has.items() if not met}
 
 

@@ -19,5 +19,5 @@ def study_identity(study: Study) -> str:
     params = study.params
     unused = {"compute": True, "annotation": {"database", "up_to"}}
     settings = without_paths(params.model_dump(mode="json", exclude=unused))  # type: ignore[arg-type]
-    files = [study.plan.checksums[path] for path in read_by_chapters(params)]
+    files = [study.checksums[path] for path in read_by_chapters(params)]
     return digest([settings, files, sorted(job.key for job in study.everything())])

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from clinembed.corpus.identifiers.model_files import is_hub_name
+from clinembed.corpus.plan import CORPUS, IMPORT
+from clinembed.datasets.catalog import SOURCES, sources_named
+from clinembed.datasets.download import fetch, fetch_url, find_local, remedy, url_locations
+from clinembed.datasets.hub import fetch_model, find_local_model, mirror_name
 from clinembed.errors import Unavailable
 from clinembed.files import files_under, writing
+from clinembed.identifiers.model_files import is_hub_name
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.params.schema import Params
-from clinembed.sources.catalog import SOURCES, sources_named
-from clinembed.sources.download import fetch, fetch_url, find_local, remedy, url_locations
-from clinembed.sources.hub import fetch_model, find_local_model, mirror_name
-from clinembed.study import kinds
 
 
 class PublicInput(NamedTuple):
@@ -38,7 +38,7 @@ def _read_by(job: Job) -> Iterator[PublicInput]:
         )
     if "hub" in settings:
         yield _model(settings["hub"], settings["revision"])
-    if job.kind in (kinds.IMPORT, kinds.CORPUS):
+    if job.kind in (IMPORT, CORPUS):
         wanted = settings.get("corpus", settings).get("deidentify") or {}
         if is_hub_name(wanted.get("name_model") or "") and wanted.get("enabled") is not False:
             yield _model(wanted["name_model"], "main")

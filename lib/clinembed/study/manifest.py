@@ -11,14 +11,14 @@ from typing import Any
 import psutil
 
 from clinembed import __version__
+from clinembed.classification.plan import FOLD
 from clinembed.corpus.build import read_summary
+from clinembed.datasets.catalog import SOURCES, sources_named
 from clinembed.files import digest
 from clinembed.jobs.job import with_needs
 from clinembed.jobs.workers import usable_cores
+from clinembed.page.chapter import Chapter
 from clinembed.params.schema import Params
-from clinembed.report.chapter import Chapter
-from clinembed.sources.catalog import SOURCES, sources_named
-from clinembed.study import kinds
 from clinembed.study.study import Study
 
 _LIBRARIES = (
@@ -58,12 +58,12 @@ def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
     jobs = [job for job in with_needs(study.everything()) if store.has(job)]
     records = {job: store.record(job) for job in jobs}
     used = [name for job in jobs for name in sources_named(job.settings)]
-    fits = [read_summary(store.path(job)) for job in jobs if job.kind.function == kinds.FOLD]
+    fits = [read_summary(store.path(job)) for job in jobs if job.kind.function == FOLD]
     return {
         "format": 1,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "settings": _shareable(params),
-        "annotations_up_to": study.plan.corpus_plan.last_entry,
+        "annotations_up_to": study.corpus.plan.last_entry,
         "seeds": [params.seed + repeat for repeat in range(params.statistics.repeats)],
         "versions": {"clinembed": __version__, "python": platform.python_version()}
         | {library: metadata.version(library) for library in _LIBRARIES},
@@ -79,7 +79,7 @@ def manifest(study: Study, chapters: Sequence[Chapter]) -> dict[str, Any]:
             for name in used
         }
         | (
-            {"reports": {"sha256": study.plan.corpus.settings["content"]}}
+            {"reports": {"sha256": study.corpus.plan.reports.settings["content"]}}
             if params.corpus.own
             else {}
         ),

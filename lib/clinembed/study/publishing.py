@@ -8,8 +8,8 @@ from tempfile import TemporaryFile
 from clinembed.errors import InputError
 from clinembed.files import make_private
 from clinembed.jobs.workers import QUIET_LIBRARIES
-from clinembed.presentation.page import Page, discard_files
-from clinembed.presentation.quotes import Quotes
+from clinembed.page.page import Page, discard_files
+from clinembed.page.quotes import Quotes
 from clinembed.study.study import Study
 
 _RUN = "CLINEMBED_PUBLISH_TO"  # set by the runner, for its kernels alone
@@ -64,9 +64,9 @@ def folders_of_run(study: str) -> Folders | None:
 
 def _stored_texts(study: Study) -> list[Path]:
     """List the folders of the stored corpora from which a frame could have taken text."""
-    params, plan = study.params, study.plan
+    params, plan = study.params, study.corpus.plan
     own = [name for name, corpus in params.concepts.corpora.items() if corpus.train]
-    jobs = [*([plan.corpus] if params.uses_reports else []), *map(study.concept_plan.corpus, own)]
+    jobs = [*([plan.reports] if params.uses_reports else []), *map(study.concepts.plan.corpus, own)]
     return [stored.folder for stored in study.jobs.stored(dict(enumerate(jobs))).values()]
 
 

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from clinembed.apply.outdated_models import mark_outdated
 from clinembed.errors import InputError
 from clinembed.files import check_contents, close_to_others, write_json
 from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.job import Job
 from clinembed.jobs.workers import QUIET_LIBRARIES
+from clinembed.page.chapter import Chapter, read_chapter
+from clinembed.page.site import write_site
 from clinembed.params.loading import template_dir
-from clinembed.report.chapter import Chapter, read_chapter
-from clinembed.report.site import write_site
 from clinembed.study.chapters import applies, needs_labels, unmet_tags
 from clinembed.study.identity import read_by_chapters, study_identity
 from clinembed.study.kernels import Kernels
 from clinembed.study.manifest import manifest
 from clinembed.study.notebooks import Failure, choose_notebooks, execute, find_notebooks
-from clinembed.study.outdated_models import mark_outdated
 from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
 from clinembed.study.unchanged import LastRun
@@ -67,7 +67,7 @@ def _run(
     # What is answered or edited while the study runs waits for the next run, so that all
     # chapters agree.
     frozen = study.params.model_dump(mode="json")
-    frozen["annotation"]["up_to"] = study.plan.corpus_plan.last_entry
+    frozen["annotation"]["up_to"] = study.corpus.plan.last_entry
     parameters = {
         "params": frozen,
         "output": str(folders.output),
@@ -102,7 +102,7 @@ def _run(
 
     failure = None
     with (
-        study.plan.checksums.shared(folders.report / ".checksums.json") as checksums,
+        study.checksums.shared(folders.report / ".checksums.json") as checksums,
         study.jobs.scheduler.sharing_workers(foreseen) as workers,
         relayed_progress(),
         closing(
@@ -162,8 +162,8 @@ def _foreseen(study: Study, chosen: list[Path]) -> list[Job]:
 
 def _check_inputs(study: Study) -> None:
     """A job checks what it reads. This checks what the chapters read for themselves."""
-    check_contents(study.plan.checksums.of(read_by_chapters(study.params)))
-    study.plan.corpus_plan.check_answers()
+    check_contents(study.checksums.of(read_by_chapters(study.params)))
+    study.corpus.plan.check_answers()
 
 
 def _publish(study: Study, folders: Folders, chapters: list[Chapter]) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM, BertTokenizer
 
+from clinembed.classification.models.classifier import Labelled, Recipe, build_classifier
+from clinembed.concepts.tagger import NeuralTagger, tag_set
 from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
 from clinembed.embeddings.contextual.elmo.language_model import ElmoLanguageModel
 from clinembed.embeddings.contextual.masked_lm import MaskedLoss, masked_examples
@@ -16,9 +18,7 @@ from clinembed.embeddings.contextual.pretraining import Sequences
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, pieces_of
 from clinembed.embeddings.contextual.wordpiece import SPECIAL
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.sources.concepts.documents import Document, Mention
-from clinembed.tasks.classification.classifier import Labelled, Recipe, build_classifier
-from clinembed.tasks.concepts.tagger import NeuralTagger, tag_set
+from clinembed.readers.concepts.documents import Document, Mention
 from clinembed.training.loop import Examples
 
 Specimen = tuple[torch.nn.Module, Examples]

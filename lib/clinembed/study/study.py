@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from clinembed.corpus.mentions import MentionFinder
+from clinembed.annotation.feature import Annotation
+from clinembed.catalogue import FEATURES
+from clinembed.classification.feature import Classification
+from clinembed.classification.few_labels import FewLabels
+from clinembed.classification.findings import Findings
+from clinembed.concepts.feature import Concepts
+from clinembed.corpus.answers import Answers
+from clinembed.corpus.checksums import Checksums
+from clinembed.corpus.feature import Corpus
+from clinembed.embeddings.feature import Embeddings
 from clinembed.errors import InputError
+from clinembed.intrinsic.feature import Intrinsic
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.runner import JobRunner
 from clinembed.jobs.scheduler import Scheduler
@@ -13,23 +24,28 @@ from clinembed.jobs.store import Store
 from clinembed.jobs.workers import count_workers
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
-from clinembed.sources.answers import Answers
-from clinembed.study.clinical import Clinical
-from clinembed.study.concepts import Concepts
-from clinembed.study.few_labels import FewLabels
-from clinembed.study.intrinsic import Intrinsic
-from clinembed.study.pairs_and_prompts import local_pairs
-from clinembed.study.plan import Plan
 
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
 
-class Study(Clinical, FewLabels, Intrinsic, Concepts):
-    """The plan says which jobs make a result, and the runner where and how they run."""
+class Study:
+    """Gathers the features. Each is an attribute, and offers its main frames as methods."""
 
-    def __init__(self, plan: Plan, jobs: JobRunner, answers: Answers) -> None:
-        super().__init__(plan, jobs)
-        self.answers = answers
+    corpus: Corpus
+    embeddings: Embeddings
+    intrinsic: Intrinsic
+    annotation: Annotation
+    classification: Classification
+    concepts: Concepts
+    few_labels: FewLabels
+    findings: Findings
+
+    def __init__(self, params: Params, jobs: JobRunner, answers: Answers) -> None:
+        self.params, self.jobs, self.answers, self.checksums = params, jobs, answers, Checksums()
+        self._features = {name: resolve_name(kind)(self) for name, kind in FEATURES.items()}
+        vars(self).update(self._features)
+        for feature in self._features.values():
+            vars(self).update({name: getattr(feature, name) for name in feature.offered})
 
     def __repr__(self) -> str:
         params = self.params
@@ -40,29 +56,15 @@ class Study(Clinical, FewLabels, Intrinsic, Concepts):
         )
 
     def everything(self) -> list[Job]:
-        return [
-            *self.plan.everything(),
-            *self.concept_plan.everything(),
-            *self.curve_jobs().values(),
-            *self.negbio_jobs().values(),
-        ]
+        """Return the jobs of a whole run."""
+        return [job for feature in self._features.values() for job in feature.planned()]
 
     def check_data(self, with_folds: bool = True) -> None:
         """Read the user's files and build the folds, so that bad input shows before training."""
-        for name, label in self.params.labels.items():
-            try:
-                MentionFinder(label.keywords, **self.params.mention_options(name))
-            except InputError as error:
-                raise InputError(f"the params of the label '{name}': {error}") from None
-        local_pairs(self.params)
-        if self.params.uses_reports:
-            self.jobs.result(self.plan.corpus)
-            self.labels()
-            self.glossary()
-        folds = map(self.plan.dataset, self.params.tasks if with_folds else ())
-        self.jobs.run(
-            [*folds, *map(self.concept_plan.corpus, self.concept_plan.obtainable)], "Data"
-        )
+        for feature in self._features.values():
+            feature.check_inputs()
+        if with_folds:
+            self.jobs.run(map(self.corpus.plan.dataset, self.params.tasks), "Data")
 
     def close(self) -> None:
         """Free the workers' memory. They start again when a call needs them."""
@@ -92,4 +94,4 @@ def open_study(
     answers = Answers(
         Path(params.annotation.database or output / "annotations" / "answers.sqlite"), store.root
     )
-    return Study(Plan(params, answers), JobRunner(scheduler), answers)
+    return Study(params, JobRunner(scheduler), answers)

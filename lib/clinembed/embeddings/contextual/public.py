@@ -4,12 +4,12 @@ from pathlib import Path
 
 from transformers import AutoModel, AutoModelForMaskedLM
 
+from clinembed.datasets.hub import fetch_model
 from clinembed.embeddings.contextual.pooling import copy_pooling
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, position_limit
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
-from clinembed.sources.hub import fetch_model
 
 
 def import_encoder(work: Work) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from clinembed.datasets.checkpoints import load_network, load_tokenizer
 from clinembed.errors import InputError
-from clinembed.sources.checkpoints import load_network, load_tokenizer
 from clinembed.training.batches import pad, sorted_batches
 
 

@@ -49,7 +49,7 @@ def load_vectors(
 
 def _locate(path: str | Path) -> Path:
     if isinstance(path, str) and path.lower().startswith(("http://", "https://")):
-        from clinembed.sources.download import fetch_url
+        from clinembed.datasets.download import fetch_url
 
         return fetch_url(path)
     return Path(path).expanduser()

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from clinembed.corpus.build import stream_texts
-from clinembed.corpus.shared_words import is_published, owned_texts, shared_terms
-from clinembed.corpus.tokens import tokenize
+from clinembed.datasets.download import fetch_url
 from clinembed.embeddings.static.train import train_vectors
 from clinembed.embeddings.static.vectors import FOR_MODELS, Vectors
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Work
-from clinembed.sources.download import fetch_url
+from clinembed.text.shared_words import is_published, owned_texts, shared_terms
+from clinembed.text.tokens import tokenize
 
 
 def _shared_tokens(folder: Path) -> set[str]:

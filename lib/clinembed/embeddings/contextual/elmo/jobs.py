@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from clinembed.corpus.build import stream_texts
-from clinembed.corpus.tokens import split_sentences, tokenize
+from clinembed.datasets.download import fetch_url
 from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig, ElmoLanguageModel, load_released
 from clinembed.embeddings.contextual.pretraining import Sequences, pretrain, unigram_loss
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.params.embeddings import TrainedElmo
-from clinembed.sources.download import fetch_url
+from clinembed.text.tokens import split_sentences, tokenize
 from clinembed.training.loop import Examples
 
 

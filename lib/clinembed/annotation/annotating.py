@@ -1,0 +1,161 @@
+"""Annotation within a study: the queue, the widget, and the replay."""
+
+import getpass
+import itertools
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clinembed.annotation.queue import Queue, Rules
+from clinembed.annotation.replay import CURVES
+from clinembed.annotation.seeds import expand_seeds
+from clinembed.classification.few_labels import leaves_f1_open
+from clinembed.corpus.answers import Entry
+from clinembed.corpus.build import read_documents, read_rows
+from clinembed.corpus.earlier_texts import CurrentDigests
+from clinembed.corpus.labels import GIVEN, locate
+from clinembed.corpus.strata import rule_of
+from clinembed.embeddings.static.vectors import Vectors
+from clinembed.errors import InputError, nearest
+from clinembed.files import make_private, read_json, write_atomically
+from clinembed.page.names import Names
+from clinembed.params.schema import Params
+from clinembed.study.study import Study
+
+
+def _given(study: Study, label: str) -> dict[int, bool]:
+    """The labels that a file gives, by row. On Open-i's coded labels, one can practise."""
+    if study.params.labels[label].from_source:
+        return {}
+    job = study.corpus.plan.label(label, with_answers=False)
+    known = read_documents(study.jobs.result(job).folder)
+    return dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
+
+
+def choose_label(study: Study, wish: str | None) -> str:
+    """By default the filter's label until it can be used, then the one that files give least."""
+    params = study.params
+    if wish:
+        if wish not in params.labels:
+            raise InputError(f"the study has no label '{wish}'. {nearest(wish, params.labels)}")
+        return wish
+    report_type = study.corpus.plan.report_type
+    if (
+        params.corpus.report_type
+        and report_type
+        and study.jobs.result_or_reason(report_type)[0] is None
+    ):
+        return params.corpus.report_type.label
+    if not (labels := params.report_labels):
+        raise InputError("declare a label to annotate, as in labels: {embolism: {}}")
+    return min(
+        labels, key=lambda n: math.inf if params.labels[n].from_source else len(_given(study, n))
+    )
+
+
+def _default_annotator(params: Params) -> str:
+    return params.annotation.annotator or getpass.getuser()
+
+
+def open_queue(study: Study, label: str | None = None, annotator: str | None = None) -> Queue:
+    label, plan, params = choose_label(study, label), study.corpus.plan, study.params
+    corpus, given = study.jobs.result(plan.reports).folder, _given(study, label)
+    drawn = study.jobs.result(study.annotation.pool(label))
+    pool = read_documents(drawn.folder)["row"].tolist()
+    current = CurrentDigests(documents := read_documents(corpus, without_text=True))
+    answered = locate(current(study.answers.standing(label)), documents)
+    others = [*itertools.islice(given, params.annotation.sample), *answered]
+    rows = list(dict.fromkeys([*pool, *(row for row in others if row is not None)]))
+    return Queue(
+        read_rows(corpus, rows),
+        len(pool),
+        {place: bool(given[row]) for place, row in enumerate(rows) if row in given},
+        study.answers,
+        label,
+        annotator or _default_annotator(params),
+        params.annotation,
+        Rules(params.labels[label].keywords, params.mention_options(label), rule_of(params, label)),
+        drawn.summary["eligible"] - len(pool),
+        current,
+    )
+
+
+def seed_terms(study: Study, label: str) -> list[str]:
+    """A label's keywords, or its title, with their neighbours in an embedding of the reports."""
+    params = study.params
+    keywords = params.labels[label].keywords or [Names(params).label(label)]
+    stored = study.embeddings.stored((params.proposers or params.static)[:1])
+    return expand_seeds(keywords, next((Vectors.load(s.folder) for s in stored.values()), None))
+
+
+def _remembered(path: Path) -> dict[str, dict[str, str]]:
+    """What was chosen in the widget in place of each default. A new default therefore holds."""
+    try:
+        stored = read_json(path) if path.exists() else {}
+        return {key: dict(stored.get(key, {})) for key in ("annotator", "label", "terms")}
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged. Delete it, and give your name again.") from None
+
+
+def annotate(study: Study, label: str | None = None, annotator: str | None = None) -> Any:
+    """Return the widget. The label, name and seed terms are by default those last chosen in it."""
+    from clinembed.annotation.annotator import Annotator
+
+    params, path = study.params, study.answers.path.with_suffix(".desk.json")
+    first, login = choose_label(study, label), annotator or _default_annotator(params)
+    wanted = params.corpus.report_type
+    offered = [*([wanted.label] if wanted else []), *params.report_labels]
+    offered = [name for name in offered if not params.labels[name].class_of]
+    titles = {name: Names(params).label(name) for name in [*offered, first]}
+
+    def with_keywords(name: str) -> str:
+        return " ".join([name, *params.labels[name].keywords])
+
+    def open_label(name: str) -> Queue:
+        chosen = _remembered(path)
+        queue = open_queue(study, name, chosen["annotator"].get(login, login))
+        typed = chosen["terms"].get(with_keywords(name))
+        queue.use_terms(typed.split(",") if typed else seed_terms(study, name))
+        return queue
+
+    def remember(queue: Queue) -> None:
+        chosen = _remembered(path)
+        if queue.annotator:
+            chosen["annotator"][login] = queue.annotator
+        chosen["label"][first] = queue.label
+        chosen["terms"][with_keywords(queue.label)] = ",".join(queue.terms)
+        make_private(path.parent)
+        write_atomically(path, json.dumps(chosen), private=True)
+
+    last = None if label else _remembered(path)["label"].get(first)
+    queue = open_label(last if last and last in titles else first)
+    return Annotator(queue, titles, open_label, remember, params.statistics)
+
+
+def with_current_digests(study: Study, entries: list[Entry]) -> list[Entry]:
+    """Tie each entry to its report's whole text, though only a part of it was read at the time."""
+    folder = study.jobs.result(study.corpus.plan.reports).folder
+    return CurrentDigests(read_documents(folder, without_text=True))(entries)
+
+
+def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:
+    folder = study.jobs.result(study.corpus.plan.reports).folder
+    rows = set(locate(entries, read_documents(folder, without_text=True)))
+    reports = read_rows(folder, [row for row in rows if row is not None])
+    return dict(zip(reports["digest"], reports["text"], strict=True))
+
+
+def replayed(study: Study) -> dict[str, pd.DataFrame]:
+    """Replay each task that has labels enough. The listener hears of any other."""
+    curves = {}
+    for task, job in study.annotation.replays().items():
+        stored, problem = study.jobs.result_or_reason(job)
+        if stored:
+            is_open = leaves_f1_open(study.jobs.result(study.corpus.plan.dataset(task)).folder)
+            curves[task] = pd.read_parquet(stored.folder / CURVES).assign(f1_open=is_open)
+        else:
+            study.jobs.listener.not_run(f"There is no learning curve yet: {problem}")
+    return curves

@@ -1,0 +1,1 @@
+"""Exporting a model, applying it to new reports, and validating it."""

@@ -1,0 +1,207 @@
+"""Writing a model's folder, with its card."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from math import inf
+from pathlib import Path
+from statistics import median_high, mode
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from clinembed import __version__
+from clinembed.apply.model_card import choices_card, model_card, tagger_card
+from clinembed.apply.model_folder import CARD, HEADER, IDENTITY, load_header
+from clinembed.apply.model_writing import check_target, write_model
+from clinembed.apply.outdated_models import mark_outdated
+from clinembed.apply.private_settings import leave_with_study
+from clinembed.apply.reading import study_reading
+from clinembed.classification.comparison import Comparison
+from clinembed.classification.findings import ALL
+from clinembed.classification.plan import Run
+from clinembed.classification.results import Result
+from clinembed.concepts.results import TaggerResult, Tagging, chosen_on_development
+from clinembed.corpus.strata import keyword_rule
+from clinembed.errors import InputError, Unavailable, nearest
+from clinembed.files import digest
+from clinembed.identifiers.model_files import for_export
+from clinembed.jobs.job import Job, Kind
+from clinembed.study.identity import study_identity
+from clinembed.study.publishing import Folders, folders_of_run
+from clinembed.study.study import Study
+from clinembed.text.lists import installed_lists
+
+EXPORT = Kind("export", 4, "clinembed.apply.export:refit", neural=True)
+COMBINED = Kind("combined", 2, "clinembed.apply.combined:combine")
+
+AnyRun = TypeVar("AnyRun", Run, Tagging)
+
+
+def export(
+    study: Study, comparison: Comparison, result: Result, target: Path | None = None
+) -> Path:
+    """Refit a classifier on all labels, and return its folder.
+
+    Without a `target`, a run puts it under `models/`, and otherwise it stays in the store.
+    """
+    card = partial(
+        model_card, study.params, comparison, result, study.findings.model_scores(result)
+    )
+    return _write(study, export_job(study, result), card, target, result.task)
+
+
+def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
+    """Export as one model the recommended one for each label of a task, or of `ALL` tasks."""
+    alone = study.params.label_tasks.get(task)
+    wanted = [alone[0]] if alone else study.findings.report_labels_of(task)
+    choices = [choice for choice in study.findings.choices() if set(choice.labels) & set(wanted)]
+    if not choices:
+        raise InputError(f"no model of '{task}' could be run")
+    parts = list(dict.fromkeys(choice.result for choice in choices))
+    answers = {label: parts.index(c.result) for c in choices for label in c.labels}
+    job = export_job(study, parts[0])
+    if len(parts) > 1 or parts[0].labels != wanted:
+        needs = {str(place): export_job(study, part) for place, part in enumerate(parts)}
+        settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
+        job = Job(COMBINED, f"combine the models of {task}", settings, needs)
+    card = partial(choices_card, study.params, choices, study.findings.label_scores())
+    return _write(study, job, card, target, task)
+
+
+def export_job(study: Study, result: Result) -> Job:
+    """A model is told how the study read its file, so that it can read another alike."""
+    params = study.params
+    if result.model not in params.models.declared():
+        raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
+    own = params.corpus.own and params.task(result.task).source == "reports"
+    summary = study.jobs.result(study.corpus.plan.reports).summary if own else None
+    reading: dict[str, Any] = study_reading(params.corpus, summary) | {"classes": None}
+    entries = {name: params.labels[name] for name in result.labels}
+    reading["labels"] = {
+        name: entry.cells(name) | ({"codes": []} if entry.from_source else {})
+        for name, entry in entries.items()
+    }
+    classes = params.classes(result.task)
+    for name, source in reading["labels"].items():  # for the strata of a partly labelled file
+        source["rule"] = keyword_rule(params, result.labels if classes else [name])
+    if classes:
+        reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
+    return _of_this_version(_refit(study, result, reading))
+
+
+def _refit(study: Study, result: Result, reading: Mapping[str, Any]) -> Job:
+    """The folds supply each label's threshold, its commonest penalty and median strength."""
+    fold = study.classification.plan.classifier(Run(result.task, result.model, result.embedding, 0))
+    settings = {key: value for key, value in fold.settings.items() if key != "fold"}
+    if study.params.task(result.task).source == "reports":
+        settings["deidentify"] = study.params.corpus.deidentification
+    settings |= {
+        "reading": reading,
+        "thresholds": list(result.thresholds),
+        "strengths": [],
+        "penalties": [],
+    }
+    for j in range(len(result.labels)):
+        fits = result.fits
+        if "penalties" in fits[0]:
+            settings["penalties"].append(penalty := mode(fit["penalties"][j] for fit in fits))
+            fits = [fit for fit in fits if fit["penalties"][j] == penalty]
+        if "strengths" in fits[0]:
+            strength = median_high(fit["strengths"][j] or inf for fit in fits)
+            settings["strengths"].append(None if strength == inf else strength)
+    title = f"{result.task}: {result.model} on all labels"
+    return replace(fold, kind=EXPORT, title=title, settings=settings)
+
+
+def _of_this_version(job: Job) -> Job:
+    """A model states its version and holds its lists, so a stored one of others will not do."""
+    installed = {"clinembed": __version__, "lists": digest(installed_lists())}
+    return replace(job, settings={**job.settings, **installed})
+
+
+def export_tagger(study: Study, result: TaggerResult, target: Path | None = None) -> Path:
+    card = partial(tagger_card, study.params, result)
+    name = _tagger_folder(result.run.corpus)
+    return _write(
+        study, _of_this_version(study.concepts.plan.export(result.run)), card, target, name
+    )
+
+
+def _tagger_folder(corpus: str) -> str:
+    return f"{corpus}_tagger"
+
+
+def _write(
+    study: Study, job: Job, card: Callable[[dict[str, Any]], str], target: Path | None, name: str
+) -> Path:
+    """An earlier model's own files are replaced, and anything put beside them stays."""
+    if target is None and (folders := folders_of_run(study.params.name)):
+        target = folders.model(name)
+    if target:
+        check_target(target)
+    study.jobs.store.create()
+    if not_run := study.jobs.run([job], job.title):
+        raise Unavailable(not_run[job.key])
+    source = study.jobs.store.path(job)
+    header = load_header(source)
+    if not header["converged"]:
+        study.jobs.listener.note("The exported model did not converge. Do not rely on it.")
+    leave_settings(study, header, study.jobs.store.root.parent)
+    if target is None:
+        return source
+    files: dict[str, Path | str] = {file: source / file for file in (HEADER, *header["files"])}
+    files |= {CARD: card(header), IDENTITY: study_identity(study)}
+    with FileLock(study.jobs.store.root / ".work" / f"{digest(str(target.resolve()))}.lock"):
+        write_model(target, files)
+    return target
+
+
+def leave_settings(study: Study, header: dict[str, Any], folder: Path) -> None:
+    """Keep in `folder` the settings of de-identification that the model itself may not hold."""
+    settings = for_export(study.params.corpus.deidentification, study.jobs.context)
+    leave_with_study(folder, header, settings)
+
+
+def _matching(
+    runs: Sequence[AnyRun], task: str, model: str | None, embedding: str | None
+) -> list[AnyRun]:
+    for flag, wish in (("model", model), ("embedding", embedding)):
+        choices = {getattr(run, flag) for run in runs}
+        if wish and wish not in choices:
+            raise InputError(f"--{flag}: '{task}' has no such {flag}. {nearest(wish, choices)}")
+        runs = [run for run in runs if wish in (None, getattr(run, flag))]
+    return list(runs)
+
+
+def export_by_name(
+    study: Study, task: str | None, model: str | None, embedding: str | None, to: Path | Folders
+) -> Path:
+    """Export the recommended model of a task, or the best one that matches the names given."""
+    tasks = [*study.params.tasks, *study.concepts.plan.obtainable]
+    task = task or tasks[0]
+    classifying = [*study.params.tasks, *study.params.label_tasks]
+    if task not in (*tasks, *classifying, ALL):
+        raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
+    name = task if task in (*classifying, ALL) else _tagger_folder(task)
+    target = to.model(name) if isinstance(to, Folders) else to
+    if isinstance(to, Folders):
+        mark_outdated(to.models, study_identity(study))
+    if task not in classifying and task == ALL and (model or embedding):
+        raise InputError("--task all takes each label's recommended model; name a task instead")
+    if task in (*study.corpus.tasks(), *study.params.label_tasks, ALL) and not (model or embedding):
+        return export_choices(study, task, target)
+    if task in classifying:
+        runs = _matching(list(study.classification.plan.classifiers(task)), task, model, embedding)
+        wanted = {(run.model, run.embedding) for run in runs}
+        results = study.classification.classify([task], *dict.fromkeys(run.model for run in runs))
+        for comparison in study.classification.compare(
+            [r for r in results if (r.model, r.embedding) in wanted]
+        ):
+            choice = comparison.best if model or embedding else comparison.recommendation.model
+            return export(study, comparison, choice, target)
+    else:
+        taggers = [run for run in study.concepts.plan.runs() if run.corpus == task]
+        if tagged := study.concepts.tagger_results(_matching(taggers, task, model, embedding)):
+            return export_tagger(study, chosen_on_development(tagged.values()), target)
+    raise InputError(f"no such model of '{task}' could be run")

@@ -1,0 +1,1 @@
+"""Classifying reports: the models, their comparison, and the answer for each label."""

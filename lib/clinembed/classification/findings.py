@@ -1,0 +1,208 @@
+"""A study's answer for each label: which model, how accurate, and how common the finding is."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from clinembed.classification import choice as clinical
+from clinembed.classification.choice import ESTIMATES, PREVALENCE, Choice
+from clinembed.classification.results import Result
+from clinembed.classification.samples import Samples
+from clinembed.corpus.build import read_documents
+from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
+from clinembed.corpus.labels import CHOSEN
+from clinembed.errors import InputError, nearest
+from clinembed.jobs.feature import Feature
+from clinembed.stats.diagnostics import SMALLEST, confusion
+from clinembed.stats.frames import records
+from clinembed.stats.intervals import clopper_pearson
+from clinembed.stats.sampling import sample_scores, to_label, untested
+
+ALL = "all"  # stands for every task on the reports
+_SCORES = f"label model embedding tested positives {ESTIMATES}"
+_MARKS = "saw_test_text converged"
+
+
+class Findings(Feature):
+    offered = (
+        "label_scores",
+        "model_scores",
+        "to_label",
+        "subgroup_scores",
+        "subgroup_prevalence",
+        "strata",
+        "confusion",
+    )
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples(self.study)
+
+    def choices(self) -> list[Choice]:
+        """A label that several tasks have is judged in the one with the fewest labels."""
+        choices: dict[str, Choice] = {}
+        results = self.study.classification.classify(
+            [*self.study.corpus.tasks(), *self._label_tasks()]
+        )
+        for whole in sorted(
+            self.study.classification.compare(results), key=lambda c: len(c.labels)
+        ):
+            parent = self.params.labels[whole.labels[0]].class_of
+            for name in {parent} - set(choices) if parent else set(whole.labels) - set(choices):
+                narrowed = whole if parent else whole.only(name)
+                place = narrowed.results.index(narrowed.recommendation.model)
+                choices[name] = Choice(name, narrowed, whole.results[place])
+        order = list(self.params.labels)
+        return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
+
+    def _label_tasks(self) -> list[str]:
+        """A task for each label that has reports which its task's other labels lack."""
+        if not self.study.corpus.plan.gathers_labels or not self.params.label_tasks:
+            return []
+        labels = {
+            name: read_documents(stored.folder)
+            for name, stored in self.study.corpus.labels().items()
+        }
+        known = {name: set(own["row"]) for name, own in labels.items()}
+        fair = {name: set(own["row"][own["origin"] != CHOSEN]) for name, own in labels.items()}
+        return [
+            name
+            for name, (label, task) in self.params.label_tasks.items()
+            if any(
+                rows[label] - rows[other]
+                for rows in (known, fair)
+                for other in self.params.tasks[task].labels
+            )
+        ]
+
+    def label_scores(self) -> pd.DataFrame:
+        """A row a label: its model, its accuracy on held-out reports, and its prevalence.
+
+        Each fold is scored by the model that the other folds would choose. A row is `pooled` where
+        that makes it differ from the recommended model's own. A score that the labels cannot give
+        is NaN, though it may have limits.
+        """
+        rows, alpha = [], self.params.statistics.alpha
+        for choice, label in self._labels():
+            reports = self.samples.after_choosing(choice, label)
+            counted, basis = self.samples.counted(choice.result, label)
+            unsure = choice.comparison.recommendation.too_few_labels or len(untested(reports)) > 0
+            rows.append(
+                self._scores(choice.result, label, reports)
+                | clinical.prevalence(counted, alpha).columns("prevalence")
+                | {"basis": basis, "too_few_labels": unsure, "pooled": choice.is_pooled(label)}
+            )
+        return records(rows, f"{_SCORES} {PREVALENCE} basis too_few_labels pooled {_MARKS}")
+
+    def model_scores(self, result: Result | None = None) -> pd.DataFrame:
+        """The same scores of one model by itself, or else of each label's recommended one."""
+        scored = [(result, label) for label in result.labels] if result else []
+        samples = [(r, label, self.samples.tested(r, label)) for r, label in scored] or [
+            (c.result, label, self.samples.of(c.result, label)[0]) for c, label in self._labels()
+        ]
+        return records((self._scores(*sample) for sample in samples), f"{_SCORES} {_MARKS}")
+
+    def to_label(self) -> pd.DataFrame:
+        """A row for each stratum that needs `more` labels before every score can be given."""
+        rows = (
+            {"label": label} | row
+            for choice, label in self._labels()
+            for row in to_label(self.samples.of(choice.result, label)[0])
+        )
+        return records(rows, "label stratum reports tested more")
+
+    def subgroup_scores(self) -> pd.DataFrame:
+        """A row for each label and subgroup, `by` a column or the year. Small ones are blank."""
+        rows = []
+        for choice, label in self._labels():
+            reports = self.samples.after_choosing(choice, label)
+            for by, values in self._subgroups.items():
+                found = clinical.scores_by(reports, values, self.params.statistics.alpha)
+                about = {"label": label, "by": by, "weighted": "weight" in reports}
+                rows += [about | row for row in found]
+        scores = records(rows, f"label by subgroup reports positives {ESTIMATES} suppressed")
+        return scores.astype({"reports": "Int64", "positives": "Int64"})
+
+    def subgroup_prevalence(self) -> pd.DataFrame:
+        """The same for the prevalence, over all the reports of each subgroup."""
+        rows = []
+        for choice, label in self._labels():
+            reports, _ = self.samples.counted(choice.result, label)
+            for by, values in self._subgroups.items():
+                found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
+                rows += [{"label": label, "by": by} | row for row in found]
+        table = records(rows, f"label by subgroup reports {PREVALENCE} suppressed")
+        return table.astype({"reports": "Int64"})
+
+    def strata(self) -> pd.DataFrame:
+        """A row for each stratum of each label whose reports are weighted by strata.
+
+        It counts the stratum's `reports`, those `tested` and their `positives`. `at_most` is the
+        upper confidence limit of the positives among all its reports.
+        """
+        rows = []
+        for choice, label in self._labels():
+            summary = self.jobs.result(self.study.corpus.plan.dataset(choice.result.task)).summary
+            for row in summary.get("strata", ()):
+                if row["label"] == label and row["reports"]:
+                    tested, positives = row["tested"], row["positives"]
+                    share = clopper_pearson(
+                        positives / max(tested, 1), tested, self.params.statistics.alpha
+                    )
+                    at_most = positives + math.ceil(share.high * (row["reports"] - tested))
+                    rows.append(row | {"chance": tested / row["reports"], "at_most": at_most})
+        return records(rows, "label stratum reports tested chance positives at_most")
+
+    def confusion(self, label: str) -> pd.DataFrame:
+        """Held-out reports by their true class (a row) and their predicted class (a column)."""
+        choices = {choice.name: choice.comparison for choice in self.choices()}
+        if label not in choices:
+            raise InputError(
+                f"no label with a model is called '{label}'. {nearest(label, choices)}"
+            )
+        truth, predicted = choices[label].truth, choices[label].after_choosing
+        if not (classes := self.params.classes(choices[label].task)):
+            classes = ["yes", "no"]
+            truth, predicted = np.hstack([truth, ~truth]), np.hstack([predicted, ~predicted])
+        values = np.array(classes)
+        return confusion(values[truth.argmax(axis=1)], values[predicted.argmax(axis=1)], classes)
+
+    def counts(self) -> dict[str, int | None]:
+        """How many `reports` and `patients` there are, and how many reports are `labelled`."""
+        reports = self.samples.reports
+        rows = [
+            read_documents(stored.folder)["row"] for stored in self.study.corpus.labels().values()
+        ]
+        patients = reports["patient"].nunique() if "patient" in reports else 0
+        labelled = reports["row"].isin(pd.concat(rows) if rows else []).sum()
+        return {
+            "reports": len(reports),
+            "patients": int(patients) or None,
+            "labelled": int(labelled),
+        }
+
+    def report_labels_of(self, task: str) -> list[str]:
+        tasks = self.params.tasks
+        return tasks[task].labels if task in tasks else self.params.report_labels
+
+    def _labels(self) -> list[tuple[Choice, str]]:
+        return [(choice, label) for choice in self.choices() for label in choice.labels]
+
+    @cached_property
+    def _subgroups(self) -> pd.DataFrame:
+        """A value that few reports have could name a patient, so those are put together."""
+        reports = self.samples.reports
+        columns = {name: reports[SUBGROUP_PREFIX + name] for name in self.params.corpus.subgroups}
+        if YEAR in reports and reports[YEAR].nunique() > 1:
+            columns.setdefault(YEAR, reports[YEAR])
+        table = pd.DataFrame(columns, index=reports.index).fillna("").replace("", "(blank)")
+        return table.apply(lambda c: c.where(c.map(c.value_counts()) >= SMALLEST, "(others)"))
+
+    def _scores(self, result: Result, label: str, reports: pd.DataFrame) -> dict[str, object]:
+        counts = {"tested": reports["truth"].count(), "positives": reports["truth"].eq(True).sum()}
+        scores = sample_scores(
+            reports, self.params.statistics.alpha, label in result.every_positive
+        )
+        return result.about() | {"label": label, "weighted": "weight" in reports} | counts | scores

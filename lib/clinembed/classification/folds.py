@@ -1,0 +1,94 @@
+"""The job that trains one classifier on one round of the folds, and stores what it predicts."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from clinembed.classification.models.classifier import (
+    Classifier,
+    Labelled,
+    Recipe,
+    build_classifier,
+)
+from clinembed.corpus.build import SUMMARY, label_matrix, read_summary
+from clinembed.corpus.datasets import read_all_labelled
+from clinembed.corpus.folds import Rows, nested_roles
+from clinembed.files import write_json
+from clinembed.jobs.job import Work
+from clinembed.jobs.timing import device_of, timed
+
+PREDICTIONS = "predictions.parquet"
+
+
+class Fold(NamedTuple):
+    predictions: pd.DataFrame
+    notes: dict[str, Any]
+
+
+def recipe_of(work: Work) -> Recipe:
+    settings = work.settings
+    return Recipe(
+        {**settings["settings"], **work.locations},
+        settings["keywords"],
+        work.inputs.get("embedding"),
+        settings["seed"],
+        work.context.device,
+        sentences=work.inputs.get("sentences"),
+        label_options=settings.get("label_options", ()),
+    )
+
+
+def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
+    texts = dataset["text"].iloc[rows].tolist()
+    return Labelled(texts, label_matrix(dataset)[rows], dataset["group"].to_numpy()[rows])
+
+
+def run_fold(work: Work) -> None:
+    classifier = build_classifier(work.settings["model"], recipe_of(work))
+    dataset = read_all_labelled(work.inputs["dataset"])
+    predictions, notes = fit_fold(classifier, dataset, work.settings["fold"])
+    if "sentences" in work.inputs:  # looking a vector up hides what the encoder took to make it
+        encoding = read_summary(work.inputs["sentences"])
+        notes["seconds_per_1000"] += 1000 * encoding["seconds"] / encoding["reports"]
+        notes["device"] = encoding.get("device", notes["device"])
+    predictions.to_parquet(work.out / PREDICTIONS, index=False)
+    write_json(work.out / SUMMARY, notes)
+
+
+def read_fold(folder: Path) -> Fold:
+    return Fold(pd.read_parquet(folder / PREDICTIONS), read_summary(folder))
+
+
+def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
+    """Validation reports are predicted too, so thresholds can change without retraining."""
+    roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
+    notes = classifier.fit(
+        labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation)
+    )
+
+    parts, device = [], device_of(classifier)
+    for part, rows in (("validation", roles.validation), ("test", roles.test)):
+        texts = dataset["text"].iloc[rows].tolist()
+        if part == "test":  # by now the model is warm
+            probabilities, seconds = timed(partial(classifier.probabilities, texts), device)
+        else:
+            probabilities = classifier.probabilities(texts)
+        columns = {
+            "row": rows,
+            "id": dataset["id"].iloc[rows].to_numpy(),
+            "part": part,
+            "probabilities": list(probabilities),
+            "unread": classifier.unread(texts),
+        }
+        parts.append(pd.DataFrame(columns))
+
+    notes |= {
+        "seconds_per_1000": 1000 * seconds / len(texts),
+        "parameters": classifier.size(),
+        "device": device,
+        "n_train": len(roles.train),
+        "n_removed": roles.n_removed,
+    }
+    return Fold(pd.concat(parts), notes)

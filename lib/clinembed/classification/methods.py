@@ -1,0 +1,120 @@
+"""The methods paragraph, for a paper."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from clinembed import __version__
+from clinembed.annotation.agreement import annotator_agreement
+from clinembed.classification import choice as clinical
+from clinembed.classification import sampling_sentences as strata
+from clinembed.classification.choice import Choice
+from clinembed.classification.comparison import TOLD_APART
+from clinembed.classification.first_page import corpus_in_brief, subject_of
+from clinembed.page.names import Names
+from clinembed.params.corpus import Target
+from clinembed.stats.operating_point import CONFIDENCE
+from clinembed.words import capital, counted, level, listing, number, percent
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
+
+
+def methods(names: Names, study: "Study") -> str:
+    params, settings = names.params, names.params.statistics
+    counts, choices, scores = (
+        study.findings.counts(),
+        study.findings.choices(),
+        study.findings.label_scores(),
+    )
+    results = [result for choice in choices for result in choice.comparison.results]
+    entries = (params.models.entry(result.model) for result in results)
+    models = listing(dict.fromkeys(entry.description or entry.title for entry in entries))
+    used = [names.embedding(e) for e in params.embeddings if e in {r.embedding for r in results}]
+    fewest, most = scores["tested"].min(), scores["tested"].max()
+    tested = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    together = "each patient's reports" if counts["patients"] else "identical reports"
+    bases, intervals = set(scores["basis"]), "intervals"
+    if "weighted" not in scores or not scores["weighted"].all():
+        intervals = "Clopper-Pearson intervals at the effective sample size"
+    parts = [
+        f"We analysed {corpus_in_brief(names, counts)} with clinembed {__version__}.",
+        params.corpus.deidentification is not None
+        and "Identifiers were replaced automatically before any model read the text.",
+        *_agreement(names, annotator_agreement(study.corpus.plan.entries), set(scores["label"])),
+        strata.enrichment(names, study.jobs.result(study.corpus.plan.labelled).summary),
+        f"We compared the following models: {models}"
+        + (f"; the embeddings were {listing(used)}." if used else "."),
+        f"They were evaluated on {tested} labelled reports by nested {settings.folds}-fold "
+        f"cross-validation, stratified by label and keeping {together} in one fold. In each round "
+        f"one fold tested, one validated and {settings.folds - 2} trained.",
+        _thresholds(names, choices),
+        *_selection(names, choices),
+        "To allow for that choice, it was repeated without each test fold, and the pooled "
+        "predictions of the models so chosen gave sensitivity, specificity, positive and negative "
+        f"predictive value and F1, with {level(settings.alpha)} {intervals}.",
+        bases & {clinical.CORRECTED, clinical.NOT_RANDOM}
+        and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
+        "models to every report and correcting for their errors on the labelled ones, "
+        "stratified by the prediction, with a Jeffreys posterior for each stratum at its "
+        "effective sample size.",
+        *strata.methods(names, scores, study.findings.strata()),
+        bases == {clinical.COUNTED} and "Prevalence was counted from the labels.",
+        clinical.NOT_RANDOM in bases
+        and "The labelled reports were not a random sample. Where the model flagged them at "
+        "another rate than the rest, they were weighted to the rate of all reports.",
+    ]
+    return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def _agreement(names: Names, pairs: pd.DataFrame, labels: set[str]) -> Iterator[str]:
+    for label, own in pairs[pairs["label"].isin(labels)].groupby("label", sort=False):
+        figures = (
+            f"{percent(pair.share_agreed)} of {counted(pair.texts_that_both_judged, 'report')}"
+            + ("" if pd.isna(pair.kappa) else f" (Cohen's kappa {number(pair.kappa, 2)})")
+            for pair in own.itertuples()
+        )
+        who = "two annotators" if len(own) == 1 else "pairs of annotators"
+        yield f"For {names.label(str(label))}, {who} agreed on {listing(figures)} before review."
+
+
+def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
+    ways: dict[str, list[str]] = {}
+    for choice in choices:
+        task = choice.result.task
+        wish = names.params.thresholds(task)[choice.result.labels.index(choice.labels[0])]
+        if names.params.classes(task):
+            way = "the likeliest class was taken"
+        elif isinstance(wish, Target):
+            way = (
+                "a learned model's threshold was set on the validation predictions outside the "
+                f"test fold, to give {wish} with {CONFIDENCE:.0%} confidence or as near as possible"
+            )
+        elif wish == "validation":
+            way = "a learned model's threshold was chosen on the validation fold for the highest F1"
+        else:
+            way = f"a report was positive from a learned model's score of {wish:g}"
+        ways.setdefault(way, []).append(subject_of(names, choice))
+    if len(ways) == 1:
+        return f"{capital(next(iter(ways)))}."
+    return " ".join(f"For {listing(subjects)}, {way}." for way, subjects in ways.items())
+
+
+def _selection(names: Names, choices: Sequence[Choice]) -> Iterator[str]:
+    settings, chosen = names.params.statistics, dict[str, list[str]]()
+    for choice in choices:
+        chosen.setdefault(names.result(choice.result), []).append(subject_of(names, choice))
+    wishes = (wish for choice in choices for wish in names.params.thresholds(choice.result.task))
+    if any(isinstance(wish, Target) for wish in wishes):
+        yield "A model that missed its target on validation data was chosen only if all did."
+    yield (
+        "For each label we chose the simplest model (keywords, then models of words, models with "
+        "an embedding, and neural models) among those that could not be told from the "
+        f"highest-scoring one: a paired permutation test gave p ≥ {TOLD_APART:g} or, with at least "
+        f"{settings.min_positives} positives, a paired bootstrap interval ({settings.resamples:,} "
+        f"resamples) ruled out a loss in F1 of more than {settings.margin:g}. Of equally simple "
+        "models we took the higher score, unless one within that margin took under half the time."
+    )
+    picks = (f"“{model}” for {listing(subjects)}" for model, subjects in chosen.items())
+    yield f"That gave {'; '.join(picks)}."

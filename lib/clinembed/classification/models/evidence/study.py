@@ -1,0 +1,70 @@
+"""The evidence model as one of the study's classifiers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinembed.classification.models.classifier import Labelled, Recipe
+from clinembed.classification.models.evidence.features import Vocabulary
+from clinembed.classification.models.evidence.finding import Weights
+from clinembed.classification.models.evidence.model import EvidenceModel
+from clinembed.embeddings.sentences import SentenceEncoder, open_encoder
+from clinembed.files import read_json, write_json
+from clinembed.params.models import Evidence
+
+
+class StudyEvidence(EvidenceModel):
+    encoder: SentenceEncoder | None
+    shared_only = True  # it can be exported
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.settings = Evidence.model_validate(recipe.settings)
+        options = [
+            {"window": self.settings.negation_window, **given}
+            for given in recipe.label_options or [{}] * recipe.n_labels
+        ]
+        encoder = None
+        # An exported model is always given `embedding/`, which a model of words alone lacks.
+        if recipe.embedding and recipe.embedding.is_dir():
+            encoder = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
+        super().__init__(recipe.keywords, options, encoder)
+
+    def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
+        return self.train(train, [None] * len(self.findings), validation, self.settings.strengths)
+
+    def refit(self, train: Labelled, strengths: Sequence[float]) -> dict[str, Any]:
+        """Train with each label's strength given."""
+        return self.train(train, strengths)
+
+    def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
+        return np.zeros(len(texts), dtype=np.int64)
+
+    def size(self) -> int:
+        own = self.vocabulary.idf.size + sum(part.size for f in self.findings for part in f.weights)
+        return own + (self.encoder.size if self.encoder else 0)
+
+    def save(self, folder: Path) -> None:
+        header = {
+            "terms": self.vocabulary.terms,
+            "radius": self.vocabulary.radius,
+            "labels": [{"flags": f.flags, "terms": f.terms} for f in self.findings],
+        }
+        write_json(folder / "evidence.json", header)
+        np.save(folder / "idf.npy", self.vocabulary.idf)
+        np.save(folder / "centre.npy", self.vocabulary.centre)
+        for j, finding in enumerate(self.findings):
+            for name, values in finding.weights._asdict().items():
+                np.save(folder / f"{name}_{j}.npy", values)
+        if self.encoder:
+            self.encoder.save(folder / "embedding")
+
+    def restore(self, folder: Path) -> None:
+        header = read_json(folder / "evidence.json")
+        idf, centre = np.load(folder / "idf.npy"), np.load(folder / "centre.npy")
+        self.vocabulary = Vocabulary(header["terms"], idf, centre, header["radius"])
+        for j, (finding, saved) in enumerate(zip(self.findings, header["labels"], strict=True)):
+            finding.flags, finding.terms = saved["flags"], saved["terms"]
+            finding.weights = Weights(*(np.load(folder / f"{n}_{j}.npy") for n in Weights._fields))

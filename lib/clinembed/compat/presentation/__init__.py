@@ -1,1 +1,0 @@
-"""Found as `clinembed.presentation.NAME`."""

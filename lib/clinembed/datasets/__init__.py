@@ -1,0 +1,1 @@
+"""The open data sets and public models: where they lie, and how they are fetched."""

@@ -1,0 +1,106 @@
+"""A report as a reader sees it: with plain spaces and hyphens, and its wrapped lines joined.
+
+The rules search such a reading, and what they find is replaced in the report as it was written.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from clinembed.identifiers.rules import Span
+
+_SPECIAL = re.compile(r"&(?:amp;){0,3}#?\w{1,30};|\r{1,2}\n|[^ -~\n\t]")
+_LOOKALIKES = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2043\u2212\ufe63\x1e", "-"),  # Word saves one as \x1e
+    **dict.fromkeys("\u2044\u2215", "/"),
+    **dict.fromkeys("\u2018\u02bc", "'"),
+    **dict.fromkeys("\r\v\f\x85\u2028\u2029", "\n"),
+    **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
+}
+_SOFT_HYPHEN = "\xad"
+_SURE_WRAP = re.compile(r"(?<=[A-Za-z,])[ \t]{0,80}\n[ \t]{0,80}(?=[a-z])")
+_SINGLE_SPACED = re.compile(r"\S[ \t]*+\n[ \t]*+\S")
+_DOUBLE_SPACED = re.compile(r"\n\n")
+_LINE_END = r"[ \t]*+\n[ \t]*+(?!\n)"  # a blank line is no wrap
+_DASH = "[\u2013\u2014\u2015]"
+# A full stop ends a sentence, unless it follows a word as short as "Sept.".
+_MID_SENTENCE = r"(?:(?<=[^\s.])|(?<=[^\W\d]\.)(?<!\w{5}\.)(?<![a-z]{4}\.))"
+_WRAP = re.compile(
+    rf"(?=[\t\n]| \s|{_DASH})(?:(?P<hyphen>{_DASH}(?:(?<=\w.){_LINE_END})?)"
+    rf"|(?P<nothing>(?<=\w[-/@]){_LINE_END}|(?<=\d)\n(?=[-/]\d)|(?<=\w)\n(?=@\w))"
+    rf"|{_MID_SENTENCE}{_LINE_END})"
+)
+_JOINTS = {"hyphen": "-", "nothing": "", None: " "}
+# The rules for names allow any gap after a colon.
+_WIDE_GAP = re.compile(
+    rf"(?=\t| [ \t]){_MID_SENTENCE}(?:(?<!:)|(?=[ \t]++\S{{0,8}}\d))[ \t]++(?=\S)"
+)
+
+
+class Reading(NamedTuple):
+    text: str
+    origins: Sequence[int]  # where each character, and the end, lies in its source
+    changes: Sequence[int] = ()  # where it differs from the reading that it was made from
+
+    def in_source(self, span: Span) -> Span:
+        return Span(self.origins[span.start], self.origins[span.end], span.kind)
+
+    def rewritten(self, pattern: re.Pattern[str], new: Callable[[re.Match[str]], str]) -> "Reading":
+        parts: list[str] = []
+        origins: list[int] = []
+        changes, end = [], 0
+        for match in pattern.finditer(self.text):
+            if (written := new(match)) != match[0]:
+                parts += [self.text[end : match.start()], written]
+                origins += self.origins[end : match.start()]
+                changes.append(len(origins))
+                origins += [self.origins[match.start()]] * len(written)
+                end = match.end()
+        if not changes:
+            return Reading(self.text, self.origins)
+        return Reading("".join([*parts, self.text[end:]]), [*origins, *self.origins[end:]], changes)
+
+
+def unchanged(text: str) -> Reading:
+    return Reading(text, range(len(text) + 1))
+
+
+def plain_reading(report: str) -> Reading:
+    plain = unchanged(report).rewritten(_SPECIAL, _plain)
+    if "\n" in plain.text and not report.islower():  # without capitals, any line starts small
+        return plain.rewritten(_SURE_WRAP, lambda _: " ")
+    return plain
+
+
+def joined_readings(plain: str) -> list[Reading]:
+    """Return the readings of a plain text, if any, that join more of it.
+
+    A line end, a dash or a wide gap can lie inside an identifier, and can also part two fields.
+    Nothing tells which, so the report is searched both ways.
+    """
+    spaced = unchanged(plain)
+    if "\n\n" in plain and not _SINGLE_SPACED.search(plain):  # as "<br>" and a line end leave it
+        spaced = spaced.rewritten(_DOUBLE_SPACED, lambda _: "\n")
+    unwrapped = spaced.rewritten(_WRAP, lambda match: _JOINTS[match.lastgroup])
+    closed = unwrapped.rewritten(_WIDE_GAP, lambda _: " ")
+    return [reading for reading in (unwrapped, closed) if reading.changes]
+
+
+def _plain(match: re.Match[str]) -> str:
+    if match[0].endswith("\n"):
+        return "\n"
+    beside = match.string[max(match.start() - 1, 0) : match.start()]
+    beside += match.string[match.end() : match.end() + 1]
+    characters = html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", match[0]))
+    if characters == _SOFT_HYPHEN and any(map(str.isdigit, beside)):
+        return "-"
+    return "".join(map(_plain_character, characters))
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Cf", "Mn"):  # invisible, or an accent that is stored after its letter
+        return ""
+    return " " if category == "Zs" else _LOOKALIKES.get(character, character)

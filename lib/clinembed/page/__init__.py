@@ -1,0 +1,1 @@
+"""A chapter's tables, figures and sentences, and the HTML report."""

@@ -1,1 +1,0 @@
-"""Scores, derived from stored predictions."""

@@ -1,1 +1,0 @@
-"""Where data and public models come from, and readers for the files."""

@@ -1,0 +1,1 @@
+"""Scores, intervals and tests, as plain functions of arrays and frames."""

@@ -1,1 +1,0 @@
-"""What embeddings are tested on. Each task yields predictions, never scores."""
