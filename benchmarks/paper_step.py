@@ -75,7 +75,7 @@ def _classifier(model: str, folder: Path, batch: int) -> Step:
 
 
 def _language_model(name: str, folder: Path, batch: int) -> Step:
-    from clinembed.embeddings.contextual.elmo.jobs import pretrain_elmo
+    from clinembed.embeddings.contextual.elmo_pretraining import pretrain_elmo
     from clinembed.embeddings.contextual.masked_lm import pretrain_further, pretrain_radbert
 
     entry = PAPER.embeddings[name]
@@ -96,7 +96,8 @@ def _language_model(name: str, folder: Path, batch: int) -> Step:
 
 def _tagger(kind: str, folder: Path, batch: int) -> Step:
     from clinembed.concepts.tagger import NeuralTagger, tag_set
-    from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
+    from clinembed.embeddings.contextual.elmo import Elmo
+    from clinembed.embeddings.contextual.elmo_layers import ElmoConfig
     from clinembed.readers.concepts.documents import Document, Mention
     from clinembed.training.loop import fit
 

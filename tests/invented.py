@@ -66,7 +66,8 @@ def bert(folder):
 def elmo(folder):
     import torch
 
-    from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
+    from clinembed.embeddings.contextual.elmo import Elmo
+    from clinembed.embeddings.contextual.elmo_layers import ElmoConfig
 
     torch.manual_seed(0)
     Elmo(ElmoConfig(filters=((2, 16), (3, 16)), hidden=24, projection=16)).save(folder)

@@ -179,7 +179,7 @@ _EMBEDDINGS = [
     _bert(
         "encoder",
         "Encoder",
-        "contextual.public:import_encoder",
+        "contextual.transformer:import_encoder",
         "PublicEncoder",
         "#332288",
         version=2,
@@ -201,12 +201,17 @@ _EMBEDDINGS = [
         neural=True,
     ),
     _elmo(
-        "elmo", "ELMo", "contextual.elmo.jobs:pretrain_elmo", "TrainedElmo", "#882255", neural=True
+        "elmo",
+        "ELMo",
+        "contextual.elmo_pretraining:pretrain_elmo",
+        "TrainedElmo",
+        "#882255",
+        neural=True,
     ),
     _elmo(
         "elmo_files",
         "ELMo",
-        "contextual.elmo.jobs:import_elmo",
+        "contextual.elmo_files:import_elmo",
         "ReleasedElmo",
         "#CC6677",
         folder="released_elmo",

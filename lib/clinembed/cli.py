@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clinembed import __version__
 from clinembed.errors import InputError, Unavailable, failed_write, is_disk_full, refused_access
-from clinembed.termination import Terminated, interrupted_by_sigterm
+from clinembed.jobs.workers import Terminated, interrupted_by_sigterm
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study
@@ -65,7 +65,7 @@ def _review(args: argparse.Namespace) -> None:
 
 
 def _pretrain(args: argparse.Namespace) -> None:
-    from clinembed.embeddings.pretrain_command import pretrain_together
+    from clinembed.embeddings.contextual.pretraining import pretrain_together
 
     if outcome := pretrain_together(_study(args), args.embedding):
         print(outcome)

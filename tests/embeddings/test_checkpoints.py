@@ -12,8 +12,7 @@ import invented
 from clinembed import InputError
 from clinembed.classification.models.classifier import Recipe, build_classifier
 from clinembed.embeddings.contextual.masked_lm import pretrain_further
-from clinembed.embeddings.contextual.public import import_encoder
-from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer
+from clinembed.embeddings.contextual.transformer import import_encoder, load_network, load_tokenizer
 from clinembed.embeddings.contextual.wordpiece import SPECIAL
 
 SHAPE = {

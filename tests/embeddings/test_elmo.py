@@ -8,14 +8,10 @@ import pytest
 import torch
 
 from clinembed import InputError
-from clinembed.embeddings.contextual.elmo import (
-    Elmo,
-    ElmoConfig,
-    ElmoLanguageModel,
-    ScalarMix,
-    load_released,
-)
-from clinembed.embeddings.contextual.elmo.characters import END_ROW, START_ROW, spell
+from clinembed.embeddings.contextual.elmo import Elmo, ScalarMix
+from clinembed.embeddings.contextual.elmo_files import load_released
+from clinembed.embeddings.contextual.elmo_layers import END_ROW, START_ROW, ElmoConfig, spell
+from clinembed.embeddings.contextual.elmo_pretraining import ElmoLanguageModel
 
 TINY = ElmoConfig(4, ((1, 4), (3, 8), (5, 4)), highways=1, hidden=16, projection=8)
 CLIPPED = replace(TINY, cell_clip=0.3, projection_clip=0.1)

@@ -10,15 +10,16 @@ from clinembed import InputError, load_vectors, to_longformer, train_vectors
 from clinembed.corpus.build import read_summary
 from clinembed.embeddings.contextual import masked_lm, pretraining
 from clinembed.embeddings.contextual.elmo import Elmo
-from clinembed.embeddings.contextual.elmo.jobs import pretrain_elmo
-from clinembed.embeddings.contextual.masking import mask_tokens
-from clinembed.embeddings.contextual.public import import_encoder
-from clinembed.embeddings.contextual.transformer import TransformerEncoder, load_network
-from clinembed.embeddings.contextual.wordpiece import train_wordpieces
-from clinembed.embeddings.static.joined import join
+from clinembed.embeddings.contextual.elmo_pretraining import pretrain_elmo
+from clinembed.embeddings.contextual.transformer import (
+    TransformerEncoder,
+    import_encoder,
+    load_network,
+)
+from clinembed.embeddings.contextual.wordpiece import mask_tokens, train_wordpieces
+from clinembed.embeddings.static.jobs import wordpiece_vectors
 from clinembed.embeddings.static.train import METHODS
-from clinembed.embeddings.static.vectors import Vectors
-from clinembed.embeddings.static.wordpiece_table import wordpiece_vectors
+from clinembed.embeddings.static.vectors import Vectors, join
 from clinembed.text.tokens import tokenize
 
 TEXTS = [

@@ -14,8 +14,7 @@ from clinembed.classification.models.classifier import Recipe
 from clinembed.classification.models.sentence_means import SentenceMeanClassifier
 from clinembed.datasets.hub import fetch_model
 from clinembed.embeddings.contextual.frozen import FrozenEncoder
-from clinembed.embeddings.contextual.public import import_encoder
-from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer
+from clinembed.embeddings.contextual.transformer import import_encoder, load_network, load_tokenizer
 from clinembed.embeddings.sentences import encode_sentences, open_encoder
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, Unavailable

@@ -9,9 +9,8 @@ import pytest
 from gensim.models import FastText, Word2Vec
 
 from clinembed.embeddings.static import gensim_models, kernels
-from clinembed.embeddings.static.joined import join
 from clinembed.embeddings.static.train import METHODS, train_vectors
-from clinembed.embeddings.static.vectors import Subwords, Vectors, unit_rows
+from clinembed.embeddings.static.vectors import Subwords, Vectors, join, unit_rows
 from clinembed.errors import InputError
 
 TOPICS = [[f"{topic}{i}" for i in range(12)] for topic in ("lung", "bone", "head")]

@@ -13,7 +13,7 @@ from clinembed.training.batches import shuffled_batches
 from clinembed.training.device import pick_device, pick_precision
 from clinembed.training.layers import BiLstmLayer, Dropout
 from clinembed.training.loop import Examples, fit, mean_loss
-from clinembed.training.schedules import learning_rate
+from clinembed.training.optimiser import learning_rate
 
 CPU = torch.device("cpu")
 

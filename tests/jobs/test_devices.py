@@ -17,7 +17,7 @@ from clinembed import InputError
 from clinembed.classification.comparison import Comparison
 from clinembed.cli import main
 from clinembed.embeddings.contextual.elmo import Elmo
-from clinembed.jobs import pools, timing
+from clinembed.jobs import devices, pools
 from clinembed.jobs.job import Context, Job, Kind
 from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
@@ -137,7 +137,7 @@ def test_neural_jobs_use_the_cores_when_the_gpu_is_unusable(tmp_path, monkeypatc
 def test_a_quick_model_has_a_cost_under_the_coarse_clock_of_windows(monkeypatch):
     spent = []
     monkeypatch.setattr(time, "process_time", lambda: len(spent) * 0.001 // (1 / 64) / 64)
-    _, seconds = timing.timed(lambda: spent.append(1), "cpu")
+    _, seconds = devices.timed(lambda: spent.append(1), "cpu")
     assert seconds == pytest.approx(0.001, rel=0.1)
 
 

@@ -11,8 +11,8 @@ import pytest
 import toy_jobs
 from clinembed.errors import InputError, Unavailable
 from clinembed.files import write_json
-from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.job import Context, Job
+from clinembed.jobs.progress import relayed_progress
 from clinembed.jobs.scheduler import JobFailed, Scheduler
 from clinembed.jobs.store import Store
 from toy_jobs import ADD, chain, job
@@ -134,7 +134,7 @@ def test_jobs_that_are_turned_away_at_once_report_no_progress(tmp_path, schedule
 
 
 def test_a_child_process_s_bar_is_drawn_by_its_parent(capsys):
-    script = "from clinembed.jobs.bars import show_progress; show_progress('BiLSTM', 2, 2)"
+    script = "from clinembed.jobs.progress import show_progress; show_progress('BiLSTM', 2, 2)"
     with relayed_progress():
         child = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (child.returncode, child.stderr) == (0, "")

@@ -1,7 +1,6 @@
 """Annotation within a study: the pool, the desk, and the replay."""
 
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 
 POOL = Kind("pool", 1, "clinembed.annotation.pool:draw_pool")
 REPLAY = Kind("replay", 5, "clinembed.annotation.replay:replay")

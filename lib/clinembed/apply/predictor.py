@@ -19,8 +19,9 @@ from clinembed.apply.model_folder import files_of, header_in_use
 from clinembed.apply.reading import Document, reading_of
 from clinembed.corpus.blocks import in_blocks
 from clinembed.errors import InputError
+from clinembed.jobs.devices import accelerators
 from clinembed.jobs.scheduler import JobFailed
-from clinembed.jobs.workers import accelerators, count_workers, start_pool
+from clinembed.jobs.workers import count_workers, start_pool
 
 Block = tuple[list[str], list[Document]]  # ids, and their reports
 
@@ -110,7 +111,7 @@ class Predictor:
         with ExitStack() as stack:
             if helpers:
                 pool = start_pool(helpers, threads=1)
-                stack.callback(pool.shutdown, cancel_futures=True)
+                stack.callback(pool.shutdown, kill_workers=True)
             limited = False
             for ids, documents in blocks:
                 # Each helper has a block in hand and one to follow, so none waits for this process.

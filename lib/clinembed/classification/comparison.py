@@ -9,7 +9,7 @@ import pandas as pd
 
 from clinembed.catalogue import CLASSIFIERS, ESTIMATOR, NO_EMBEDDING
 from clinembed.classification.results import Result, Results
-from clinembed.jobs.timing import CPU
+from clinembed.jobs.devices import CPU
 from clinembed.params.schema import Statistics
 from clinembed.stats.bootstrap import Difference, Flags, GroupBootstrap
 from clinembed.stats.fold_tests import holm

@@ -22,9 +22,8 @@ from clinembed.corpus.build import label_matrix
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.job import Feature, Job
+from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 from clinembed.stats.frames import stack
 

@@ -18,8 +18,7 @@ from clinembed.corpus.build import (
     read_summary,
 )
 from clinembed.datasets.catalog import SOURCES
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params.schema import FewLabels as Curves
 from clinembed.params.schema import Params, Task
 from clinembed.stats.bootstrap import micro_f1

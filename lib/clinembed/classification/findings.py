@@ -14,7 +14,7 @@ from clinembed.corpus.build import read_documents
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
 from clinembed.corpus.labels import CHOSEN
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.feature import Feature
+from clinembed.jobs.job import Feature
 from clinembed.stats.diagnostics import SMALLEST, confusion
 from clinembed.stats.frames import records
 from clinembed.stats.intervals import clopper_pearson

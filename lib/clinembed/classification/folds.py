@@ -16,8 +16,8 @@ from clinembed.corpus.build import SUMMARY, label_matrix, read_summary
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import Rows, nested_roles
 from clinembed.files import write_json
+from clinembed.jobs.devices import device_of, timed
 from clinembed.jobs.job import Work
-from clinembed.jobs.timing import device_of, timed
 
 PREDICTIONS = "predictions.parquet"
 

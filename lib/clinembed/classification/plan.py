@@ -9,8 +9,7 @@ from clinembed.classification.models.estimator import code_files
 from clinembed.classification.results import Result
 from clinembed.embeddings.plan import SENTENCES
 from clinembed.files import digest
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params.models import Estimator
 
 FOLD = "clinembed.classification.folds:run_fold"

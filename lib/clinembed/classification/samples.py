@@ -13,7 +13,7 @@ from clinembed.classification.results import Result
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.datasets import KEPT
 from clinembed.corpus.strata import CELLS, STRATA
-from clinembed.jobs.feature import Feature
+from clinembed.jobs.job import Feature
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study

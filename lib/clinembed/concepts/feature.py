@@ -16,8 +16,7 @@ from clinembed.concepts.results import (
     read_tagger_result,
 )
 from clinembed.concepts.scores import concept_scores, tagger_ranking
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job
+from clinembed.jobs.job import Feature, Job
 from clinembed.params.schema import Params
 
 

@@ -10,8 +10,8 @@ from clinembed.concepts.corpora import dump_mentions, read_splits
 from clinembed.concepts.dictionary import DictionaryTagger
 from clinembed.corpus.build import read_summary
 from clinembed.files import write_json
+from clinembed.jobs.devices import device_of, timed
 from clinembed.jobs.job import Work
-from clinembed.jobs.timing import device_of, timed
 from clinembed.text.shared_words import is_published
 
 if TYPE_CHECKING:

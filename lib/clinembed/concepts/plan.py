@@ -7,8 +7,7 @@ from clinembed.concepts.corpora import SPLITS
 from clinembed.concepts.results import Tagging
 from clinembed.concepts.senses import COLD
 from clinembed.datasets.catalog import CONCEPT_SOURCES, SOURCES
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params.embeddings import FurtherPretrained
 from clinembed.params.schema import Params
 

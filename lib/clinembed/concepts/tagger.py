@@ -17,11 +17,10 @@ from clinembed.concepts.schemes import OUTSIDE, mentions_of, tags_of
 from clinembed.concepts.segmentation import segment
 from clinembed.params.concepts import BertTagger, ElmoTagger, StaticTagger, Tagger
 from clinembed.readers.concepts.documents import Document, Mention
-from clinembed.training.batches import Rows, pad, sorted_batches
+from clinembed.training.batches import Rows, Splitter, pad, sorted_batches
 from clinembed.training.device import pick_device
 from clinembed.training.layers import BiLstmLayer, Dropout
 from clinembed.training.loop import Batch, Examples, fit
-from clinembed.training.memory import Splitter
 
 _WEIGHTS = "weights.safetensors"
 

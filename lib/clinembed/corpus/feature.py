@@ -9,9 +9,8 @@ import pandas as pd
 from clinembed.corpus.build import count_documents, read_documents, read_rows
 from clinembed.corpus.plan import EXAMPLES, CorpusPlan
 from clinembed.errors import InputError
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.job import Feature, Job
+from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 from clinembed.text.mentions import MentionFinder
 

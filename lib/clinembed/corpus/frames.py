@@ -10,7 +10,7 @@ from clinembed.corpus.build import label_matrix, read_documents
 from clinembed.corpus.labels import CHOSEN, DRAWN, GIVEN
 from clinembed.datasets.catalog import SOURCES, sources_named
 from clinembed.jobs.job import Job
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 
 _STEPS = {

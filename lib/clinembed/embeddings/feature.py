@@ -6,9 +6,8 @@ from functools import cached_property
 from clinembed.embeddings.frames import encoder_size
 from clinembed.embeddings.plan import EmbeddingPlan
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.job import Feature, Job
+from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 
 

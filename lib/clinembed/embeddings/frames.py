@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from clinembed.embeddings.contextual.wordpiece import read_tokenizer
 from clinembed.embeddings.static.vectors import Matrix, Vectors, unit_rows
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.store import Stored
 from clinembed.params.embeddings import Trained
 from clinembed.params.schema import Params
 from clinembed.stats.frames import stack

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from clinembed.catalogue import EMBEDDINGS
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params import embeddings as declared
 from clinembed.params.embeddings import Declared, TrainedVectors
 from clinembed.params.loading import is_address

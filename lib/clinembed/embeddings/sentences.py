@@ -14,8 +14,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from clinembed.corpus.build import SUMMARY, read_documents, read_summary
 from clinembed.embeddings.static.vectors import Matrix, Vectors
 from clinembed.files import write_json
+from clinembed.jobs.devices import clock, device_of
 from clinembed.jobs.job import Work
-from clinembed.jobs.timing import clock, device_of
 from clinembed.text.structure import Sentence, split_report
 from clinembed.text.tokens import tokenize
 

@@ -16,8 +16,7 @@ from clinembed.intrinsic.pair_scores import pair_ranking, pair_scores
 from clinembed.intrinsic.pairs_and_prompts import load_survey, local_pairs, local_prompts
 from clinembed.intrinsic.similarity import words_of
 from clinembed.intrinsic.survey import Survey
-from clinembed.jobs.feature import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params import embeddings as declared
 from clinembed.params.schema import Params
 

@@ -1,12 +1,16 @@
-"""A job: a pure function of its settings and of other jobs' results."""
+"""A job, which is a pure function of its settings and inputs, and a feature, which plans jobs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from clinembed.files import digest
+
+if TYPE_CHECKING:
+    from clinembed.params.schema import Params
+    from clinembed.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -88,3 +92,24 @@ def with_needs(jobs: Iterable[Job]) -> list[Job]:
     for job in jobs:
         visit(job)
     return list(ordered.values())
+
+
+class Feature:
+    """A study has one of each feature in `catalogue.FEATURES`, under the name given there."""
+
+    offered: ClassVar[tuple[str, ...]] = ()  # its methods that are also methods of the study
+
+    def __init__(self, study: "Study") -> None:
+        self.study, self.params, self.jobs = study, study.params, study.jobs
+
+    def planned(self) -> list[Job]:
+        """Return the jobs that a whole run needs. Planning reads no data and trains nothing."""
+        return []
+
+    @staticmethod
+    def conditions(params: "Params") -> dict[str, object]:
+        """Say, for each cell tag `needs-NAME`, whether the study has what it names."""
+        return {}
+
+    def check_inputs(self) -> None:
+        """Read the user's files, so that bad input shows before any training."""

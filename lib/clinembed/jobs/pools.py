@@ -2,24 +2,21 @@
 
 import os
 import sys
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Protocol
+
+from loky import ProcessPoolExecutor
 
 from clinembed import __version__
 from clinembed.errors import InputError
+from clinembed.jobs.devices import accelerators
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.store import Store
-from clinembed.jobs.workers import (
-    accelerators,
-    count_workers,
-    gpu_problem,
-    limit_threads,
-    release_memory,
-    start_pool,
-)
+from clinembed.jobs.workers import count_workers, release_memory, start_pool, worker_environment
 
 _CPU = None
 
@@ -70,13 +67,20 @@ class LocalPool:
         return future
 
     def close(self) -> None:
-        """A job that still runs is stopped, or Python would wait hours for it on its way out."""
+        """Stop the workers. Python would otherwise wait at exit for a job that still runs."""
         busy = not all(future.done() for future in self._running)
         for pool in self._pools.values():
-            workers = list((pool._processes or {}).values())  # public only from Python 3.14
-            pool.shutdown(wait=False, cancel_futures=True)
-            for worker in workers if busy else ():
-                worker.terminate()
+            pool.shutdown(wait=False, kill_workers=busy)
+
+
+def gpu_problem() -> str | None:
+    """Return why torch cannot use the GPUs. A new process asks, so that none stays in use."""
+    with start_pool(1, 1) as pool:
+        return pool.submit(_ask_torch).result()
+
+
+def _ask_torch() -> str | None:
+    return resolve_name("clinembed.training.device:cuda_problem")()
 
 
 def _in_worker(store: Store, job: Job, context: Context) -> Path:
@@ -134,7 +138,7 @@ def _on_cluster(store: Store, job: Job, context: Context, threads: int, version:
         raise InputError(f"a Dask worker has clinembed {__version__}; install {version} there")
     if not store.root.is_dir():
         raise InputError(f"a Dask worker cannot see {store.root}; give an --output that all share")
-    limit_threads(threads)
+    os.environ.update(worker_environment(threads))
     if context.offline:
         os.environ["HF_HUB_OFFLINE"] = "1"
     if torch := sys.modules.get("torch"):

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from clinembed.errors import InputError
-from clinembed.jobs.bars import show_progress
 from clinembed.jobs.job import Job, with_needs
+from clinembed.jobs.progress import show_progress
 from clinembed.jobs.scheduler import Scheduler
-from clinembed.jobs.stored import Stored
+from clinembed.jobs.store import Stored
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -10,11 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from clinembed.errors import InputError, Unavailable, failed_write, is_disk_full, refused_access
-from clinembed.jobs.ahead import UrgentFirst
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
-from clinembed.jobs.shared_pool import connect_to_pool, serve_pool
+from clinembed.jobs.shared_pool import UrgentFirst, connect_to_pool, serve_pool
 from clinembed.jobs.store import Store
 
 

@@ -1,4 +1,8 @@
-"""The runner shares its workers with each notebook, so that torch is imported once, not in each."""
+"""One pool of workers for all the notebooks of a run.
+
+The workers then import torch only once, and those that a chapter leaves idle can start the jobs
+of later chapters.
+"""
 
 import json
 import os
@@ -6,7 +10,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -18,6 +22,7 @@ from clinembed.jobs.job import Job
 from clinembed.jobs.pools import Pool
 
 _ADDRESS = "CLINEMBED_WORKERS"
+_PRECEDENCE = 1.0  # seconds; a chapter that was refused a worker asks again well within them
 
 
 @contextmanager
@@ -105,3 +110,56 @@ def connect_to_pool(configuration: object) -> Pool | None:
     """Return the pool that a parent process serves, if it has this configuration."""
     address, key, offered = json.loads(os.environ.get(_ADDRESS, "[null, null, null]"))
     return SharedPool(address, bytes.fromhex(key)) if offered == repr(configuration) else None
+
+
+class UrgentFirst:
+    """A pool for urgent jobs, whose `spare` room is a pool for others. No job starts twice."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._lock = pool, threading.Lock()
+        self._started: dict[str, Future[Path]] = {}
+        self._early: set[str] = set()
+        self._refused, self._closed = -_PRECEDENCE, False
+        self.retried: list[Job] = []  # each had failed, and was asked for again
+        self.spare: Pool = _Spare(self)
+
+    def submit(self, job: Job) -> Future[Path] | None:
+        with self._lock:
+            future = self._started.get(job.key)
+            # A job that failed early is heard of now. One that is asked for again runs again.
+            failed_early = (
+                future and future.done() and job.key in self._early and future.exception()
+            )
+            self._early.discard(job.key)
+            if future and (failed_early or not future.done()):
+                return future
+            if future and future.exception():
+                self.retried.append(job)
+            if future := self._pool.submit(job):
+                self._started[job.key] = future
+            else:
+                self._refused = time.monotonic()
+            return future
+
+    def submit_early(self, job: Job) -> Future[Path] | None:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            idle = time.monotonic() - self._refused >= _PRECEDENCE
+            if job.key not in self._started and idle and (future := self._pool.submit(job)):
+                self._started[job.key] = future
+                self._early.add(job.key)
+            return self._started.get(job.key)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._pool.close()
+
+
+class _Spare:
+    def __init__(self, pool: UrgentFirst) -> None:
+        self.submit = pool.submit_early
+
+    def close(self) -> None:
+        return None

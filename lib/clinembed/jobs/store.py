@@ -1,11 +1,13 @@
-"""Results on disk, one folder a job, named by the job's key."""
+"""Results on disk: a folder for each job, named by the job's key."""
 
 import os
 import shutil
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -155,3 +157,18 @@ class Store:
 
 def _function(job: Job) -> Callable[[Work], None]:
     return resolve_name(job.kind.function)
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What the job says of its result."""
+        return dict(read_json(self.folder / "summary.json"))
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """What the store noted when the job ran."""
+        return dict(read_json(self.folder / RECORD))

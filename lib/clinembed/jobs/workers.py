@@ -1,25 +1,22 @@
-"""The processes in which jobs run."""
+"""Worker processes: how many to start, their limits, and how they are stopped."""
 
 import ctypes
 import multiprocessing
 import os
 import platform
-import re
-import shutil
 import signal
-import subprocess
-import sys
 import threading
-from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing.context import SpawnContext, SpawnProcess
-from pkgutil import resolve_name
-from types import ModuleType
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import psutil
+from loky import ProcessPoolExecutor
 
-_THREAD_LIMITS = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "RAYON")
+_THREADED_LIBRARIES = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "RAYON")
 _MEMORY_PER_WORKER = 1.5 * 2**30
+# loky restarts a worker that has grown by 300 MB, which importing torch alone would cause.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 QUIET_LIBRARIES = {
     "TRANSFORMERS_VERBOSITY": "error",
     "HF_HUB_VERBOSITY": "error",
@@ -35,85 +32,71 @@ def usable_cores() -> int:
 
 
 def count_workers(threads: int) -> int:
-    """Fill the cores as far as memory allows."""
+    """Return how many workers fill the cores, as far as memory allows."""
     room = int(psutil.virtual_memory().available / _MEMORY_PER_WORKER)
     return max(1, min(usable_cores() // threads, room))
 
 
-def accelerators(device: str) -> list[str]:
-    """Name the GPUs as CUDA_VISIBLE_DEVICES does, without waiting for torch to load."""
-    if device == "cpu":
-        return []
-    if device == "mps" or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
-        return ["mps"]
-    if not shutil.which("nvidia-smi"):
-        return []
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in map(str.strip, visible.split(",")) if name not in ("", "-1")]
-    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
-    return re.findall(r"MIG-[\w-]+", listed) or re.findall(r"GPU-[\w-]+", listed)
-
-
-def gpu_problem() -> str:
-    """Ask torch why it cannot use the GPUs, in a process that lets go of them again."""
-    with start_pool(1, 1) as pool:
-        return pool.submit(_ask_torch).result()
-
-
-def _ask_torch() -> str:
-    return resolve_name("clinembed.training.device:cuda_problem")() or ""
+def worker_environment(threads: int) -> dict[str, str]:
+    """Return the variables that limit threads. NumPy and torch read them only when imported."""
+    limits = {f"{library}_NUM_THREADS": str(threads) for library in _THREADED_LIBRARIES}
+    return limits | QUIET_LIBRARIES
 
 
 def start_pool(
     workers: int, threads: int, environment: Mapping[str, str] | None = None
 ) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(workers, _WorkerContext(), _set_up, (threads, environment or {}))
+    """Return a pool whose workers end with this process, and never run the user's script again."""
+    variables = {**worker_environment(threads), **_NO_RESTARTS, **(environment or {})}
+    return ProcessPoolExecutor(workers, initializer=_set_up, initargs=(os.getpid(),), env=variables)
 
 
-class _Worker(SpawnProcess):
-    def start(self) -> None:
-        """A new process would run the user's script again, unless that has a `__main__` guard."""
-        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-        try:
-            super().start()
-        finally:
-            sys.modules["__main__"] = script
-
-
-class _WorkerContext(SpawnContext):
-    Process = _Worker
-
-
-def limit_threads(threads: int) -> None:
-    """Call this before importing NumPy or torch, which read their limits only once."""
-    os.environ.update({f"{library}_NUM_THREADS": str(threads) for library in _THREAD_LIMITS})
-    os.environ.update(QUIET_LIBRARIES)
-
-
-def _set_up(threads: int, environment: Mapping[str, str]) -> None:
-    limit_threads(threads)
-    os.environ.update(environment)
-    _keep_freed_memory()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _keep_freed_memory() -> None:
-    """glibc would hand each step's tensors back to the system, then fault them in again."""
+def _set_up(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     if platform.libc_ver()[0] == "glibc":
+        # It would return each step's tensors to the system, and then fault them in again.
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
+def _exit_with(parent: int) -> None:
+    """End this worker once its parent is gone. An orphan would hold a core and its job's lock."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
+
+
 def release_memory() -> None:
-    """Hand back what a finished job freed, which would otherwise add up over a study."""
+    """Return a finished job's freed memory to the system, so that it does not add up."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _die_with_parent() -> None:
-    """An orphan would keep a core busy and a job locked long after its run was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+class Terminated(KeyboardInterrupt):
+    """Raised on SIGTERM, so that the code that cleans up after Ctrl-C runs too."""
+
+
+def _terminate(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one would cut the cleaning short
+    # Ctrl-C reaches the workers too, but SIGTERM does not, and Python would wait for their jobs.
+    for worker in multiprocessing.active_children():
+        worker.terminate()
+    raise Terminated
+
+
+@contextmanager
+def interrupted_by_sigterm() -> Iterator[None]:
+    """Within this block SIGTERM, which schedulers and containers send, acts as Ctrl-C does."""
+    is_default = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if not is_default or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

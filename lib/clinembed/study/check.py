@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from clinembed.jobs.timing import device_of
-from clinembed.jobs.workers import accelerators
+from clinembed.jobs.devices import accelerators, device_of
 from clinembed.params.training import Training
 from clinembed.study.specimens import SPECIMENS, write_embeddings
 from clinembed.training.device import cuda_problem, pick_device, pick_precision
 from clinembed.training.loop import Examples, batch_loss, fit
-from clinembed.training.state import snapshot
+from clinembed.training.optimiser import snapshot
 
 # The largest relative error in the loss or the gradient. bf16 keeps under three digits.
 _TOLERANCE = 0.05

@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 from clinembed.apply.outdated_models import mark_outdated
 from clinembed.errors import InputError
 from clinembed.files import check_contents, close_to_others, write_json
-from clinembed.jobs.bars import relayed_progress
 from clinembed.jobs.job import Job
+from clinembed.jobs.progress import relayed_progress
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.page.chapter import Chapter, read_chapter
 from clinembed.page.site import write_site

@@ -11,8 +11,9 @@ from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM, Bert
 
 from clinembed.classification.models.classifier import Labelled, Recipe, build_classifier
 from clinembed.concepts.tagger import NeuralTagger, tag_set
-from clinembed.embeddings.contextual.elmo import Elmo, ElmoConfig
-from clinembed.embeddings.contextual.elmo.language_model import ElmoLanguageModel
+from clinembed.embeddings.contextual.elmo import Elmo
+from clinembed.embeddings.contextual.elmo_layers import ElmoConfig
+from clinembed.embeddings.contextual.elmo_pretraining import ElmoLanguageModel
 from clinembed.embeddings.contextual.masked_lm import MaskedLoss, masked_examples
 from clinembed.embeddings.contextual.pretraining import Sequences
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, pieces_of

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -13,11 +12,16 @@ import torch
 
 from clinembed.jobs.progress import advance
 from clinembed.params.training import Training
-from clinembed.training.batches import Rows, shuffled_batches, sorted_batches
+from clinembed.training.batches import Rows, Splitter, shuffled_batches, sorted_batches
 from clinembed.training.device import pick_precision
-from clinembed.training.memory import Splitter
-from clinembed.training.schedules import learning_rate
-from clinembed.training.state import Weights, load_state, save_state, snapshot
+from clinembed.training.optimiser import (
+    Weights,
+    learning_rate,
+    load_state,
+    new_optimiser,
+    save_state,
+    snapshot,
+)
 from clinembed.training.team import ALONE, Team
 
 Batch = tuple[dict[str, torch.Tensor], int]
@@ -73,7 +77,7 @@ def fit(
     model.to(device)
     if settings.gradient_checkpointing:
         _enable_checkpointing(model)
-    optimiser = _optimiser(model, settings)
+    optimiser = new_optimiser(model, settings)
     precision = pick_precision(settings.precision, device)
     scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
     per_epoch = math.ceil(
@@ -204,25 +208,6 @@ def _updates(
         for first in range(skip * settings.accumulation, len(batches), settings.accumulation):
             yield batches[first : first + settings.accumulation]
         epoch, skip = epoch + 1, 0
-
-
-def _optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimizer:
-    """AdamW, with no decay on biases and normalisation weights.
-
-    A module with a `rate_scale`, such as a pre-trained encoder, learns at that share of the rate.
-    """
-    scaled = (m for m in model.modules() if hasattr(m, "rate_scale"))
-    scales = {id(p): module.rate_scale for module in scaled for p in module.parameters()}
-    members = defaultdict(list)
-    for parameter in model.parameters():
-        if parameter.requires_grad:
-            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-            members[decay, scales.get(id(parameter), 1.0)].append(parameter)
-    groups = [
-        {"params": group, "weight_decay": decay, "rate_scale": scale}
-        for (decay, scale), group in members.items()
-    ]
-    return torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
 
 
 def _enable_checkpointing(model: torch.nn.Module) -> None:

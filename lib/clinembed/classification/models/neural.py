@@ -13,9 +13,8 @@ from torch import Tensor, nn
 
 from clinembed.classification.models.classifier import Labelled, Probabilities, ranking_error
 from clinembed.params.models import Neural
-from clinembed.training.batches import Rows, sorted_batches
+from clinembed.training.batches import Rows, Splitter, sorted_batches
 from clinembed.training.loop import Batch, Examples, fit
-from clinembed.training.memory import Splitter
 
 Encoded = tuple[list[int], Callable[[Rows], dict[str, Tensor]]]
 # A run has not converged if it ends no lower than this share of a constant guess's loss.

@@ -10,7 +10,6 @@ import torch
 from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM, BertTokenizer
 
 from clinembed.corpus.build import stream_texts
-from clinembed.embeddings.contextual.masking import mask_tokens
 from clinembed.embeddings.contextual.pretraining import Sequences, pretrain, unigram_loss
 from clinembed.embeddings.contextual.transformer import (
     load_network,
@@ -19,7 +18,7 @@ from clinembed.embeddings.contextual.transformer import (
     position_limit,
     special_ends,
 )
-from clinembed.embeddings.contextual.wordpiece import train_wordpieces
+from clinembed.embeddings.contextual.wordpiece import mask_tokens, train_wordpieces
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work

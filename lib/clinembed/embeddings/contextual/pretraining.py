@@ -1,22 +1,27 @@
-"""What all language-model pre-training shares: stored sequences, checkpoints and a baseline."""
+"""What all language-model pre-training shares, in one process or in several."""
 
 import shutil
+import tempfile
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from clinembed.errors import InputError
-from clinembed.jobs.job import Work
+from clinembed.errors import InputError, nearest
+from clinembed.jobs.job import Job, Work
 from clinembed.params.embeddings import Pretraining
 from clinembed.training.device import pick_device
 from clinembed.training.loop import Examples, fit
-from clinembed.training.team import current_team
+from clinembed.training.team import Team, current_team, join_team
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
 
 _FEWEST_TOKENS = 100
 
@@ -89,3 +94,41 @@ def pretrain(
     shutil.rmtree(checkpoints / f"step-{history.steps[-1]}")
     shutil.copytree(checkpoints, work.out / "checkpoints")
     return summary
+
+
+def pretrain_together(study: "Study", name: str) -> str:
+    """Store the embedding where a run of the study will find it. Only the first process writes."""
+    trained = [n for n, entry in study.params.embeddings.items() if isinstance(entry, Pretraining)]
+    if name not in trained:
+        raise InputError(f"the study pre-trains no encoder '{name}'. {nearest(name, trained)}")
+    job, team = study.embeddings.plan.embedding(name), join_team(study.jobs.context.device)
+    if team.size == 1:
+        return f"Stored {study.jobs.result(job).folder}"
+    try:
+        if team.leads:
+            return _lead(study, job, team)
+        if team.tell(None):
+            with tempfile.TemporaryDirectory() as unused:
+                study.jobs.store.perform(job, Path(unused), study.jobs.context)
+        return ""
+    finally:
+        team.part()
+
+
+def _lead(study: "Study", job: Job, team: Team) -> str:
+    started: list[bool] = []
+    try:
+        for need in job.needs.values():
+            study.jobs.result(need)
+        study.close()
+        progress = study.jobs.store.progress_file(job)
+        print(f"Pre-training with {team.size} processes. Progress: {progress}")
+        study.jobs.store.execute(job, study.jobs.context, partial(_start, team, started))
+    finally:
+        if not started:
+            team.tell(False)
+    return f"Stored {study.jobs.store.path(job)}"
+
+
+def _start(team: Team, started: list[bool]) -> None:
+    started.append(team.tell(True))

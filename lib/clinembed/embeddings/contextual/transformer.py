@@ -1,4 +1,4 @@
-"""Any transformers encoder, as a source of one vector for each word of a sentence."""
+"""Any transformers encoder: copying it into the store, and a vector for each word of a sentence."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from transformers import AutoModel, AutoModelForMaskedLM
 
 from clinembed.datasets.checkpoints import load_network, load_tokenizer
+from clinembed.datasets.hub import fetch_model
+from clinembed.embeddings.contextual.pooling import copy_pooling
 from clinembed.errors import InputError
+from clinembed.files import write_json
+from clinembed.jobs.job import Work
 from clinembed.training.batches import pad, sorted_batches
 
 
@@ -90,3 +95,48 @@ class TransformerEncoder:
                 i, at = windows[row]
                 states[i][at : at + room] = hidden[len(before) : len(inputs[row]) - len(after)]
         return states
+
+
+def import_encoder(work: Work) -> None:
+    """Keep a copy as safetensors, so that the study no longer depends on the hub's version."""
+    if "path" in work.locations:
+        folder = Path(work.locations["path"])
+    else:
+        folder = fetch_model(work.settings["hub"], work.settings["revision"], work.context)
+    copy_pooling(folder, work.out)
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} has no readable config.json; give a model's folder")
+    try:
+        tokenizer = load_tokenizer(folder)
+        network, loading = load_network(folder, AutoModel, output_loading_info=True)
+    except Exception as error:  # a damaged file raises whatever its own parser does
+        raise InputError(
+            f"{folder} is not a transformers encoder with its tokenizer "
+            f"({str(error).splitlines()[0]}). Give a folder written by save_pretrained."
+        ) from error
+    limit = position_limit(network)
+    if lost := [key for key in loading["missing_keys"] if not key.startswith("pooler.")]:
+        raise InputError(f"{folder}: its weights lack {len(lost)} tensors, such as {min(lost)}")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{folder} has no vocabulary; add its vocab.txt or tokenizer.json")
+
+    summary = {
+        "parameters": network.num_parameters(),
+        "layers": network.config.num_hidden_layers,
+        "width": network.config.hidden_size,
+        "limit": limit,
+        "predicts_masks": False,
+        "commit": folder.name if folder.parent.name == "snapshots" else None,
+    }
+    try:
+        masked, head = load_network(folder, AutoModelForMaskedLM, output_loading_info=True)
+    except ValueError:
+        pass  # the architecture has no masked-language head
+    else:
+        if not head["missing_keys"]:
+            if getattr(network, "pooler", None) is not None and not loading["missing_keys"]:
+                masked.base_model.pooler = network.pooler
+            network, summary["predicts_masks"] = masked, True
+    network.save_pretrained(work.out)
+    tokenizer.save_pretrained(work.out)
+    write_json(work.out / "summary.json", summary)

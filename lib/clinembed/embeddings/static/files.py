@@ -1,16 +1,53 @@
-"""Load word vectors from a file, a folder or an address, whatever their format."""
+"""Load word vectors from a file, an archive, a folder or a URL, whatever their format."""
 
+import gzip
+import re
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import BufferedReader
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
 
 import numpy as np
 
-from clinembed.embeddings.static.formats.archives import UNPACKING_ERRORS, open_unpacked
-from clinembed.embeddings.static.formats.detection import choose_reader
-from clinembed.embeddings.static.formats.selection import CUT_REMEDY, Malformed, Selection
+from clinembed.embeddings.static.binary_files import FASTTEXT_MAGIC, read_fasttext, read_word2vec
+from clinembed.embeddings.static.selection import CUT_REMEDY, Malformed, Selection
+from clinembed.embeddings.static.text_files import (
+    count_numbers,
+    parse_header,
+    read_text,
+    usual_dimensions,
+)
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.errors import InputError
+from clinembed.errors import InputError, nearest
+
+UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
+Reader = Callable[[IO[bytes], Selection], Vectors]
+# Best first: a fastText model can compose, and binary numbers are not rounded.
+READERS: list[Reader] = [read_fasttext, read_word2vec, read_text]
+
+_HEAD_BYTES = 2**18
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_MISTAKES = {
+    rb"(\xef\xbb\xbf)?\s*\Z": f"the file is empty. {CUT_REMEDY}",
+    rb"\xff\xfe|\xfe\xff": "the file is in UTF-16. Save it as UTF-8.",
+    rb"\x80[\x02-\x05]": (
+        "this is a pickle, such as gensim's own format, and opening one can run code. "
+        "Export it with gensim's save_word2vec_format."
+    ),
+    rb"(?s)(..\0\0){6}[\1-\3]\0\0\0[\1-\3]\0\0\0": (
+        "this is a fastText model in the early format that has no version. Use its .vec file."
+    ),
+    rb"(?i)\s*<(!doctype html|html)": "this is a web page. Download the file that it links to.",
+    rb"version https://git-lfs": "this is a Git LFS pointer. Fetch the file with `git lfs pull`.",
+    rb"(?s)BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|.{257}ustar[\x00 ][0 ]": (
+        "this archive is neither gzip nor zip alone. Unpack it first."
+    ),
+    rb"[^\r\n]*\r[^\n]+\Z": "its lines end in a bare carriage return. Save it with LF or CRLF.",
+}
 
 
 def load_vectors(
@@ -96,3 +133,93 @@ def _require_finite(vectors: Vectors) -> None:
             f"the vector of {vectors.words[finite.argmin()]!r} holds NaN or infinity. "
             "Remove that word, or train or download the vectors again."
         )
+
+
+@contextmanager
+def open_unpacked(path: Path, member: str | None) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack:
+        stream: IO[bytes] = stack.enter_context(path.open("rb"))
+        if peek(stream, 4) in (b"PK\x03\x04", b"PK\x05\x06"):
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            stream = stack.enter_context(_open_member(archive, member or _choose_member(archive)))
+        elif member:
+            raise Malformed("this is not a zip archive. Leave `member` out.")
+        yield stack.enter_context(_gunzipped(stream))
+
+
+def _gunzipped(stream: IO[bytes]) -> IO[bytes]:
+    if peek(stream, 2) == b"\x1f\x8b":
+        return cast(IO[bytes], gzip.GzipFile(fileobj=stream))
+    return stream
+
+
+def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    if name not in archive.namelist():
+        raise Malformed(f"the archive has no such member. {nearest(name, archive.namelist())}")
+    try:
+        # zipfile's own readline is several times slower than a buffer's.
+        return BufferedReader(cast(Any, archive.open(name)), 2**16)
+    except (NotImplementedError, RuntimeError) as error:
+        raise Malformed(f"cannot unpack {name} ({error}). Unzip it with another tool.") from error
+
+
+def _choose_member(archive: zipfile.ZipFile) -> str:
+    """Find the one set of vectors. `model.bin` and `model.txt` are two forms of the same set."""
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    if len(names) == 1:
+        return names[0]
+    readers = {name: reader for name in names if (reader := _reader_of(archive, name))}
+    if not readers:
+        raise Malformed(
+            f"no file in this archive looks like word vectors: {', '.join(names) or 'it is empty'}."
+            " Check that it is the right download."
+        )
+    stems = {PurePosixPath(name).with_suffix("") for name in readers}
+    if len(stems) > 1 or len(set(readers.values())) < len(readers):
+        raise Malformed(
+            f"this archive holds several sets of vectors: {', '.join(readers)}. "
+            "Choose one with `member`."
+        )
+    return min(readers, key=lambda name: READERS.index(readers[name]))
+
+
+def _reader_of(archive: zipfile.ZipFile, name: str) -> Reader | None:
+    with _open_member(archive, name) as packed, _gunzipped(packed) as stream:
+        try:
+            return choose_reader(stream)
+        except Malformed:
+            return None
+
+
+def peek(stream: IO[bytes], size: int) -> bytes:
+    head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def choose_reader(stream: IO[bytes]) -> Reader:
+    head = peek(stream, _HEAD_BYTES)
+    if head.startswith(FASTTEXT_MAGIC):
+        return read_fasttext
+    first_line, _, body = head.partition(b"\n")
+    header = parse_header(first_line)
+    if header and _is_binary(body, header[1]):
+        return read_word2vec
+    for pattern, mistake in _MISTAKES.items():
+        if re.match(pattern, head):
+            raise Malformed(mistake)
+    if header or usual_dimensions(head.split(b"\n")):
+        return read_text
+    raise Malformed(
+        f"line 1 starts with {first_line[:40]!r}, and the file is not word2vec, GloVe or fastText. "
+        "Text needs a word and its numbers on each line, with spaces between and decimal points."
+    )
+
+
+def _is_binary(body: bytes, dimensions: int) -> bool:
+    """Judge by the first vector, because keys may hold any bytes in either format."""
+    line = body.partition(b"\n")[0]
+    if count_numbers(line) >= min(dimensions, 2):
+        return False
+    vector = body.partition(b" ")[2][: 4 * dimensions]
+    return bool(_CONTROL.search(body)) or not vector.isascii()

@@ -11,13 +11,17 @@ the rate before it joins its sum, and the biases step at a rate of one.
 import numpy as np
 
 from clinembed.embeddings.static.cooccurrence import count_cooccurrences
-from clinembed.embeddings.static.kernels import Span, aligned, inlined, kernel, run_epochs
-from clinembed.embeddings.static.lanes import (
+from clinembed.embeddings.static.kernels import (
     LINE,
     Lanes,
+    Span,
+    aligned,
     clip,
+    inlined,
+    kernel,
     load,
     prefetch,
+    run_epochs,
     spread,
     sqrt,
     store,

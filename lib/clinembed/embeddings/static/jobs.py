@@ -1,11 +1,14 @@
 """Jobs that each store one set of static vectors."""
 
+from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
 
 from clinembed.corpus.build import stream_texts
 from clinembed.datasets.download import fetch_url
 from clinembed.embeddings.static.train import train_vectors
-from clinembed.embeddings.static.vectors import FOR_MODELS, Vectors
+from clinembed.embeddings.static.vectors import FOR_MODELS, Vectors, join
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Work
 from clinembed.text.shared_words import is_published, owned_texts, shared_terms
@@ -71,8 +74,6 @@ def read_file(work: Work) -> None:
 
 
 def read_table(work: Work) -> None:
-    from clinembed.embeddings.static.wordpiece_table import wordpiece_vectors
-
     words = _needed_words(work)
     vectors = wordpiece_vectors(work.inputs["base"], words)
     vectors.save(work.out)
@@ -83,9 +84,29 @@ def read_table(work: Work) -> None:
 
 
 def join_parts(work: Work) -> None:
-    from clinembed.embeddings.static.joined import join
-
     parts = [work.inputs[str(i)] for i in range(len(work.inputs))]
     join(map(Vectors.load, parts)).save(work.out)
     if any((part / FOR_MODELS).is_dir() for part in parts):
         join(map(Vectors.for_model, parts)).save(work.out / FOR_MODELS)
+
+
+def wordpiece_vectors(folder: Path, words: Iterable[str]) -> Vectors:
+    """Words of one piece count as seen. The other `words` are composed, as a mean of pieces."""
+    from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, pieces_of
+
+    tokenizer = load_tokenizer(folder)
+    table = load_network(folder).get_input_embeddings().weight.detach().numpy()
+    ordinary = sorted(set(range(len(tokenizer))) - set(tokenizer.all_special_ids))
+    own = [tokenizer.decode([piece]).strip() for piece in ordinary]
+    # Under an uncased vocabulary, "Lung" is no second word: looking it up falls back to "lung".
+    uncased = pieces_of(tokenizer, [" A"]) == pieces_of(tokenizer, [" a"])
+    asked = sorted({word.lower() if uncased else word for word in words})
+    candidates = [word for word in dict.fromkeys([*own, *asked]) if word]
+    pieces = dict(zip(candidates, pieces_of(tokenizer, [f" {w}" for w in candidates]), strict=True))
+    known = {word: ids for word, ids in pieces.items() if ids and tokenizer.unk_token_id not in ids}
+
+    whole = [word for word, ids in known.items() if len(ids) == 1]
+    split = [word for word in asked if len(known.get(word, ())) > 1]
+    means = np.array([table[known[word]].mean(axis=0) for word in split], dtype=np.float32)
+    composed = Vectors(split, means.reshape(len(split), table.shape[1]))
+    return Vectors(whole, table[[known[word][0] for word in whole]], composed=composed)

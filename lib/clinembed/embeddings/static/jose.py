@@ -10,8 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clinembed.embeddings.static.kernels import Span, aligned, inlined, kernel, run_epochs
-from clinembed.embeddings.static.lanes import LINE, Lanes, load, prefetch, spread, store, total
+from clinembed.embeddings.static.kernels import (
+    LINE,
+    Lanes,
+    Span,
+    aligned,
+    inlined,
+    kernel,
+    load,
+    prefetch,
+    run_epochs,
+    spread,
+    store,
+    total,
+)
 from clinembed.embeddings.static.stream import Corpus, Counts, Ids
 from clinembed.embeddings.static.vectors import Matrix, Vectors, unit_rows
 from clinembed.errors import InputError

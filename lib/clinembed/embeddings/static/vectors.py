@@ -233,3 +233,17 @@ def unit_rows(matrix: Matrix) -> Matrix:
     """Scale each row to length one, leaving zero rows as they are."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     return (matrix / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
+def join(parts: Iterable[Vectors]) -> Vectors:
+    """Return a vector for every word of any part, in the order of the parts and their words.
+
+    A part that lacks a word gives its vector for the lower-case form, else one composed from
+    subwords, else zeros. Parts are not rescaled, so one with longer vectors weighs more in a
+    cosine. The result has no subwords: a word that no part has seen is unknown.
+    """
+    parts = list(parts)
+    if not parts:
+        raise InputError("There are no vectors to join. Name at least one set.")
+    words = list(dict.fromkeys(word for part in parts for word in part.words))
+    return Vectors(words, np.hstack([part.table(words) for part in parts]))

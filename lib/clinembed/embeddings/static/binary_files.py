@@ -1,9 +1,11 @@
-"""fastText's `.bin`: settings, a dictionary, a row for each word and each n-gram bucket.
+"""The binary formats of word vectors.
 
-A word's vector is the mean of its own row and the rows of its n-grams. An output matrix, which
-only training needs, ends the file.
+word2vec's is a header line, then each key, a space and its 32-bit floats. fastText's holds
+settings, a dictionary, a row for each word and each n-gram bucket, and an output matrix that only
+training needs. There a word's vector is the mean of its own row and the rows of its n-grams.
 """
 
+import re
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,11 +14,16 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from clinembed.embeddings.static.formats.cursor import Cursor
-from clinembed.embeddings.static.formats.selection import CUT_REMEDY, Malformed, Selection, decode
+from clinembed.embeddings.static.selection import CUT_REMEDY, Malformed, Selection, decode
+from clinembed.embeddings.static.text_files import parse_header
 from clinembed.embeddings.static.vectors import Matrix, Subwords, Vectors, ngram_buckets
 
-MAGIC = struct.pack("<i", 793712314)
+_CHUNK = 2**16
+_LONGEST_KEY = 2**16
+_LOOKAHEAD = 200
+_WORD_AND_SPACE = re.compile(rb"[^\x00-\x20]{1,60} ")
+_SPACED = "keys that seem to hold a space, which this format cannot mark, were read whole"
+FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 _NEWEST_VERSION = 12
 # Magic, version, dimensions, seven training settings, buckets, n-gram lengths, two more settings;
 # then the dictionary's entries, words, labels, tokens and pruned buckets.
@@ -24,6 +31,99 @@ _HEADER = struct.Struct("<4x 2i 28x 3i 12x 3i 8x q")
 _MATRIX_HEADER = struct.Struct("<?2q")
 _COUNT_AND_KIND = 9
 _ROWS_PER_READ = 4096
+
+
+class Cursor:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._buffer = b""
+        self._at = 0
+
+    @property
+    def position(self) -> int:
+        return self._stream.tell() - len(self._buffer) + self._at
+
+    def look(self, size: int) -> bytes:
+        """Return the next bytes without moving on: fewer than `size` at the end of the stream."""
+        if self._at + size > len(self._buffer):
+            self._buffer = self._buffer[self._at :] + self._stream.read(max(size, _CHUNK))
+            self._at = 0
+        return self._buffer[self._at : self._at + size]
+
+    def take(self, size: int) -> bytes:
+        """Return the next bytes and move on: fewer than `size` at the end of the stream."""
+        taken = self.look(size)
+        self._at += len(taken)
+        return taken
+
+    def take_until(self, delimiter: bytes) -> bytes | None:
+        """Move past a one-byte delimiter and return what came before, or None if none is near."""
+        end = self._buffer.find(delimiter, self._at)
+        if end < 0:
+            self.look(_LONGEST_KEY)
+            end = self._buffer.find(delimiter, self._at)
+            if end < 0:
+                return None
+        taken, self._at = self._buffer[self._at : end], end + 1
+        return taken
+
+
+def read_word2vec(stream: IO[bytes], selection: Selection) -> Vectors:
+    header = parse_header(stream.readline())
+    assert header, "the format was recognised by its header"
+    count, dimensions = header
+    size, cursor, values = 4 * dimensions, Cursor(stream), bytearray()
+    for entry in range(1, count + 1):
+        key = _take_key(cursor, size, selection)
+        vector = cursor.take(size)
+        if key is None or len(vector) < size:
+            raise Malformed(
+                f"the file breaks off in word {entry:,} of {count:,}, near byte "
+                f"{cursor.position:,}. It looks cut short. {CUT_REMEDY}"
+            )
+        if selection.admit(key):
+            values += vector
+    if cursor.look(_LOOKAHEAD).strip():
+        raise Malformed(
+            f"data goes on at byte {cursor.position:,}, after the {count:,} words of {dimensions} "
+            f"dimensions that the header promises. {CUT_REMEDY}"
+        )
+    return Vectors(selection.words, np.frombuffer(values, "<f4").reshape(-1, dimensions))
+
+
+def _take_key(cursor: Cursor, size: int, selection: Selection) -> bytes | None:
+    key = cursor.take_until(b" ")
+    if key is None:
+        return None
+    # The original program ends each vector with a newline, and gensim does not.
+    key = key.lstrip(b"\n")
+    if extra := _rest_of_key(cursor.look(_LOOKAHEAD + size), size):
+        key += b" " + cursor.take(extra)[:-1]
+        selection.note(_SPACED, decode(key))
+    return key
+
+
+def _rest_of_key(ahead: bytes, size: int) -> int:
+    """Return how many bytes after a key's first space still belong to the key.
+
+    Writers do not escape spaces. Taking the first for the end would silently spoil this vector
+    and the next key, but it shows: letters and shifted bytes make absurd floats.
+    """
+    start = 0
+    while word := _WORD_AND_SPACE.match(ahead, start):
+        if start == 0 and _is_plausible(ahead[:size], size):
+            break
+        start = word.end()
+        if _is_plausible(ahead[start : start + size], size):
+            return start
+    return 0
+
+
+def _is_plausible(vector: bytes, size: int) -> bool:
+    if len(vector) < size:
+        return False
+    sizes = np.abs(np.frombuffer(vector, "<f4"))
+    return bool(((sizes == 0) | ((sizes > 1e-15) & (sizes < 1e6))).all())
 
 
 @dataclass(frozen=True)
@@ -43,7 +143,7 @@ class _Layout:
         return 4 * self.dimensions
 
 
-def read(stream: IO[bytes], selection: Selection) -> Vectors:
+def read_fasttext(stream: IO[bytes], selection: Selection) -> Vectors:
     layout = _read_layout(stream)
     keys = _read_dictionary(stream, layout, selection)
     n_rows = _read_matrix_header(stream, layout)

@@ -1,5 +1,10 @@
-"""What it costs to predict, and on which device."""
+"""The machine's GPUs, and timing on a device. Nothing here imports torch."""
 
+import os
+import platform
+import re
+import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -31,3 +36,17 @@ def timed(action: Callable[[], Result], device: str) -> tuple[Result, float]:
         action()
         passes += 1
     return result, seconds / passes
+
+
+def accelerators(device: str) -> list[str]:
+    """Name the GPUs as CUDA_VISIBLE_DEVICES does, without waiting for torch to load."""
+    if device == "cpu":
+        return []
+    if device == "mps" or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+        return ["mps"]
+    if not shutil.which("nvidia-smi"):
+        return []
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name for name in map(str.strip, visible.split(",")) if name not in ("", "-1")]
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    return re.findall(r"MIG-[\w-]+", listed) or re.findall(r"GPU-[\w-]+", listed)

@@ -12,14 +12,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from clinembed.embeddings.contextual.elmo.characters import (
+from clinembed.embeddings.contextual.elmo_layers import (
     END_ROW,
     START_ROW,
     CharacterEncoder,
+    Direction,
+    ElmoConfig,
     spell,
 )
-from clinembed.embeddings.contextual.elmo.config import ElmoConfig
-from clinembed.embeddings.contextual.elmo.recurrent import Direction
 from clinembed.errors import InputError
 
 FORMAT = 1
@@ -63,6 +63,10 @@ class Elmo(nn.Module):
     def n_layers(self) -> int:
         """The character layer and the LSTM layers."""
         return self.config.layers + 1
+
+    def summary(self) -> dict[str, int]:
+        parameters = sum(parameter.numel() for parameter in self.parameters())
+        return {"parameters": parameters, "layers": self.config.layers, "width": self.dimensions}
 
     def batch(self, sentences: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         """Spell each distinct word once, and list the rows that each direction reads in turn."""

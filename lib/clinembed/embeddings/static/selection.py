@@ -1,4 +1,4 @@
-"""Which of a file's keys are kept, and what the user should be told about them."""
+"""Which words of a file of vectors are kept, and the warnings about them."""
 
 import re
 from collections import Counter

@@ -19,7 +19,7 @@ from test_training import points, trained, weights
 
 import hospital
 from clinembed import InputError
-from clinembed.jobs import pools, workers
+from clinembed.jobs import devices, pools
 from clinembed.jobs.job import Context, Job, Kind
 from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
@@ -59,10 +59,10 @@ def test_each_gpu_gets_one_neural_job_at_a_time_and_other_jobs_get_none(tmp_path
 
 
 def test_the_gpus_are_those_that_the_user_made_visible(monkeypatch):
-    monkeypatch.setattr(workers.platform, "system", lambda: "Linux")
-    monkeypatch.setattr(workers.shutil, "which", str)
+    monkeypatch.setattr(devices.platform, "system", lambda: "Linux")
+    monkeypatch.setattr(devices.shutil, "which", str)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2, 5")
-    assert [workers.accelerators(device) for device in ("auto", "cpu")] == [["2", "5"], []]
+    assert [devices.accelerators(device) for device in ("auto", "cpu")] == [["2", "5"], []]
 
 
 @pytest.mark.slow

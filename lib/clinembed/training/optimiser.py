@@ -1,6 +1,8 @@
-"""Saving a run of the training loop part-way, in one safetensors file."""
+"""The optimiser, its learning rate at each step, and the checkpoint from which training resumes."""
 
 import json
+import math
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,28 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from clinembed.params.training import Training
+
+_RISE, _START, _END = 0.3, 1 / 25, 1 / 250_000  # the shape of torch's OneCycleLR
 Weights = dict[str, torch.Tensor]
+
+
+def learning_rate(settings: Training, step: int, total: int) -> float:
+    """Return the rate for an update, counted from zero."""
+    peak = settings.learning_rate
+    if settings.schedule == "one_cycle":
+        top = max(_RISE * total - 1, 1e-9)
+        if step <= top:
+            return peak * _cosine(_START, 1, step / top)
+        return peak * _cosine(1, _END, (step - top) / (total - 1 - top))
+    warm = int(settings.warmup * total)
+    if step < warm:
+        return peak * (step + 1) / warm
+    return peak if settings.schedule == "constant" else peak * (total - step) / (total - warm)
+
+
+def _cosine(start: float, end: float, share: float) -> float:
+    return end + (start - end) * (1 + math.cos(math.pi * share)) / 2
 
 
 def snapshot(model: torch.nn.Module) -> Weights:
@@ -48,3 +71,22 @@ def load_state(
     state = {int(index): moments for index, moments in parts.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     return best, notes
+
+
+def new_optimiser(model: torch.nn.Module, settings: Training) -> torch.optim.Optimizer:
+    """AdamW, with no decay on biases and normalisation weights.
+
+    A module with a `rate_scale`, such as a pre-trained encoder, learns at that share of the rate.
+    """
+    scaled = (m for m in model.modules() if hasattr(m, "rate_scale"))
+    scales = {id(p): module.rate_scale for module in scaled for p in module.parameters()}
+    members = defaultdict(list)
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            members[decay, scales.get(id(parameter), 1.0)].append(parameter)
+    groups = [
+        {"params": group, "weight_decay": decay, "rate_scale": scale}
+        for (decay, scale), group in members.items()
+    ]
+    return torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clinembed.embeddings.contextual.elmo.characters import N_CHARACTERS
-from clinembed.embeddings.contextual.elmo.config import ElmoConfig
-from clinembed.embeddings.contextual.elmo.model import Elmo, ScalarMix
+from clinembed.datasets.download import fetch_url
+from clinembed.embeddings.contextual.elmo import Elmo, ScalarMix
+from clinembed.embeddings.contextual.elmo_layers import N_CHARACTERS, ElmoConfig
 from clinembed.errors import InputError
-from clinembed.files import read_json
+from clinembed.files import read_json, write_json
+from clinembed.jobs.job import Work
 
 _REMEDY = "Use the options.json and the weights of one release."
 
@@ -126,3 +127,13 @@ def _reorder_gates(stacked: Tensor) -> Tensor:
     """TensorFlow stacks the candidate before the forget gate, and torch after it."""
     admit, candidate, keep, emit = stacked.chunk(4)
     return torch.cat([admit, keep, candidate, emit])
+
+
+def import_elmo(work: Work) -> None:
+    options, weights = (
+        work.locations.get(role) or fetch_url(work.settings[role], context=work.context)
+        for role in ("options", "weights")
+    )
+    elmo = load_released(options, weights)
+    elmo.save(work.out)
+    write_json(work.out / "summary.json", elmo.summary())

@@ -1,4 +1,4 @@
-"""A word and its numbers on each line: GloVe, and under a header, word2vec and fastText `.vec`."""
+"""Word vectors as text: GloVe's format and, under a header, word2vec's and fastText's `.vec`."""
 
 import codecs
 import re
@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from clinembed.embeddings.static.formats.selection import CUT_REMEDY, Malformed, Selection, decode
+from clinembed.embeddings.static.selection import CUT_REMEDY, Malformed, Selection, decode
 from clinembed.embeddings.static.vectors import Vectors
 
 _SAMPLE_LINES = 50
@@ -39,7 +39,7 @@ def usual_dimensions(lines: Iterable[bytes]) -> int:
     return max(counts, key=lambda n: (counts[n], n), default=0)
 
 
-def read(stream: IO[bytes], selection: Selection) -> Vectors:
+def read_text(stream: IO[bytes], selection: Selection) -> Vectors:
     lines = _numbered_lines(stream)
     sample = list(islice(lines, _SAMPLE_LINES))
     if header := parse_header(sample[0][1]):

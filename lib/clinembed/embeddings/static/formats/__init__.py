@@ -1,1 +1,0 @@
-"""Readers for the files in which word vectors are released."""
