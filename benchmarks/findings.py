@@ -30,9 +30,9 @@ from clinembed.corpus.build import DOCUMENTS, has_any_code
 from clinembed.corpus.folds import Rows, make_folds, nested_roles, text_groups
 from clinembed.corpus.preparation import prepare_block
 from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.corpora import SECTIONS, read_openi
 from clinembed.datasets.download import fetch
 from clinembed.datasets.hub import fetch_model
-from clinembed.datasets.openi import SECTIONS, read_openi
 from clinembed.embeddings.sentences import encode_sentences, open_encoder
 from clinembed.files import read_json, write_json
 from clinembed.jobs.job import Context, Work

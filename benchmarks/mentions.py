@@ -14,8 +14,8 @@ from sklearn.metrics import f1_score
 from clinembed.apply import rules_0_1
 from clinembed.corpus.preparation import prepare_block
 from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.corpora import SECTIONS, read_openi
 from clinembed.datasets.download import fetch
-from clinembed.datasets.openi import SECTIONS, read_openi
 from clinembed.jobs.job import Context
 from clinembed.text.cleaning import normalise
 from clinembed.text.mentions import MentionFinder

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.corpora import read_mtsamples, read_openi
 from clinembed.datasets.download import fetch
-from clinembed.datasets.mtsamples import read_mtsamples
-from clinembed.datasets.openi import read_openi
 from clinembed.jobs.job import Context
 from clinembed.text.tokens import split_sentences
 

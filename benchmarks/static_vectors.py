@@ -122,7 +122,7 @@ def read_peer(path: Path, dimensions: int) -> Vectors:
 
 def read_tokens(path: Path) -> list[str]:
     # Imported here, as below, so that the timed process loads only what training needs.
-    from clinembed.datasets.mtsamples import read_mtsamples
+    from clinembed.datasets.corpora import read_mtsamples
     from clinembed.text.tokens import tokenize
 
     return [" ".join(tokenize(text)) + "\n" for text in read_mtsamples(path)["text"]]

@@ -14,7 +14,7 @@ from clinembed.apply.earlier_output import is_prediction
 from clinembed.apply.model_writing import check_target, write_model
 from clinembed.cli import main
 from clinembed.files import files_under
-from clinembed.readers.csv_output import check_replaceable
+from clinembed.readers.writing import check_replaceable
 
 TEXTS = ["Granuloma .", "the heart is clear .", "No granuloma .", "left granuloma ."]
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

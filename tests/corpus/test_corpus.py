@@ -9,8 +9,7 @@ import invented
 from clinembed import InputError, make_folds
 from clinembed.corpus import build, datasets
 from clinembed.corpus.folds import nested_roles
-from clinembed.datasets.openi import read_openi
-from clinembed.datasets.pubtator import read_abstracts
+from clinembed.datasets.corpora import read_abstracts, read_openi
 from clinembed.text.cleaning import prepare_text
 from clinembed.text.counts import ngram_counts, window_counts
 from clinembed.text.tokens import fingerprint, split_sentences, tokenize
@@ -177,6 +176,7 @@ def test_a_sample_keeps_every_positive_of_a_rare_label_and_says_so(corpus):
 )
 def test_a_label_that_cannot_fill_the_folds_is_refused_with_its_counts(corpus, code, message):
     settings = {"labels": [("x", [code])], "folds": 5, "seed": 0}
+    (corpus / build.SUMMARY).write_text("{}")
     with pytest.raises(InputError, match=message):
         invented.run(
             datasets.make_dataset, corpus / "job", settings, {"corpus": corpus, "labelled": corpus}

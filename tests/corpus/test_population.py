@@ -15,8 +15,7 @@ from clinembed.apply.reading import (
 )
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.sentences import warnings_of
-from clinembed.readers.language import language_of
-from clinembed.readers.stubs import is_stub
+from clinembed.readers.screening import is_stub, language_of
 
 CASES = Path(__file__).parents[1] / "cases/studies"
 SPANISH = ["Sin embolia.", "CT CHEST WITH CONTRAST\nHallazgos: no se observan defectos de llenado."]

@@ -12,7 +12,7 @@ import asq_phi
 import retyped
 from clinembed import InputError, deidentify
 from clinembed.corpus.preparation import prepare_block
-from clinembed.datasets.openi import read_openi
+from clinembed.datasets.corpora import read_openi
 from clinembed.identifiers.engine import TOKENS, deidentifier
 from deidentification import NO_CUE, TERM, handled, outcomes, sentences
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from clinembed.errors import InputError
 from clinembed.readers.pairs import read_pairs
 from clinembed.readers.prompts import read_prompts
-from clinembed.readers.tables import write_sheet
+from clinembed.readers.writing import write_sheet
 
 RADIOLOGY = files("clinembed.intrinsic") / "radiology"
 

@@ -10,7 +10,7 @@ from clinembed.cli import main
 from clinembed.corpus.filters import RowFilter
 from clinembed.params.corpus import Filters
 from clinembed.params.loading import load_params
-from clinembed.readers.tables import Row
+from clinembed.readers.rows import Row
 
 
 def aliases(level, count):

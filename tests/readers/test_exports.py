@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from test_applying import export
 from test_reports import write, zipped
 
+from apply.test_applying import export
 from clinembed import InputError, find_mentions, load_model, read_reports
 from clinembed.apply.reading import Options, open_reports
 from clinembed.apply.validation import validate
@@ -383,7 +383,7 @@ def test_mimic_cxr_s_folders_match_its_label_file(own_study, tmp_path):
     assert mimic_study("files/p10/p10000000/s50000001") == "50000001"
 
 
-@pytest.mark.parametrize("content", [b"a\0b", "5×3 µm é".encode() + b"\xb5", b"{\\rtf1 cut"])
+@pytest.mark.parametrize("content", [b"a\0b", "5×3 µm é\n".encode() + b"\xb5", b"{\\rtf1 cut"])
 def test_no_message_quotes_a_report_s_file_name(tmp_path, content):
     files = {"Abel.txt": b"Clear.", "SECRET.txt": content}
     (tmp_path / "in").mkdir()

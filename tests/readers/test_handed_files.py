@@ -243,7 +243,7 @@ def test_a_changed_database_is_noticed_unless_a_snapshot_pins_it(own_study, tmp_
         with closing(sqlite3.connect(tmp_path / "a.db")) as database:
             database.executescript(change)
         given = ({"query": "SELECT * FROM note", "snapshot": pin} for pin in (None, 1))
-        return [own_study(corpus={"sql": sql}).plan.corpus.key for sql in given]
+        return [own_study(corpus={"sql": sql}).corpus.plan.reports.key for sql in given]
 
     first = keys("CREATE TABLE note (id, text); INSERT INTO note VALUES (1, 'a'), (2, 'b')")
     assert keys("DELETE FROM note; INSERT INTO note VALUES (2, 'b'), (1, 'a')") == first

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import rdata
 
-from clinembed.datasets.mtsamples import read_mtsamples
+from clinembed.datasets.corpora import read_mtsamples
 from clinembed.errors import InputError
 
 

@@ -6,13 +6,12 @@ import zipfile
 
 import openpyxl
 import pytest
-from test_applying import export
 from test_reports import write
 
+from apply.test_applying import export
 from capped import capped
-from clinembed import InputError, load_vectors, read_reports
+from clinembed import InputError, load_vectors, read_concepts, read_reports
 from clinembed.cli import main
-from clinembed.readers.bundles import read_bundle
 from clinembed.readers.encoded import plain_text
 
 MEGABYTE = 2**20
@@ -72,7 +71,7 @@ def test_vectors_have_their_limits_too(tmp_path):
 
 
 def test_a_report_is_not_joined_without_end(tmp_path):
-    path = write(tmp_path / "a.csv.gz", swollen(b"id,text\n", b"1," + b"a" * 999 + b"\n"))
+    path = write(tmp_path / "a.csv.gz", swollen(b"id,text\n", b"1," + b"a" * 999 + b"\n", 30))
     refused(path, "line 2: the rows with this id are past the limit", repeated_ids="join")
 
 
@@ -82,8 +81,8 @@ def test_an_archive_s_text_or_a_workbook_s_does_not_swell_either(tmp_path):
         archive.writestr("b.txt", "Clear.")
     refused(tmp_path / "a.zip", "file 1 in the order of names: the file has more than")
     refused((tmp_path / "a.zip").rename(tmp_path / "a.xlsx"), "limit of 200 times its size")
-    with pytest.raises(InputError, match="unpacks to more than 200,000,000"):
-        capped(read_bundle, write(tmp_path / "a.txt.gz", swollen(b"", b"a")), [".txt"])
+    with pytest.raises(InputError, match="more than 200,000,000 bytes"):
+        capped(read_concepts, write(tmp_path / "a.txt.gz", swollen(b"", b"a")))
 
 
 def test_a_list_or_a_bundle_on_one_line_may_be_longer_than_any_limit(tmp_path):

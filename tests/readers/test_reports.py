@@ -219,7 +219,7 @@ def test_several_processes_prepare_what_one_does():
 
 def test_memory_does_not_grow_with_the_corpus(own_study):
     peaks = []
-    for size in (100, 4000, 20_000):
+    for size in (100, 4000, 12_000):
         table = pd.DataFrame({"id": range(size), "text": "The lungs are clear. " * 5})
         study = own_study(table, {"deidentify": {"enabled": False}})
         job = study.corpus.plan.reports
@@ -227,4 +227,4 @@ def test_memory_does_not_grow_with_the_corpus(own_study):
         study.jobs.result(job)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    assert peaks[2] < 1.3 * peaks[1]

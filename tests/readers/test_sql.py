@@ -84,7 +84,8 @@ def test_a_study_reads_once_for_each_snapshot_and_keeps_no_credentials(database,
     written += str(manifest(study, [])).encode()
     assert [word for word in (PASSWORD, "reader", "SELECT") if word.encode() in written] == []
     keys = {
-        own_study(corpus={"sql": {"query": QUERY, "snapshot": s}}).plan.corpus.key for s in "aab"
+        own_study(corpus={"sql": {"query": QUERY, "snapshot": s}}).corpus.plan.reports.key
+        for s in "aab"
     }
     assert len(keys) == 2
 

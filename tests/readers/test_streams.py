@@ -5,8 +5,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clinembed.readers.decoding import lines_of
 from clinembed.readers.json_records import json_records
-from clinembed.readers.text_stream import lines_of
 
 
 def cut(text, size):

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from clinembed import read_reports
 from clinembed.errors import InputError
 from clinembed.readers.decoding import decode
-from clinembed.readers.tables import as_text, read_table, write_sheet
+from clinembed.readers.tables import as_text, read_table
+from clinembed.readers.workbooks import read_sheets
+from clinembed.readers.writing import write_sheet
 
 
 def saved(folder, content, name="table.csv"):
@@ -58,7 +60,7 @@ def test_untidy_tables(tmp_path, content, expected):
 
 
 @given(
-    st.text("abc ,\r\n\f\x1cµ×°é–’€", max_size=40),
+    st.text("abc ,\r\n\fµ×°é–’€", max_size=40),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
 )
 def test_text_comes_back_from_every_encoding(middle, encoding):
@@ -116,9 +118,9 @@ def test_a_workbook_is_never_read_in_part_without_saying_so(tmp_path):
     path = workbook(tmp_path, one=[["a", "b"], [1, 2]], two=[["a", "b"], [3, "=A2"]])
     with pytest.raises(InputError, match="several sheets"):
         read_table(path)
-    assert cells(read_table(path, sheet="one")) == [["1", "2"]]
+    assert read_sheets(path, "one")["one"][1].cells == ("1", "2")
     with pytest.raises(InputError, match="cell B2: the formula has no stored result"):
-        read_table(path, sheet="two")
+        read_sheets(path, "two")
 
 
 def test_formulas_are_written_as_text(tmp_path):

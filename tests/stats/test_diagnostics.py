@@ -8,8 +8,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 
 from clinembed import InputError, diagnostic_scores, estimate_prevalence
 from clinembed.classification.choice import scores_by
-from clinembed.readers.label_cells import read_label
-from clinembed.readers.values import Unreadable
+from clinembed.readers.values import Unreadable, read_label
 from clinembed.stats.diagnostics import confusion, suppressed_rows
 
 

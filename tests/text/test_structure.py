@@ -10,7 +10,7 @@ import invented
 from clinembed import InputError, load_model
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.preparation import prepare_block
-from clinembed.datasets.openi import SECTIONS, read_openi
+from clinembed.datasets.corpora import SECTIONS, read_openi
 from clinembed.readers.reports import text_digest
 from clinembed.text.alignment import Alignment, raw_span
 from clinembed.text.cleaning import normalise, normalise_lines

@@ -11,7 +11,7 @@ from clinembed.annotation import tools
 from clinembed.annotation.tools import Response, as_flag
 from clinembed.corpus.answers import ACCEPT, IGNORE, REJECT
 from clinembed.errors import InputError, nearest
-from clinembed.readers.tables import name_key
+from clinembed.readers.rows import name_key
 
 _UNANSWERED = "without an answer"
 _EMPTY = "with no class (--empty-is-negative takes these for negatives)"

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from clinembed.corpus.answers import ACCEPT, ANSWERS, IGNORE, REJECT, Entry, moment
 from clinembed.errors import InputError
-from clinembed.readers.report_rows import json_objects
-from clinembed.readers.report_table import USUAL_NAMES
-from clinembed.readers.tables import name_key
+from clinembed.readers.column_names import USUAL_NAMES
+from clinembed.readers.json_records import json_objects
+from clinembed.readers.rows import name_key
 from clinembed.readers.values import Unreadable, read_flag
 
 Record = dict[str, Any]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from glob import escape
 
-from clinembed.readers.csv_output import Rows
+from clinembed.readers.writing import Rows
 
 MENTION_COLUMNS = ["label", "start", "end", "spans", "mention"]
 _EVIDENCE = ("_evidence", "_evidence_column", "_evidence_start", "_evidence_end")

@@ -15,7 +15,7 @@ from clinembed.apply.predictor import Predictor, open_model
 from clinembed.apply.reading import Document, Options, open_reports
 from clinembed.errors import InputError
 from clinembed.files import Unchanged, stamp
-from clinembed.readers.csv_output import check_replaceable, write_rows
+from clinembed.readers.writing import check_replaceable, write_rows
 from clinembed.text.lists import using_lists
 
 if TYPE_CHECKING:

@@ -27,9 +27,9 @@ from clinembed.readers.reports import (
     standing_reports,
     unjoined_parts,
 )
+from clinembed.readers.rows import Row, name_key, typed_row
 from clinembed.readers.screening import LANGUAGE, STUB, UNREAD, Screen
-from clinembed.readers.tables import Row, is_workbook, name_key
-from clinembed.readers.typed_cells import typed_row
+from clinembed.readers.tables import is_workbook
 from clinembed.readers.values import Unreadable
 from clinembed.text.structure.headings import find_headings, heading_table, under_column_headings
 

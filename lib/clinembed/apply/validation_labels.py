@@ -10,9 +10,8 @@ from clinembed.apply.exported import Outcome
 from clinembed.apply.reading import Reports
 from clinembed.apply.validation_tables import UNLABELLED
 from clinembed.errors import InputError, nearest
-from clinembed.readers.label_cells import read_label
-from clinembed.readers.tables import Row
-from clinembed.readers.values import Unreadable, is_blank
+from clinembed.readers.rows import Row
+from clinembed.readers.values import Unreadable, is_blank, read_label
 
 
 def named_columns(given: Sequence[str], outcomes: Sequence[Outcome]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from clinembed.errors import InputError
 from clinembed.files import replacing, writing
 from clinembed.page.style import BLUE, GREY, use_style
 from clinembed.page.tables import cell_text, to_html
-from clinembed.readers.csv_output import check_replaceable, dump_rows, not_replaced, with_columns
+from clinembed.readers.writing import check_replaceable, dump_rows, not_replaced, with_columns
 from clinembed.stats.diagnostics import SCORES, SMALLEST
 
 PAGE = "validation.html"

@@ -11,10 +11,8 @@ import pyarrow.parquet as pq
 
 from clinembed.corpus.folds import text_groups
 from clinembed.corpus.preparation import prepare_block
+from clinembed.datasets.corpora import read_abstracts, read_mtsamples, read_openi
 from clinembed.datasets.download import source_of
-from clinembed.datasets.mtsamples import read_mtsamples
-from clinembed.datasets.openi import read_openi
-from clinembed.datasets.pubtator import read_abstracts
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
 from clinembed.identifiers.model_files import with_model_folder

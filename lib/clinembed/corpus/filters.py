@@ -9,7 +9,7 @@ from typing import TypeVar
 from clinembed.params.corpus import Filters
 from clinembed.patterns import with_wildcards
 from clinembed.readers.report_table import ReportTable
-from clinembed.readers.tables import Row
+from clinembed.readers.rows import Row
 from clinembed.readers.values import DateReader, Unreadable, read_age, read_flag, years_between
 
 Value = TypeVar("Value")

@@ -149,7 +149,7 @@ def import_corpus(work: Work) -> None:
             + " ".join(filter(None, [*dict.fromkeys(notes), screen.warning(), _NOTHING_LEFT]))
         )
     roles = {role: table.at[role] for role in ("id", "patient", *row_filter.roles)}
-    if corpus.repeated_ids == "join" and table.at["line"] is not None:
+    if (corpus.repeated_ids == "join" or table.is_in_lines()) and table.at["line"] is not None:
         roles["line"] = table.at["line"]
     if table.status_at is not None:
         roles["status"] = table.status_at

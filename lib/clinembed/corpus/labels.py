@@ -32,12 +32,11 @@ from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.readers.column_names import USUAL_NAMES
-from clinembed.readers.label_cells import read_label
 from clinembed.readers.report_files import mimic_study
 from clinembed.readers.report_rows import file_rows
 from clinembed.readers.reports import text_digest
 from clinembed.readers.tables import table_from
-from clinembed.readers.values import Unreadable
+from clinembed.readers.values import Unreadable, read_label
 
 GIVEN, DRAWN, CHOSEN = "given", "drawn", "chosen"
 

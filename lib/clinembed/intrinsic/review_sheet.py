@@ -8,7 +8,9 @@ import pandas as pd
 
 from clinembed.errors import InputError
 from clinembed.readers.decoding import tidy
-from clinembed.readers.tables import Row, Table, name_key, read_table, write_sheet
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table, read_table
+from clinembed.readers.writing import write_sheet
 
 FIXED_COLUMNS = ("query", "k", "choice", "keep", "note")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "keep"}

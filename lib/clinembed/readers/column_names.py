@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from clinembed.readers.tables import name_key
+from clinembed.readers.rows import name_key
 from clinembed.readers.values import is_blank
 
 _NUMBERS = ("id", "number", "num", "no", "nbr")
@@ -105,7 +105,7 @@ def section_of(name: str) -> str | None:
 
 
 def layout_of(names: Sequence[str]) -> str | None:
-    """Elsewhere than in MIMIC-CXR, a study_id is as often a patient's or a trial's."""
+    """Return the name of the public schema that has these columns, if there is one."""
     if tuple(names) == MIMIC_CXR:
         return "MIMIC-CXR"
     keys = set(map(name_key, names))
@@ -119,7 +119,7 @@ def is_patient_number(name: str) -> bool:
 
 
 def may_name_patient(name: str) -> bool:
-    """Worth suggesting, as "Member ID" and "Patient Name" are, and "Patient Sex" is not."""
+    """Whether a column may name the patient, as "Member ID" may and "Patient Sex" may not."""
     words = _words(name)
     if "mrn" in words or words == ["name"] or _is_pseudonym(words):
         return True
@@ -129,7 +129,7 @@ def may_name_patient(name: str) -> bool:
 
 
 def _is_pseudonym(words: Sequence[str]) -> bool:
-    """As "anon_id" and "Research Number" are."""
+    """Whether the words are like "anon id" or "research number"."""
     kinds = [word for word in words[:-1] if _KIND_OF_NUMBER.fullmatch(word)]
     return 0 < len(kinds) == len(words) - 1 and words[-1] in _NUMBERS
 
@@ -162,13 +162,12 @@ def is_nobody(cell: str) -> bool:
 
 
 def could_be_header(names: Sequence[str]) -> bool:
-    """In a file without one, the "names" would be a patient's data."""
-    if USUAL_KEYS.intersection(map(name_key, names)):
-        return all(len(name.split()) <= 5 and not name[:1].isdigit() for name in names)
+    """Whether a first row reads like names. If it does not, it may be a patient's data."""
+    is_usual = bool(USUAL_KEYS.intersection(map(name_key, names)))
     return all(
         len(name.split()) <= 5
         and not name[:1].isdigit()
-        and not re.search(r"(?i)(?<!\bno)\.$", name)
+        and (is_usual or not re.search(r"(?i)(?<!\bno)\.$", name))
         for name in names
     )
 

@@ -1,39 +1,59 @@
-"""The text of a user's file, in whichever encoding their editor or spreadsheet saved it."""
+"""The text of a user's file: whole, in blocks or in lines."""
 
+import codecs
+import io
+import lzma
 import re
+import tarfile
 import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import chardet
 
 from clinembed.errors import InputError
 
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+LONGEST = 20_000_000  # characters in a line, cell, message, JSON value or text file
+_BLOCK = 2**18  # bytes
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-# Exports hold form feeds, Ctrl-Z and HL7's separators, which chardet would take for binary data.
-_NO_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+_DAMAGE = (lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
-def read_bytes(path: str | Path) -> bytes:
-    """Return a file's content, or say why it cannot be opened."""
+def too_long(place: str, what: str) -> InputError:
+    return InputError(
+        f"{place}: {what} has more than {LONGEST:,} characters, which is the limit. Check that "
+        "this is the right file, and export it again with each report on its own."
+    )
+
+
+@contextmanager
+def reading(where: str | Path) -> Iterator[None]:
+    """Raise an `InputError` for a failed read. A library's own message may name a report's file."""
     try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from error
+        yield
+    except (OSError, EOFError, NotImplementedError, *_DAMAGE) as error:
+        cause = getattr(error, "strerror", None) or "it is cut short or damaged"
+        remedy = "its permissions" if isinstance(error, PermissionError) else "the path"
+        raise InputError(
+            f"{where}: cannot be read: {cause}. Check {remedy}, or copy it again."
+        ) from None
 
 
 def read_text(path: str | Path) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, without the byte-order mark. Line ends are kept."""
-    return decode(read_bytes(path), path)
+    with reading(path):
+        return decode(Path(path).read_bytes(), path)
 
 
 def decode(data: bytes, path: str | Path) -> str:
     """Like `read_text`, for content that is at hand. `path` names it in messages."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, "replace")
-        raise damaged(path, encoding, len(split_lines(before))) from None
+    text = "".join(text_blocks(partial(io.BytesIO, data), str(path)))
     if "\0" in text:
         line = len(split_lines(text.partition("\0")[0]))
         raise InputError(f"{path}, line {line}: a zero byte, so not a text file. Save it as UTF-8.")
@@ -41,30 +61,55 @@ def decode(data: bytes, path: str | Path) -> str:
     return text.lstrip("\ufeff").removesuffix("\x1a")
 
 
-def encoding_of(data: bytes) -> str:
-    """UTF-8 with a few damaged bytes stays UTF-8, to be refused: Windows-1252 would garble it."""
-    if data.isascii() and 0 not in data:
-        return "utf-8"
-    found = chardet.detect(
-        data.translate(_NO_CONTROLS), include_encodings=_ENCODINGS, max_bytes=len(data) + 1
-    )
-    encoding = (found["encoding"] or "utf-8").lower()
-    if encoding == "windows-1252":
-        text = data.decode("utf-8", "replace")
-        special = len(text) - len(text.encode("ascii", "ignore"))
-        return encoding if 2 * text.count("\ufffd") > special else "utf-8"
-    return encoding
+def text_blocks(opener: Opener, where: str) -> Iterator[str]:
+    """Yield a file's text in blocks. Its first line that is not ASCII settles the encoding."""
+    decoder, encoding, feeds, returns = codecs.getincrementaldecoder("ascii")(), "", 0, 0
+    blank = ""  # it waits for the next words, so that an endless blank is refused at once
+    with reading(where), opener() as file:
+        try:
+            while block := file.read(_BLOCK):
+                if not encoding and (not block.isascii() or 0 in block):
+                    block += file.read(_BLOCK)
+                    start = re.findall(rb"^[\0-\x7f]*[^\r\n]*", block)[0]
+                    found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=LONGEST)
+                    encoding = found["encoding"] or "utf-8"
+                    decoder = codecs.getincrementaldecoder(encoding)()
+                text = decoder.decode(block)
+                feeds, returns = feeds + text.count("\n"), returns + text.count("\r")
+                if not text.isspace():
+                    yield blank + text
+                    blank = ""
+                elif len(blank := blank + text) > LONGEST:
+                    raise too_long(where, "a blank stretch")
+            yield blank + decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            before = block[: getattr(error, "start", 0)]
+            line = 1 + max(feeds + before.count(b"\n"), returns + before.count(b"\r"))
+            raise InputError(
+                f"{where}, line {line}: the file is {encoding.upper().removesuffix('-SIG')}, but "
+                "this line is not. Retype its special characters and save it as UTF-8."
+            ) from None
 
 
-def damaged(path: str | Path, encoding: str, line: int) -> InputError:
-    return InputError(
-        f"{path}, line {line}: the file is {encoding.upper().removesuffix('-SIG')}, but this line "
-        "is not. Retype its special characters and save it as UTF-8."
-    )
+def lines_of(blocks: Iterable[str], where: str) -> Iterator[str]:
+    """Yield lines with their ends, which are LF, CRLF or CR."""
+    count, unfinished, size = 0, [], 0
+    for block in blocks:
+        unfinished.append(block)
+        size += len(block)
+        if "\n" in block or "\r" in block:
+            # The last line waits even if it has an end, since a CR may be half of one.
+            *lines, last = io.StringIO("".join(unfinished), newline="")
+            yield from lines
+            count, unfinished, size = count + len(lines), [last], len(last)
+        if size > LONGEST:
+            raise too_long(f"{where}, line {count + 1}", "the line")
+    # DOS tools end a file with Ctrl-Z.
+    yield from io.StringIO("".join(unfinished).removesuffix("\x1a"), newline="")
 
 
 def well_formed(text: str) -> str:
-    """Escapes can spell half of a character, such as a cut emoji, which no file could store."""
+    """Replace half a character, such as a cut emoji, which an escape can spell and no file hold."""
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

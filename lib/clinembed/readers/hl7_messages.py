@@ -10,16 +10,17 @@ from datetime import UTC
 import hl7
 
 from clinembed.errors import InputError
+from clinembed.readers.decoding import LONGEST
 from clinembed.readers.hl7_text import components, order_text, part, repetitions
-from clinembed.readers.limits import LONGEST, MOST_PARTS, MOST_SEPARATORS
-from clinembed.readers.tables import Row
+from clinembed.readers.rows import Row
 from clinembed.readers.values import Unreadable
-from clinembed.readers.versions import STAGE_OF_LETTER, Stage
+from clinembed.readers.versions import MOST_PARTS, STAGE_OF_LETTER, Stage
 
 COLUMNS = (
     *("accession", "patient_id", "date", "description", "birth_date", "sex", "status"),
     *("error_flag", "text"),
 )
+MOST_SEPARATORS = 500_000  # in one message
 _FRAMING = "\x0b\x1c\ufeff"  # interface engines put the first two around a message
 _START = re.compile(rf"[\s{_FRAMING}]*(?:MSH|FHS|BHS)[^\w\s]{{5,6}}")
 _HEADER = re.compile(r"MSH([^\w\s])(?:(?!\1)[^\w\s]){4,5}\1")
@@ -123,8 +124,7 @@ def _goes_on(line: str, bar: str) -> bool:
 @dataclass
 class _Order:
     line: int
-    patient: str
-    born: tuple[str, str]  # the date of birth, and the sex
+    person: hl7.Segment | None
     control: hl7.Segment | None
     request: hl7.Segment
     observations: list[hl7.Segment] = field(default_factory=list)
@@ -132,19 +132,18 @@ class _Order:
 
 
 def _orders(message: hl7.Message, lines: list[int]) -> list[_Order]:
-    """Requests of one message that share their number, patient and status are one report."""
+    """Return a message's reports. Requests with one number, patient and status are one."""
     orders: dict[tuple[str, ...], _Order] = {}
-    patient, born, control, order = "", ("", ""), None, None
+    person = control = order = None
     for line, segment in zip(lines, message, strict=True):
         name = str(segment[0])
         if name == "PID":
-            patient, order = _patient(segment), None
-            born = (_day(part(segment, 7)), part(segment, 8))
+            person, order = segment, None
         elif name == "ORC":
             control = segment
         elif name == "OBR":
-            order, control = _Order(line, patient, born, control, segment), None
-            key = (_number(order) or str(line), patient, part(segment, 25))
+            order, control = _Order(line, person, control, segment), None
+            key = (_number(order) or str(line), _patient(person), part(segment, 25))
             order = orders.setdefault(key, order)
         elif order:
             (order.observations if name == "OBX" else order.comments).append(segment)
@@ -175,17 +174,18 @@ def _number(order: _Order) -> str:
 
 
 def _stage(order: _Order) -> Stage:
-    """The order's status decides, unless its observations all say that they correct or add."""
+    """Return the order's status, unless its observations say that they correct or add."""
     if part(order.control, 1) in _CANCELLING or part(order.control, 5) == "CA":
         return Stage.CANCELLED
-    letters = {part(segment, 11) for segment in order.observations}
+    letters = {part(segment, 11).upper() for segment in order.observations}
     own = {STAGE_OF_LETTER.get(letter, Stage.FINAL) for letter in letters - {"D", "W", "X"}}
-    stage = STAGE_OF_LETTER.get(part(order.request, 25)) or max(own, default=Stage.FINAL)
+    stage = STAGE_OF_LETTER.get(part(order.request, 25).upper()) or max(own, default=Stage.FINAL)
     if stage == Stage.CANCELLED or (letters and letters <= {"W", "X"}):
         return Stage.CANCELLED
     if own == {Stage.ADDENDUM}:
         return Stage.ADDENDUM
-    return Stage.CORRECTED if Stage.CORRECTED in own or stage == Stage.ADDENDUM else stage
+    is_corrected = Stage.CORRECTED in own and stage != Stage.PRELIMINARY
+    return Stage.CORRECTED if is_corrected or stage == Stage.ADDENDUM else stage
 
 
 def _row(order: _Order, header: hl7.Segment, passed_over: Counter[str]) -> Row:
@@ -193,10 +193,11 @@ def _row(order: _Order, header: hl7.Segment, passed_over: Counter[str]) -> Row:
     text = order_text(order.observations, order.comments, passed_over)
     cells = (
         _number(order) or part(header, 10),
-        order.patient,
+        _patient(order.person),
         _day(part(request, 7) or part(request, 22) or part(header, 7)),
         part(request, 4, 2) or part(request, 4),
-        *order.born,
+        _day(part(order.person, 7)),
+        part(order.person, 8),
         part(request, 25),
         "1" if stage == Stage.CANCELLED else "0",
         text.having(stage=stage, time=(_moment(part(request, 22)) or sent, sent)),

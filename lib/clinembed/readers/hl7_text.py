@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import hl7
 
-from clinembed.readers.encoded import attached_text
-from clinembed.readers.escapes import unescape_hl7
+from clinembed.readers.encoded import attached_text, unescape_hl7
 from clinembed.readers.rich_text import rejoined
-from clinembed.readers.stubs import is_stub
+from clinembed.readers.screening import is_stub
 from clinembed.readers.values import Unreadable
 from clinembed.readers.versions import Text, is_addendum, joined
 
 _TEXT_TYPES, _CODED_TYPES = ("TX", "FT", "ST", ""), ("CE", "CWE", "CNE", "CF")
 _WITHDRAWN = ("D", "W")  # deleted, and posted for the wrong patient
-_COMMENTS = "NTE"
 # What OBX-3 calls a section: in words, by HL7's suffix, or by its LOINC code.
 _SECTIONS = {
     "ADDENDUM": r"addend|\b(?:ADT|55107-7)\b",
@@ -46,14 +44,14 @@ def components(repetition: hl7.Repetition | str) -> list[str]:
 
 
 def part(segment: hl7.Segment | None, number: int, component: int = 1) -> str:
-    """The library's own accessor raises for a missing component, and logs a badly escaped one."""
+    """Return a component, or a blank. The library's accessor would raise, or log the text."""
     listed = components(repetitions(segment, number)[0])
     value = listed[component - 1].strip() if component <= len(listed) else ""
     return "" if value in ("", '""') else unescape_hl7(value, segment)
 
 
 def _lines(segment: hl7.Segment, number: int) -> list[str]:
-    """Senders leave ^ and & in a text unescaped, so the components are not taken apart."""
+    """Return a field's repetitions whole, since senders leave ^ and & in a text unescaped."""
     lines = map(str, repetitions(segment, number))
     return ["" if line == '""' else unescape_hl7(line, segment) for line in lines]
 
@@ -67,7 +65,7 @@ class _Observation(NamedTuple):
 
 
 def _observation(segment: hl7.Segment) -> _Observation:
-    kind, status, lines = part(segment, 2), part(segment, 11), []
+    kind, status, lines = part(segment, 2).upper(), part(segment, 11).upper(), []
     if status in _WITHDRAWN:
         pass
     elif kind in _TEXT_TYPES:
@@ -84,7 +82,7 @@ def _observation(segment: hl7.Segment) -> _Observation:
 
 
 def _words(value: hl7.Repetition | str, segment: hl7.Segment) -> str:
-    """A code's text, its original text or its other text. Some send words in place of the code."""
+    """Return the words of a coded value. Some senders put them in place of the code."""
     listed = components(value) + [""] * 9
     own = listed[0] if _WORD.search(listed[0]) and not any(map(str.isdigit, listed[0])) else ""
     return unescape_hl7(listed[1] or listed[8] or listed[4] or own, segment).strip()
@@ -96,7 +94,7 @@ def _section(observation: _Observation) -> str | None:
 
 
 def _sections(observations: Sequence[_Observation]) -> Iterator[tuple[str, str | None]]:
-    """Some senders name a section only in OBX-3, and an indication would pass for a finding."""
+    """Yield each code with its text, under a heading where only OBX-3 names its section."""
     follows, whole = None, [line for one in observations for line in one.lines]
     if len(rejoined(whole)) < len(whole):  # RTF is cut anywhere, whatever the codes
         yield observations[0].code, rejoined(whole)[0]
@@ -147,8 +145,9 @@ def order_text(
     ]
     sections, attached = list(_sections(observations)), list[str]()
     attachments = [segment for one, segment in standing if one.kind in ("ED", "RP")]
-    written = joined(sections)
-    is_elsewhere = bool(attachments) and (not written.strip() or is_stub(written))
+    results = (one for one in observations if attachments and _section(one) not in _BACKGROUND)
+    result = "\n".join(line for one in results for line in one.lines)
+    is_elsewhere = bool(attachments) and (not result.strip() or is_stub(result))
     if is_elsewhere and (attached := list(filter(None, map(_attached, attachments)))):
         sections = [("attachment", text) for text in attached]
     others = sum(not one.lines and one.status != "U" for one, _ in standing) - len(attached)
@@ -161,11 +160,12 @@ def order_text(
         earlier = attached or comments
     has_text = bool(joined(sections).strip())
     if is_elsewhere and not attached:
-        if not is_stub(written):
+        if not is_stub(joined(sections)):
             return Text().having(unread=_ONLY_ATTACHED)
     elif any(map(str.strip, comments)):
         heading = ["COMMENT:"] if has_text and not _is_headed(comments) else []
-        sections.append((_COMMENTS, "\n".join([*heading, *rejoined(comments)])))
+        comment = "\n".join([*heading, *rejoined(comments)])
+        sections.append(("NTE" if has_text else comment, comment))  # alone, it adds to others
     if not joined(sections).strip() and not statuses.intersection(_WITHDRAWN):
         sections = []  # it only gives a status
     return Text(joined(sections)).having(

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from clinembed.errors import InputError
-from clinembed.readers.limits import LONGEST, too_long
+from clinembed.readers.decoding import LONGEST, read_text, too_long
 
 Record = tuple[int, dict[str, Any]]  # an object's line, or its number in a list, and the object
 
+JSON = (".jsonl", ".ndjson", ".json")
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _BUNDLE = re.compile(r'\{\s*("resourceType"\s*:\s*"Bundle"|"entry"\s*:\s*\[\s*\{\s*"(full|reso))')
 _AHEAD = 200  # characters, enough to tell a Bundle, and for any number or escape to be whole
@@ -17,7 +19,7 @@ _decode = json.JSONDecoder().raw_decode
 
 
 def json_records(blocks: Iterable[str], where: str) -> Iterator[Record]:
-    """A Bundle comes as many, each with one of its entries, so its size does not matter."""
+    """Yield each object. A Bundle comes as many, of one entry each, so it may have any size."""
     cursor = _Cursor(blocks, where)
     while start := cursor.peek():
         line = cursor.line
@@ -29,6 +31,10 @@ def json_records(blocks: Iterable[str], where: str) -> Iterator[Record]:
             if not isinstance(value, dict):
                 raise _not_an_object(where, place)
             yield place, value
+
+
+def json_objects(path: Path) -> Iterator[Record]:
+    return json_records([read_text(path)], str(path))
 
 
 def _not_an_object(where: str, line: int) -> InputError:

@@ -9,16 +9,9 @@ import pandas as pd
 
 from clinembed.errors import InputError
 from clinembed.readers.decoding import read_text, split_lines, tidy
-from clinembed.readers.scores import decimal_mark, readings
-from clinembed.readers.tables import (
-    Row,
-    Table,
-    is_workbook,
-    name_key,
-    read_rows,
-    table_from,
-    usual_width,
-)
+from clinembed.readers.rows import HEADER_WITHIN, Row, count_names, name_key, usual_width
+from clinembed.readers.tables import Table, is_workbook, read_rows, table_from
+from clinembed.readers.values import decimal_mark, readings
 
 _STEMS = ("term", "word", "snomed_label", "label", "concept", "phrase", "text")
 _TERM_NAMES = [
@@ -102,7 +95,7 @@ def _split_at_spaces(path: str | Path) -> list[Row]:
 
 def _header_position(path: str | Path, rows: Sequence[Row], given: Sequence[str]) -> int | None:
     keys = {name_key(name) for name in (*_NAMES, *given)}
-    counts = [len(keys.intersection(map(name_key, row.cells))) for row in rows[:20]]
+    counts = [count_names(row.cells, keys) for row in rows[:HEADER_WITHIN]]
     if max(counts) > 1 and not _has_number(rows[best := counts.index(max(counts))]):
         # A pair above the header is data that would be lost, not a title.
         is_pair = [row.width >= rows[best].width and _has_number(row) for row in rows[:best]]
@@ -134,7 +127,7 @@ def _without_header(path: str | Path, rows: Sequence[Row]) -> Table:
                 "separator. A title needs a header below it."
             )
     header = Row(rows[0].line, ("",) * width)
-    return Table(Path(path), header, list(rows[start:]), list(rows[:start]))
+    return Table(Path(path), header, list(rows[start:]))
 
 
 def _is_comment(row: Row) -> bool:

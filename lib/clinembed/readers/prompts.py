@@ -8,7 +8,8 @@ import pandas as pd
 
 from clinembed.errors import InputError
 from clinembed.readers.decoding import read_text, split_lines, tidy
-from clinembed.readers.tables import Row, Table, name_key, read_rows, table_from
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table, read_rows, table_from
 
 MASK = "[MASK]"
 ANSWER_SEPARATOR = "|"
@@ -82,4 +83,4 @@ def _without_header(path: str | Path, rows: list[Row]) -> Table:
                 "a one-word answer. Add the header 'prompt,answer', and put quotes around a "
                 "prompt that holds the separator."
             )
-    return Table(Path(path), Row(rows[0].line, ("prompt", "answer")), rows, [])
+    return Table(Path(path), Row(rows[0].line, ("prompt", "answer")), rows)

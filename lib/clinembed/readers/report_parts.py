@@ -1,6 +1,5 @@
 """Rows that share an id: the parts of one report, or its versions."""
 
-import itertools
 import re
 from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
@@ -10,13 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from clinembed.errors import InputError
+from clinembed.readers.decoding import LONGEST
 from clinembed.readers.encoded import plain_text
-from clinembed.readers.limits import LONGEST, MOST_PARTS, MOST_VERSIONS
-from clinembed.readers.report_table import QUERY, ReportTable
+from clinembed.readers.report_table import ReportTable
 from clinembed.readers.rich_text import START
-from clinembed.readers.tables import Row
+from clinembed.readers.rows import Row
 from clinembed.readers.values import Unreadable, plain_word
-from clinembed.readers.versions import ADDENDUM, LAST, Life, Stage, Text, Version, is_addendum
+from clinembed.readers.versions import (
+    ADDENDUM,
+    LAST,
+    MOST_PARTS,
+    MOST_VERSIONS,
+    Life,
+    Stage,
+    Text,
+    Version,
+    is_addendum,
+)
 
 REPEATED, SUPERSEDED, JOINED, REPLACED = "repeated", "superseded", "joined", "replaced"
 OUTDATED, CANCELLED = "outdated", "cancelled"
@@ -43,51 +52,69 @@ def grouped_rows(
 
     A report and its addenda must be equal in the `agreeing` columns, where they are filled.
     """
-    if rule == "join" and not table.is_feed and (table.at["id"], table.at["line"]) != (None, None):
-        for parts in _joined_rows(table, setting):
-            yield from _standing(table, parts.by_stage(set_aside), rule, set_aside, ())
-        return
-    for rows in _versions(table, rule, set_aside):
-        yield from _standing(table, [[row] for row in rows], rule, set_aside, agreeing)
-
-
-def _versions(table: ReportTable, rule: str | None, set_aside: Counter[str]) -> Iterator[list[Row]]:
-    """Yield the rows of each id that has versions or addenda, and every other row alone."""
-    at = table.at["id"]
-    left, living = ({}, set()) if at is None or table.has_unique_ids else _repeats(table, rule)
-    unfinished: dict[int, _Parts] = {}
-    for row in table:
-        if not left or (key := hash(row.cell(at)) >> 1) not in left or not row.cell(at):
-            yield [row]
-            continue
-        left[key] -= 1
-        if key in living:
-            unfinished.setdefault(key, _Parts(table, MOST_VERSIONS)).add(row)
-            if left[key] <= 0:
-                yield unfinished.pop(key).rows
-        elif left[key] > 0:
-            set_aside[REPLACED] += 1
+    joins = table.is_in_lines() and rule != "first"
+    joins |= rule == "join" and not table.is_feed
+    if joins and table.at["id"] is None and table.at["line"] is not None:
+        raise InputError(
+            f"{table.where}: {setting} is 'join', but no column is known to say which rows are one "
+            f"report. Name it with {table.setting('id')}."
+        )
+    for rows in _rows_by_id(table, rule, joins, set_aside):
+        if len(rows) == 1:
+            yield Group(rows, _ENDS.get(table.stage(rows[0])))
+        elif joins:
+            yield from _standing(table, _by_stage(table, rows, set_aside), rule, set_aside, ())
         else:
-            yield [row]
-    # Some are left only if the source changed between the two readings.
-    yield from (parts.rows for parts in unfinished.values())
+            yield from _standing(table, [[row] for row in rows], rule, set_aside, agreeing)
 
 
-def _repeats(table: ReportTable, rule: str | None) -> tuple[dict[int, int], set[int]]:
-    """Count the rows of ids that repeat, and say which have a life, each by its checksum.
+def _rows_by_id(
+    table: ReportTable, rule: str | None, joins: bool, set_aside: Counter[str]
+) -> Iterator[list[Row]]:
+    """Yield together the rows of an id that has parts or versions, and every other row alone.
 
-    This takes a first reading, which keeps eight bytes for each row.
+    A joined report stands at its first row, and any other at its last.
     """
-    at = table.at["id"]
-    marks = np.fromiter((hash(r.cell(at)) & ~1 | _has_life(table, r) for r in table), np.int64)
+    at, most = table.at["id"], MOST_PARTS if joins else MOST_VERSIONS
+    if at is None or table.has_unique_ids:
+        yield from ([row] for row in table)
+        return
+    # A first reading finds the ids that repeat, and keeps eight bytes for each row.
+    marks = np.fromiter(
+        (hash(row.cell(at)) & ~1 | (joins or _has_versions(table, row)) for row in table), np.int64
+    )
     keys, counts = np.unique(marks >> 1, return_counts=True)
-    lives = np.isin(keys, marks[marks & 1 == 1] >> 1) & (counts > 1)
-    held = counts > 1 if rule == "last" else lives
-    left = dict(zip(keys[held].tolist(), counts[held].tolist(), strict=True))
-    return left, set(keys[lives].tolist())
+    is_kept = np.isin(keys, marks[marks & 1 == 1] >> 1) & (counts > 1)
+    is_counted = counts > 1 if rule == "last" else is_kept
+    left = Counter(dict(zip(keys[is_counted].tolist(), counts[is_counted].tolist(), strict=True)))
+    kept, waiting = set(keys[is_kept].tolist()), OrderedDict[int, list[Row]]()
+    sizes = Counter[int]()
+    for number, row in enumerate(table):
+        key = hash(row.cell(at)) >> 1
+        if key not in left or not row.cell(at):
+            key = -(2**63) + number  # no checksum is so low
+        else:
+            left[key] -= 1
+            sizes[key] += sum(map(len, row.cells))
+        if left.get(key) and key not in kept:
+            set_aside[REPLACED] += 1
+            continue
+        (rows := waiting.setdefault(key, [])).append(row)
+        if len(rows) > 1 and (sizes[key] > LONGEST or len(rows) > most):
+            raise table.error(
+                rows[0],
+                f"the rows with this id are past the limit of {LONGEST:,} characters and "
+                f"{most:,} rows for one report. Check {table.setting('id')}.",
+            )
+        while waiting and (due := next(iter(waiting)) if joins else key) in waiting:
+            if left.get(due):
+                break
+            del sizes[due]
+            yield waiting.pop(due)
+    yield from waiting.values()  # some are left only if the source changed between the readings
 
 
-def _has_life(table: ReportTable, row: Row) -> bool:
+def _has_versions(table: ReportTable, row: Row) -> bool:
     if table.is_feed or table.stage(row) != Stage.FINAL:
         return True
     return bool(ADDENDUM.search(text := table.text(row))) or is_addendum(text)
@@ -101,7 +128,9 @@ def _version(table: ReportTable, rows: Sequence[Row]) -> Version:
             text = plain_text(text) if START in text else text
         day = _ISO_DATE.fullmatch(rows[0].cell(table.date_at))
         time = tuple(map(float, re.findall(r"\d+", day[0]))) if day else ()
-        text = Text(text).having(time=LAST if stage >= Stage.SUPERSEDED else time)
+        # A cancellation ends all of its day, and a superseded row only makes way for another.
+        time = {Stage.CANCELLED: time + LAST, Stage.SUPERSEDED: (-1.0,)}.get(stage, time)
+        text = Text(text).having(time=time)
     return Version(rows, text, stage, rows[0].cell(table.at.get("patient")))
 
 
@@ -112,7 +141,7 @@ def _standing(
     set_aside: Counter[str],
     agreeing: Sequence[int],
 ) -> Iterator[Group]:
-    """`written` has the rows of each version of one report."""
+    """Yield what stands of one report, given the rows of each of its versions."""
     if len(written) == 1:
         yield Group(written[0], _ENDS.get(table.stage(written[0][0])))
         return
@@ -136,7 +165,7 @@ def _standing(
 
 
 def _rows_of(table: ReportTable, part: Version, versions: Sequence[Version]) -> Sequence[Row]:
-    """A feed's later message may have changed a text or its status, and a copy may have a date."""
+    """Return a version's rows, with the text, status or date that a feed's later ones gave it."""
     if part.text.stage is None:
         return part.rows
     cells = list(part.rows[0].cells)
@@ -163,88 +192,29 @@ def _check_equal(table: ReportTable, rows: Sequence[Row], at: int | None) -> Non
             raise table.error(row, f"{place} has the same id, and another {problem}", at)
 
 
-def _joined_rows(table: ReportTable, setting: str) -> Iterator["_Parts"]:
-    """Yield the rows of each id, in the order in which the ids first appear."""
-    if table.at["id"] is None:
-        raise InputError(
-            f"{table.where}: {setting} is 'join', but no column is known to say which rows are one "
-            f"report. Name it with {table.setting('id')}."
-        )
-    unfinished: OrderedDict[str, _Parts] = OrderedDict()
-    for row, is_last in _with_ends(table):
-        name = row.cell(table.at["id"])
-        parts = unfinished.get(name) or unfinished.setdefault(name, _Parts(table, MOST_PARTS))
-        parts.add(row)
-        parts.is_whole = is_last
-        while unfinished and next(iter(unfinished.values())).is_whole:
-            yield unfinished.popitem(last=False)[1]
-    # Some are left only if the file changed between the two readings.
-    yield from unfinished.values()
-
-
-def _with_ends(table: ReportTable) -> Iterator[tuple[Row, bool]]:
-    """Say of each row whether it is its id's last: in the file, or else in its run of rows.
-
-    The former is for rows with numbers or a status. It takes a first reading, whose order a
-    query need not keep.
-    """
-    at = table.at["id"]
-    if (table.at["line"], table.status_at) == (None, None) or table.where == QUERY:
-        for row, following in itertools.pairwise(itertools.chain(table, [None])):
-            assert row
-            yield row, following is None or following.cell(at) != row.cell(at)
-        return
-    ids = np.fromiter((hash(row.cell(at)) for row in table), np.int64)
-    is_last = np.zeros(len(ids), bool)
-    is_last[len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]] = True
-    yield from zip(table, itertools.chain(is_last, itertools.repeat(True)), strict=False)
-
-
-class _Parts:
-    def __init__(self, table: ReportTable, most: int) -> None:
-        self._table, self._most, self._size, self.is_whole = table, most, 0, False
-        self.rows: list[Row] = []
-
-    def add(self, row: Row) -> None:
-        self.rows.append(row)
-        self._size += sum(map(len, row.cells))
-        if self._size > LONGEST or len(self.rows) > self._most:
-            raise self._table.error(
-                self.rows[0],
-                f"the rows with this id are past the limit of {LONGEST:,} characters and "
-                f"{self._most:,} rows for one report. Check {self._table.setting('id')}.",
+def _by_stage(table: ReportTable, rows: list[Row], set_aside: Counter[str]) -> list[list[Row]]:
+    """Return the rows of each version: in the order of their numbers, or of the file."""
+    _check_equal(table, rows, table.at.get("patient"))
+    versions: dict[Stage, dict[int, Row]] = {}
+    for place, row in enumerate(rows):
+        numbered = versions.setdefault(table.stage(row), {})
+        first = numbered.setdefault(place if table.at["line"] is None else _number(table, row), row)
+        if table.text(first) != table.text(row):
+            raise table.error(
+                row,
+                f"{table.place(first)} has the same id and number, with different text. Export one "
+                "version of each report, or name the id that tells them apart with "
+                f"{table.setting('id')}.",
+                table.at["line"],
             )
+        set_aside[REPEATED] += first is not row
+    set_aside[JOINED] += sum(len(numbered) - 1 for numbered in versions.values())
+    return [[numbered[n] for n in sorted(numbered)] for numbered in versions.values()]
 
-    def by_stage(self, set_aside: Counter[str]) -> list[list[Row]]:
-        """Return the rows of each version: in the order of their numbers, or of the file."""
-        _check_equal(self._table, self.rows, self._table.at.get("patient"))
-        versions: dict[Stage, list[Row]] = {}
-        for row in self.rows:
-            versions.setdefault(self._table.stage(row), []).append(row)
-        return [self._in_order(rows, set_aside) for rows in versions.values()]
 
-    def _in_order(self, written: list[Row], set_aside: Counter[str]) -> list[Row]:
-        table, rows = self._table, written
-        if table.at["line"] is not None and len(rows) > 1:
-            by_number: dict[int, Row] = {}
-            for row in rows:
-                first = by_number.setdefault(self._number(row), row)
-                if table.text(first) != table.text(row):
-                    raise table.error(
-                        row,
-                        f"{table.place(first)} has the same id and number, with different text. "
-                        "Export one version of each report, or name the id that tells them apart "
-                        f"with {table.setting('id')}.",
-                        table.at["line"],
-                    )
-            rows = [by_number[number] for number in sorted(by_number)]
-        set_aside[REPEATED] += len(written) - len(rows)
-        set_aside[JOINED] += len(rows) - 1
-        return rows
-
-    def _number(self, row: Row) -> int:
-        with suppress(ValueError):
-            if (number := float(plain_word(row.cell(self._table.at["line"])))).is_integer():
-                return int(number)
-        problem = "not a whole number, so the row's place in its report is unknown. Fill it in."
-        raise self._table.error(row, problem, self._table.at["line"])
+def _number(table: ReportTable, row: Row) -> int:
+    with suppress(ValueError):
+        if (number := float(plain_word(row.cell(table.at["line"])))).is_integer():
+            return int(number)
+    problem = "not a whole number, so the row's place in its report is unknown. Fill it in."
+    raise table.error(row, problem, table.at["line"])

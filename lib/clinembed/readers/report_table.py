@@ -1,22 +1,17 @@
-"""The rows of a table of reports, checked, and without those that are no report."""
+"""The rows of a table of reports, checked for damage, and without those that are no report."""
 
 import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from clinembed.errors import InputError
 from clinembed.readers import column_names
 from clinembed.readers.column_names import USUAL_NAMES
-from clinembed.readers.damage import TextLengths, end_in_zeros, is_rounded
-from clinembed.readers.report_files import FeedHeader, FileHeader, place_of
+from clinembed.readers.rows import NotText, Row, first_rows, name_key, place_of
 from clinembed.readers.table_columns import NULL, SAMPLE, TableColumns, has_digit, named_texts
-from clinembed.readers.tables import NotText, Row, first_rows, name_key
-from clinembed.readers.versions import Stage, Text
-
-__all__ = ["QUERY", "USUAL_NAMES", "ReportTable"]
 
 QUERY = "the query"
 _HEAD = 1000  # rows by which the columns are judged
@@ -33,11 +28,23 @@ _ROUNDED = (
     "Export the table again, and open it in no spreadsheet, or import this column there as text."
 )
 
+# The widths at which databases, spreadsheets and statistics packages cut a text.
+_WIDTHS = frozenset(
+    {2**power - less for power in range(7, 17) for less in (0, 1)}
+    | {200, 244, 250, 254, 500, 1000, 1500, 2000, 2045, 2500, 3000, 4000, 5000, 8000, 10_000}
+    | {32_000, 32_759, 32_760, 43_679}
+)
+_NEAR = 10  # lengths below a width, which show how many texts would end there by chance
+_SCIENTIFIC = re.compile(r"\d(?:[.,](\d+))?([Ee])(?:\+|(?<=[.,\d]\dE))(\d{1,2})")
+_SENTENCE_END = re.compile(r"(?<!\.)[.!?]$")  # some programs mark a cut with three dots
+_EXCEL_DIGITS = 15
+
 
 class ReportTable(TableColumns):
-    """`rows` starts the source anew, given the names that its header may hold.
+    """A table's rows of reports, which can be read more than once. No message quotes a cell.
 
-    The other arguments are those of `TableColumns`. No message quotes a cell.
+    `rows` starts the source anew, given names that its header may hold. The other arguments are
+    those of `TableColumns`.
     """
 
     def __init__(
@@ -62,9 +69,10 @@ class ReportTable(TableColumns):
         started = rows(self._expect)
         if (header := next(started, None)) is None:
             raise InputError(f"{where}: the file is empty")
-        self._header, self.is_feed = header, isinstance(header, FeedHeader)
-        self.has_unique_ids = isinstance(header, FileHeader) and not self.is_feed
-        self.has_footers = not isinstance(header, FileHeader | FeedHeader)
+        source = getattr(header, "source", ())
+        self._header, self.is_feed = header, "feed" in source
+        self.has_unique_ids = "files" in source and not self.is_feed
+        self.has_footers = "files" not in source and not self.is_feed
         # Rows that are slow to come by are kept for a second reading, unless they are too many.
         is_slow = self.is_feed or where == QUERY
         first = first_rows(started, sys.maxsize if is_slow else _HEAD)
@@ -76,14 +84,6 @@ class ReportTable(TableColumns):
         for at in (self.at["id"], self.at.get("patient")):
             if at is not None and end_in_zeros(self._values(at)):
                 raise self.error(first[0], _ROUNDED, at)
-
-    def stage(self, row: Row) -> Stage:
-        """Return where a row stands in its report's life. Without a status it is final."""
-        if isinstance(text := row.cells[self.text_at[0]], Text) and text.stage is not None:
-            return text.stage
-        if self.status_at is None:
-            return Stage.FINAL
-        return self._stage_of(row.cell(self.status_at)) or Stage.FINAL
 
     def _describing_row(self) -> Row | None:
         """Return the first row if it describes the columns, with words where ids have digits."""
@@ -146,7 +146,7 @@ class ReportTable(TableColumns):
                 )
 
     def _is_header(self, row: Row) -> bool:
-        """Files that were put end to end repeat their header."""
+        """Whether a row repeats the header, as in files put end to end, or describes it."""
         at = self.text_at[0]
         if not self.has_footers or len(row.cells) <= at:
             return False
@@ -156,7 +156,7 @@ class ReportTable(TableColumns):
         return row == self._described or all(key == name for key, name in keys)
 
     def _is_footer(self, row: Row) -> bool:
-        """Its id or its first filled cell says so, and its text has no other words."""
+        """Whether a row's id or first cell calls it a total, and its text has no other words."""
         texts = [row.cells[at] for at in self.text_at if at < len(row.cells)]
         if not self.has_footers or sum(map(len, texts)) > _LONGEST_FOOTER:
             return False
@@ -167,7 +167,7 @@ class ReportTable(TableColumns):
         return bool(said) and not any(map(str.isalpha, "".join(texts)))
 
     def text(self, row: Row) -> str:
-        """The text keeps its outer spaces, or a tagger's offsets would shift."""
+        """Return the text with its outer spaces, without which a tagger's offsets would shift."""
         parts: Sequence[str] = [row.cells[at] for at in self.text_at]
         return parts[0] if len(parts) == 1 else "\n\n".join(filter(str.strip, parts))
 
@@ -182,3 +182,47 @@ class ReportTable(TableColumns):
     def error(self, row: Row, message: str, column: int | None = None) -> InputError:
         field = "" if column is None else f", column '{self.names[column]}'"
         return InputError(f"{self.where}, {self.place(row)}{field}: {message}")
+
+
+class TextLengths:
+    """Watches a column for texts that pile up at a usual width, with none beyond it."""
+
+    def __init__(self) -> None:
+        self._longest = 0
+        self._near_longest: dict[int, tuple[int, bool]] = {}  # by checksum, so copies count once
+
+    def add(self, text: str) -> None:
+        if len(text) <= self._longest - 2 * _NEAR:
+            return
+        self._longest = max(self._longest, len(text))
+        if any(len(text) + short in _WIDTHS for short in range(_NEAR + 2)):
+            self._near_longest[hash(text)] = (
+                len(text),
+                bool(_SENTENCE_END.search(text.rstrip()[-2:])),
+            )
+
+    def cut(self) -> tuple[int, int] | None:
+        """Return the width, and how many texts end at it, most of them in mid-sentence."""
+        if (width := self._longest) not in _WIDTHS:
+            return None
+        lengths = Counter(length for length, _ in self._near_longest.values())
+        # A space at the cut may have been trimmed.
+        ended = [ends for length, ends in self._near_longest.values() if length >= width - 1]
+        by_chance = sum(lengths[width - 2 - short] for short in range(_NEAR))
+        fewest = 1 if width > 30_000 else 2 if width > 250 else 3
+        is_cut = len(ended) >= max(fewest, by_chance + 1) and 2 * sum(ended) < len(ended)
+        return (width, len(ended)) if is_cut else None
+
+
+def is_rounded(cell: str) -> bool:
+    """Whether an identifier reads like 4.10023E+15. R writes 100000 as 1e+05, and loses nothing."""
+    if not (found := _SCIENTIFIC.fullmatch(cell.strip())):
+        return False
+    decimals, exponent = len(found[1] or ""), int(found[3])
+    return decimals < exponent and (exponent >= 11 or (found[2] == "E" and decimals > 0))
+
+
+def end_in_zeros(cells: Iterable[str]) -> bool:
+    """Whether long identifiers all have zeros past the 15 digits that a spreadsheet keeps."""
+    ends = [cell[_EXCEL_DIGITS:] for cell in set(cells) if cell.isdigit()]
+    return set("".join(ends)) == {"0"} and len("".join(ends)) >= 3 and sum(map(bool, ends)) > 1

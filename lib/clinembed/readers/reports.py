@@ -26,9 +26,9 @@ from clinembed.readers.report_parts import (
 )
 from clinembed.readers.report_rows import file_rows
 from clinembed.readers.report_table import HEADERS, QUERY, TOTALS, ReportTable
+from clinembed.readers.rows import NotText, Row
 from clinembed.readers.screening import STUB, UNREAD, Screen
 from clinembed.readers.sql import query_rows
-from clinembed.readers.tables import NotText, Row
 from clinembed.readers.values import Unreadable
 from clinembed.readers.versions import Text
 
@@ -63,7 +63,7 @@ def text_digest(text: str) -> str:
 
 
 def written_digest(table: ReportTable, report: Report) -> str:
-    """Annotations are tied to this, so it is of the text as written, in the order of the file."""
+    """Return the digest that answers are tied to: of the text as written, in the file's order."""
     return text_digest("\n".join(map(table.text, sorted(report.parts))))
 
 
@@ -103,7 +103,7 @@ def standing_reports(
     Without a column of identifiers, a report's number in the file stands in.
     """
     at = table.at["id"]
-    if rule == "join" or table.seems_in_parts() or not table.has_footers:
+    if rule == "join" or table.seems_in_parts() or table.is_in_lines() or not table.has_footers:
         table.cut_remedy = None  # a report's rows are cut on purpose, and files are not cut
     groups = grouped_rows(table, rule, setting, set_aside, agreeing)
     for number, (rows, skipped, earlier) in enumerate(groups, start=1):
@@ -151,11 +151,11 @@ def check_length(table: ReportTable, report: Report, limit: int, remedy: str) ->
 
 
 def unjoined_parts(table: ReportTable, repeated_ids: str | None, setting: str) -> list[str]:
-    """A note for numbered rows that would each pass for a report. Call it before reading any."""
+    """Return a note on numbered rows that cannot be joined. Call it before reading any."""
     if repeated_ids == "join" and table.at["id"] is None:
         return [f"{setting} is 'join', but there is no id column, so each row is one report."]
     unnoticed = repeated_ids is None or table.at["id"] is None
-    if repeated_ids == "join" or not unnoticed or not table.seems_in_parts():
+    if repeated_ids == "join" or not unnoticed or not table.seems_in_parts() or table.is_in_lines():
         return []
     return [
         f"The column '{table.names[table.at['line'] or 0]}' seems to number the rows of a report, "
@@ -198,8 +198,8 @@ def distinct_reports(
                 f"Set {setting} to 'first' or 'last' to keep one, or to 'join' if the rows are "
                 "parts of one report."
             )
-            if repeated_ids in ("join", "last"):
-                remedy = "A report's rows must follow each other. Sort them."
+            if table.is_feed:
+                remedy = "Its patient is another, so give each report a number of its own."
             raise table.error(
                 report.row,
                 f"the identifier is that of {table.place(Row(first[3], ()))}, with "

@@ -21,7 +21,7 @@ _REMEDY = "Export the report again, whole or as plain text."
 
 
 def rejoined(parts: Sequence[str]) -> Sequence[str]:
-    """RTF that is spread over rows is cut anywhere, even in a control word, and so is one text."""
+    """Return RTF's rows as one text, since it is cut anywhere, and other rows as they are."""
     if not parts or not _ESCAPED_START.match(parts[0]):
         return parts
     pieces = [parts[0]]
@@ -34,12 +34,12 @@ def rejoined(parts: Sequence[str]) -> Sequence[str]:
 
 
 def without_pictures(text: str) -> str:
-    """A logo or a signature can be most of a document, and the library reads it digit by digit."""
+    """Remove the data of pictures, which the library would read digit by digit."""
     return _PICTURE.sub("", text) if "\\pict" in text else text
 
 
 def strip_rtf(text: str) -> str:
-    """The library stops at the end of a document, and an addendum is often a second one."""
+    """Return the plain text of each document in a text. An addendum is often a second one."""
     return "\n".join(filter(None, (piece.strip("\0").strip() for piece in _pieces(text))))
 
 

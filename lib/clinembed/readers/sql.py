@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from clinembed.errors import InputError
 from clinembed.files import digest
-from clinembed.readers.tables import Row
-from clinembed.readers.typed_cells import typed_row
+from clinembed.readers.rows import Row, typed_row
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

@@ -8,14 +8,18 @@ from typing import Any
 from clinembed.errors import InputError, nearest
 from clinembed.readers import column_names
 from clinembed.readers.column_names import TEXT_KEYS, USUAL_KEYS, USUAL_NAMES
-from clinembed.readers.tables import Row, name_key
+from clinembed.readers.rows import Row, name_key
 from clinembed.readers.values import is_flag, plain_word
-from clinembed.readers.versions import STAGE_OF_LETTER, Stage, stage_of
+from clinembed.readers.versions import STAGE_OF_LETTER, Stage, Text, stage_of
 
 NULL = "NULL"  # as SQL Server and MySQL show none
 SAMPLE, _START = 50, 1000  # rows whose words are looked at, and characters of each cell
 _PROSE = 4  # the words that prose has on average
 _NUMBER = re.compile(r"\d[\d.,e+]*")
+_MARKS_ADDENDA = re.compile(
+    r"(?:report|note|doc|document|result|row|text)?(?:type|kind|part|section|version)"
+    r"|(?:is)?addendum(?:flag|yn|ind|no|num|number|seq)?"
+)
 _NO_HEADER = "Add a row of names, such as id,text."
 has_digit = re.compile(r"\d").search
 
@@ -26,7 +30,7 @@ def named_texts(columns: Mapping[str, Any]) -> list[str]:
 
 
 def _cell(row: Row, at: int) -> str:
-    """Unlike `Row.cell`, this does not refuse a nested value, which may never be read."""
+    """Return a cell. Unlike `Row.cell`, accept a nested value, which may never be read."""
     cell = row.cells[at].strip() if at < len(row.cells) else ""
     return "" if cell == NULL else cell
 
@@ -70,6 +74,8 @@ class TableColumns:
         if self.at["line"] in self.text_at:
             self.at["line"] = None
         self.status_at, self._stage_of = self._find_status(columns.get("status"))
+        marking = (at for at, key in enumerate(self._keys) if _MARKS_ADDENDA.fullmatch(key))
+        self._marks_at = [] if columns.get("status") is False else list(marking)
 
     def find(self, name: str) -> int | None:
         if self.names.count(name) == 1:
@@ -111,11 +117,25 @@ class TableColumns:
             in_letters = cells <= set(STAGE_OF_LETTER) and bool(given or "F" in cells)
             read: Any = STAGE_OF_LETTER.get if in_letters else lru_cache(256)(stage_of)
             stages = set(map(read, cells)) - {None}
-            # "Cancelled" beside "Active" is the status of something else.
-            is_of_reports = bool(stages - {Stage.CANCELLED}) and self._keys[at] not in self._further
-            if (given or is_of_reports) and at not in self.text_at:
-                found.append((len(stages), -len(found), at, read))
-        return max(found)[2:] if found else (None, stage_of)
+            # Under a bare "status", "Cancelled" beside "Active" may be that of something else.
+            telling = stages - {Stage.CANCELLED} if self._keys[at] == "status" else stages
+            if (
+                given or (telling and self._keys[at] not in self._further)
+            ) and at not in self.text_at:
+                is_status = not self._keys[at].endswith("type")
+                found.append((is_status, len(stages), -len(found), at, read))
+        return max(found)[3:] if found else (None, stage_of)
+
+    def stage(self, row: Row) -> Stage:
+        """Return whether a row is preliminary, an addendum and so on. By default it is final."""
+        if isinstance(text := row.cells[self.text_at[0]], Text) and text.stage is not None:
+            return text.stage
+        stage: Stage = self._stage_of(row.cell(self.status_at)) or Stage.FINAL
+        for at in self._marks_at if stage in (Stage.FINAL, Stage.CORRECTED) else ():
+            mark = r"[1-9]\d?(\.0)?|y|yes|t|true" if "addendum" in self._keys[at] else ".*addend.*"
+            if re.fullmatch(mark, _cell(row, at)[:40].lower()):
+                return Stage.ADDENDUM
+        return stage
 
     def _values(self, column: int) -> list[str]:
         return [_cell(row, column) for row in self._head]
@@ -133,8 +153,17 @@ class TableColumns:
             return False
         return 1 < len(set(self._start_of(at))) < len(self._head[:SAMPLE])
 
+    def is_in_lines(self) -> bool:
+        """Whether a column named for lines surely numbers each id's rows, as in Epic Clarity."""
+        at, id_at = self.at["line"], self.at["id"]
+        if at is None or id_at is None or "line" not in self._keys[at]:
+            return False
+        lines = set(zip(self._values(id_at), map(plain_word, self._values(at)), strict=True))
+        ids, started = {name for name, _ in lines}, {name for name, n in lines if n in ("0", "1")}
+        return 2 * len(started) > len(ids) < len(lines)
+
     def likely_patients(self) -> list[str]:
-        """The columns that may name the patient, although none has a usual name."""
+        """Return the columns that may name the patient, although none has a usual name."""
         taken = {*self.at.values(), *self.text_at}
         others = (name for at, name in enumerate(self.names) if at not in taken)
         return list(filter(column_names.may_name_patient, others))
@@ -188,7 +217,7 @@ class TableColumns:
         return sorted([*text_at, *added]) if added else text_at
 
     def unread_prose(self) -> list[str]:
-        """A note on the columns that may hold a part of the report, and are not read."""
+        """Return a note on the columns that may hold a part of the report, and are not read."""
         prose = set(self._prose())
         names = [
             f"'{name}'"
@@ -206,13 +235,13 @@ class TableColumns:
         ]
 
     def _heads_numbers(self, name: str) -> bool:
-        """A name without a digit is no value of a column whose every value has one."""
+        """Whether a name has no digit, while each value below it has one."""
         cells = self._start_of(self.names.index(name))
         numbered = all(has_digit(cell) and " " not in cell for cell in cells)
         return bool(name and cells) and numbered and not has_digit(name)
 
     def _heads_its_prose(self) -> bool:
-        """Without one usual name, the first row may be a short report."""
+        """Whether the first row is surely a header, and not a short report."""
         if USUAL_KEYS.intersection(self._keys) or any(map(self._heads_numbers, self.names)):
             return True
         return all(column_names.could_head_text(self.names[at]) for at in self._prose())

@@ -1,10 +1,12 @@
-"""Dates, ages and labels as people and programs spell them."""
+"""Dates, ages, numbers and labels as people and programs spell them."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from dateutil import parser
 
@@ -17,6 +19,18 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[/.-](\d\d?)[/.-](\d\d?)(?!\d)|(\d\d)(\d\d)
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _AGE = re.compile(r"[>=≥ ]*(\d{1,3}(?:[.,]\d+)?(?:e[+-]?0?\d)?)\+? ?(?:([ymwd])[a-z/. ]*)?")
 _IN_A_YEAR = {"y": 1, "m": 12, "w": 52.18, "d": 365.25}
+
+_BETWEEN_CODES = re.compile(r"""[\s;,|\[\]{}()"']+""")
+# ICD-9 has both 486 and 250.0. Only a cell that is one number can have been changed by a
+# spreadsheet, or by pandas, which write 486 as 486.0.
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
+
+_PLAIN = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3}(?!\d))")
 
 
 class Unreadable(ValueError):
@@ -48,7 +62,7 @@ def read_flag(cell: str, values: Mapping[str, bool | None], setting: str) -> boo
 
 
 def refusal(cell: str, problem: str, remedy: str) -> str:
-    """Word a label's fault. The cell is quoted only if it cannot be a patient's data."""
+    """Return a message on a label, which quotes it only if it cannot be a patient's data."""
     word = plain_word(cell)
     shown = word if _SAFE_TO_QUOTE.fullmatch(word) else "VALUE"
     subject = "the value" if shown == "VALUE" else f"the value {shown}"
@@ -120,7 +134,7 @@ _EITHER_ORDER = [DateReader(order, list) for order in ("month_first", "day_first
 
 
 def year_of(cell: str) -> str | None:
-    """The order of day and month does not matter to it. What is no date has none."""
+    """Return a date's year, whether its day or its month comes first; None if it is no date."""
     for reader in _EITHER_ORDER:
         with suppress(Unreadable):
             return str(day.year) if (day := reader.read(cell)) else None
@@ -128,15 +142,69 @@ def year_of(cell: str) -> str | None:
 
 
 def _past(day: date, short_year: bool) -> date:
-    """A year of two digits cannot lie in the future."""
+    """Return the day a century earlier if its year has two digits and it lies in the future."""
     return day.replace(day.year - 100) if short_year and day > date.today() else day
 
 
 def _in_words(cell: str) -> date:
-    """dateutil fills in what a date lacks, so two different defaults must give the same day."""
+    """Read a whole date in words. dateutil fills in gaps, so two defaults must give one day."""
+    cell = cell[:80]  # dateutil's time grows as the square
     cell = re.sub(r"(?i)^(\d\d?)([a-z]{3})(\d+):?", r"\1 \2 \3 ", cell)  # SAS writes 03MAR2020:…
     defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2))
     days = {parser.parse(cell, default=day, ignoretz=True).date() for day in defaults}
     if len(days) > 1 or not re.search("[A-Za-z]{3}", cell):
         raise ValueError
     return _past(days.pop(), not re.search(r"\d{4}", cell))
+
+
+def read_label(cell: str, source: Mapping[str, Any], remedy: str) -> bool | None:
+    """Return whether the cell is positive, or None if it is unlabelled.
+
+    `source` may hold `values`, `codes` and `classes`. A cell that cannot be read raises
+    `Unreadable` with the `remedy`, in which VALUE stands for the cell.
+    """
+    values = source.get("values") or {}
+    if not source.get("codes") and not source.get("classes"):
+        return read_flag(cell, values, remedy)
+    given = {plain_word(str(key)): meaning for key, meaning in values.items()}
+    if plain_word(cell) in given:
+        return given[plain_word(cell)]
+    if is_blank(cell):
+        return None
+    if source.get("classes"):
+        raise Unreadable(refusal(cell, f"is none of the classes ({', '.join(values)})", remedy))
+    return _has_code(cell.strip(), [str(code).strip() for code in source["codes"]])
+
+
+def _has_code(cell: str, codes: Sequence[str]) -> bool:
+    listed = [code for code in _BETWEEN_CODES.split(cell) if code]
+    if any(_BETWEEN_CODES.search(code) for code in codes):  # a code of several words
+        listed += [part.strip(" \t\r\n[]{}\"'") for part in re.split("[;,|\n]", cell)]
+    # If the codes have subdivisions of the same number, 250.0 is one of those, and not 250.
+    whole = _WHOLE_NUMBER.fullmatch(cell)
+    if whole and not any(code.startswith(f"{whole[1]}.") for code in codes):
+        listed.append(whole[1])
+    pattern = "|".join(re.escape(code).replace(r"\*", ".*") for code in codes)
+    return any(re.fullmatch(pattern, code, re.IGNORECASE) for code in listed)
+
+
+def readings(cell: str) -> dict[str, float]:
+    """Return a cell's value under each decimal mark that can read it; nothing if it is no number.
+
+    `3,5` has one reading, and `1,067` has two that differ.
+    """
+    text = _SPACE_IN_THOUSANDS.sub("", cell.strip()).replace("\u2212", "-")
+    values = {}
+    for mark, other in (".,", ",."):
+        if _GROUPED[mark].fullmatch(text) or (_PLAIN.fullmatch(text) and other not in text):
+            values[mark] = float(text.replace(other, "").replace(mark, "."))
+    return {mark: value for mark, value in values.items() if math.isfinite(value)}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that a column shows, or None if it shows both or leaves it open."""
+    cells = list(cells)
+    shown = {next(iter(values)) for values in map(readings, cells) if len(values) == 1}
+    if len(shown) == 1:
+        return shown.pop()
+    return None if any("," in cell for cell in cells) else "."

@@ -7,9 +7,11 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from clinembed.readers.tables import Row
+from clinembed.readers.rows import Row
 
 Sections = Sequence[tuple[str, str | None]]  # a code and its text; None means "as sent before"
+MOST_PARTS = 100_000  # rows or segments of one report
+MOST_VERSIONS = 200  # and addenda, of one report
 LAST = (math.inf,)  # the time of a version that nothing follows
 
 
@@ -35,17 +37,20 @@ STAGE_OF_LETTER = (
 )
 # FHIR's codes, and the words of exports. The first that matches holds.
 _STAGE_WORDS = {
-    Stage.CANCELLED: r"cancel|entered.in.error|\bin.error|deleted|retracted|withdrawn"
-    r"|\bvoid(ed)?\b",
+    Stage.CANCELLED: r"cancel(?!lous)|entered.?in.?error|\bin.error|erroneous|deleted|retracted"
+    r"|withdrawn|\bvoid(ed)?\b|aborted|wrong patient",
     Stage.SUPERSEDED: r"supersed|replaced|obsolete",
     Stage.ADDENDUM: r"addend|appended|supplement",
-    Stage.CORRECTED: r"correct|amend|revised|edited|modified",
+    Stage.CORRECTED: r"\bcorrect|amend|revised|edited|modified",
     Stage.PRELIMINARY: r"prelim|draft|wet.read|pending|partial|registered|provisional|interim"
-    r"|un(?:signed|verified)|incomplete|in.progress|dictated|transcribed",
-    Stage.FINAL: r"final|signed|verified|complete|approved|authori[sz]ed|original",
+    r"|(?:\bun|not (?:yet )?|awaiting )(?:final|sign|verif|approv|auth)|incomplete"
+    r"|in.pro(?:gr|c)ess|dictated|transcribed",
+    Stage.FINAL: r"final|signed|verified|complete|approved|authori[sz]ed|original|resulted",
 }
+# Lines that are no sentences, such as the examination's title, may stand above it.
 _STARTS_ADDENDUM = re.compile(
-    r"(?i)(?:<[^<>]*>|[\W\d_]){0,200}+(?:(?:begin(?:ning)?|start)(?: of)? |report )?"
+    r"(?i)(?P<above>(?:[^\n]{0,100}+(?<!\.)(?<!\.\s)\n){0,12}?)(?:<[^<>]*+>|[\W\d_]){0,200}+"
+    r"(?:(?:begin(?:ning)?|start)(?: of)? |report |this is an? )?"
     r"(?:addend(?:um|a)|supplement(?:al|ary) report|(?P<correction>correction|amendment) ?:)"
 )
 _WHOLE = re.compile(r"(?i)\b(?:findings|impression|conclusion|diagnosis) ?:")
@@ -59,7 +64,7 @@ class Text(str):
     time: tuple[float, ...] = ()
     sections: Sections = ()
     is_update: bool = False  # it leaves the sections that it does not name as they were
-    may_be_update: bool = False  # it is one if it names only some of the earlier sections
+    may_be_update: bool = False  # it is one if it names any of the earlier sections
     unread: str = ""  # why it has no text, although there is a report
     earlier: Sequence[str] = ()  # texts of the same report, on which answers may have been given
 
@@ -88,7 +93,7 @@ def stage_of(status: str) -> Stage | None:
 def is_addendum(text: str) -> bool:
     """Whether a text opens as an addendum. A "correction" with all its sections is a new report."""
     found = _STARTS_ADDENDUM.match(text)
-    return bool(found and not (found["correction"] and _WHOLE.search(text)))
+    return bool(found and not _WHOLE.search(text if found["correction"] else found["above"]))
 
 
 def joined(sections: Sections) -> str:
@@ -145,7 +150,7 @@ class Life:
 
     def _replace(self, old: Version, new: Version) -> None:
         codes, sent = ({code for code, _ in v.text.sections} for v in (new, old))
-        if _is_blank(new) or new.text.is_update or (new.text.may_be_update and codes < sent):
+        if _is_blank(new) or new.text.is_update or (new.text.may_be_update and codes & sent):
             self.rivals[-1] = _updated(old, new)
             if _is_blank(self.rivals[-1]) and not _is_blank(old):  # every section was withdrawn
                 self._add(new._replace(stage=Stage.CANCELLED))

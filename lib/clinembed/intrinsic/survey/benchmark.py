@@ -19,9 +19,9 @@ from clinembed.intrinsic.survey.spreadsheet import (
     is_spreadsheet,
     read_spreadsheet,
 )
-from clinembed.readers.csv_output import check_replaceable, with_columns
 from clinembed.readers.prompts import ANSWER_SEPARATOR
-from clinembed.readers.tables import read_table, write_sheet
+from clinembed.readers.tables import read_table
+from clinembed.readers.writing import check_replaceable, with_columns, write_sheet
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from clinembed.intrinsic.survey.questions import (
     YEARS,
     Field,
 )
-from clinembed.readers.csv_output import check_replaceable, with_columns
 from clinembed.readers.decoding import tidy
 from clinembed.readers.prompts import MASK, normalise_prompt
-from clinembed.readers.tables import Row, Table, name_key, read_table, write_sheet
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table, read_table
+from clinembed.readers.writing import check_replaceable, with_columns, write_sheet
 
 # REDCap's name for each column in a downloaded dictionary, under the name that its API uses.
 COLUMNS = {

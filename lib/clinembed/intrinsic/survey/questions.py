@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from clinembed.readers.decoding import tidy
 from clinembed.readers.prompts import ANSWER_SEPARATOR
-from clinembed.readers.scores import readings
-from clinembed.readers.tables import Row, Table, name_key
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table
+from clinembed.readers.values import readings
 
 SCALE = {
     "1": "1 (unrelated)",

@@ -15,8 +15,9 @@ from clinembed.intrinsic.survey.questions import (
     read_code,
     read_rating,
 )
-from clinembed.readers.scores import readings
-from clinembed.readers.tables import Row, Table, name_key
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table
+from clinembed.readers.values import readings
 
 _STATUS = {"0": "Incomplete", "1": "Unverified", "2": "Complete"}
 _ANOTHER = "Is it an export of another survey? Give that project's own dictionary"

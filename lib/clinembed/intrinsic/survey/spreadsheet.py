@@ -7,7 +7,8 @@ from clinembed.intrinsic.survey.dictionary import Dictionary
 from clinembed.intrinsic.survey.questions import Replies, Response, read_answer, read_rating
 from clinembed.readers.decoding import tidy
 from clinembed.readers.prompts import normalise_prompt
-from clinembed.readers.tables import Row, Table, name_key
+from clinembed.readers.rows import Row, name_key
+from clinembed.readers.tables import Table
 
 QUESTION_COLUMNS = ("term1", "term2", "prompt")
 # People keep summaries and remarks beside the raters. Counted as a rater, a mean would inflate

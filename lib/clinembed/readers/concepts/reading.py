@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from clinembed.errors import InputError
-from clinembed.readers.bundles import is_archive, read_bundle
-from clinembed.readers.concepts import inline, standoff
+from clinembed.readers.archives import ending, files_in, is_archive, read_whole, unpacked_name
+from clinembed.readers.concepts import formats
 from clinembed.readers.concepts.documents import Checker, Document
 from clinembed.readers.decoding import decode
 
+_LARGEST = 200_000_000  # bytes of one file
 _TEXTS = (".txt", ".text")
-_STANDOFF = {".ann": standoff.read_brat, ".con": standoff.read_i2b2_2010}
+_STANDOFF = {".ann": formats.read_brat, ".con": formats.read_i2b2_2010}
 _SUFFIXES = {*_TEXTS, *_STANDOFF, ".xml", ".pipe", ".pubtator", ".conll", ".iob", ".bio", ".tsv"}
 
 
@@ -57,8 +58,14 @@ def _stem(name: str) -> str:
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.files = read_bundle(path, _SUFFIXES)
-        self.single = path.is_file() and not is_archive(path)
+        self.single = not path.is_dir() and not is_archive(path)
+        with files_in(path) as files:
+            contents = {
+                unpacked_name(name): read_whole(opener, f"{path}, {name}", _LARGEST)
+                for name, opener in files.items()
+                if self.single or ending(name) in _SUFFIXES
+            }
+        self.files = dict(sorted(contents.items()))
         self.root = path.parent if self.single else path
         self.checker, self.used = Checker(), set[str]()
         self.texts = defaultdict(list)
@@ -106,16 +113,16 @@ class _Reader:
             return [Document(*_STANDOFF[suffix](place, content, text, self.checker), stem)]
         if suffix == ".xml":
             self.used.update(self.texts[stem])  # the release repeats each text beside its XML
-            return [Document(*inline.read_i2b2_2012(place, content, self.checker), stem)]
-        if inline.is_pubtator(content):
-            return inline.read_pubtator(place, content, self.checker)
-        if suffix == ".pipe" or ".pipe." in name or standoff.is_semeval(content):
-            notes = standoff.read_semeval(
+            return [Document(*formats.read_i2b2_2012(place, content, self.checker), stem)]
+        if formats.is_pubtator(content):
+            return formats.read_pubtator(place, content, self.checker)
+        if suffix == ".pipe" or ".pipe." in name or formats.is_semeval(content):
+            notes = formats.read_semeval(
                 place, content, lambda note, at: self.text_of(note, name, at), self.checker
             )
             return notes or [Document(self.text_of(stem, name, place), [], stem)]
-        if suffix in (".conll", ".iob", ".bio") or inline.is_conll(content):
-            return inline.read_conll(place, content)
+        if suffix in (".conll", ".iob", ".bio") or formats.is_conll(content):
+            return formats.read_conll(place, content)
         return []
 
     def unused(self) -> list[str]:

@@ -1,0 +1,100 @@
+"""Readers for the open corpora: Open-i, MTSamples, and the abstracts of a PubTator file."""
+
+import tarfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from clinembed.errors import InputError, nearest
+from clinembed.readers.concepts.reading import read_concepts
+
+SECTIONS = ("COMPARISON", "INDICATION", "FINDINGS", "IMPRESSION")
+_FINDINGS = ("FINDINGS", "IMPRESSION")
+_UNLABELLED = "No Indexing"
+
+_COLUMNS = {"note_id", "transcription", "medical_specialty"}
+_REMEDY = "Delete it and fetch mtsamples.rda again."
+
+
+def read_openi(path: Path, sections: Sequence[str] | None = None) -> pd.DataFrame:
+    """Return every report: `id`, `text`, `labelled`, its `codes` and their full `terms`.
+
+    Only the `major` terms are read. People assigned those; the `automatic` ones are a machine's.
+    The text is the findings and the impression. If `sections` are named, it is those, each on a
+    line under its heading, as in a hospital's export.
+    """
+    for name in sections or ():
+        if name not in SECTIONS:
+            raise InputError(f"Open-i has no section '{name}'. {nearest(name.upper(), SECTIONS)}")
+    rows = []
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.name.endswith(".xml") and (file := archive.extractfile(member)):
+                rows.append(_report(ElementTree.parse(file).getroot(), sections))
+    return pd.DataFrame(sorted(rows, key=lambda row: (len(row["id"]), row["id"])))
+
+
+def _report(root: ElementTree.Element, sections: Sequence[str] | None) -> dict[str, Any]:
+    # A line end within a section is only the XML's wrapping.
+    parts = {p.get("Label"): " ".join((p.text or "").split()) for p in root.iter("AbstractText")}
+    if sections is None:
+        text = " ".join(_closed(parts[name]) for name in _FINDINGS if parts.get(name))
+    else:
+        text = "\n".join(f"{name}: {_closed(parts[name])}" for name in sections if parts.get(name))
+    terms = [(term.text or "").strip() for term in root.iter("major")]
+    return {
+        "id": next(root.iter("uId")).attrib["id"],
+        "text": text,
+        "labelled": _UNLABELLED not in terms,
+        "codes": sorted({term.split("/")[0].strip() for term in terms} - {_UNLABELLED}),
+        "terms": [term for term in terms if term != _UNLABELLED],
+    }
+
+
+def _closed(section: str) -> str:
+    """End a section with a full stop, or its last sentence would run into the next one."""
+    return section if section[-1] in ".!?" else section + "."
+
+
+def read_mtsamples(path: str | Path) -> pd.DataFrame:
+    """Return `id`, `text` and a sorted list of `specialties` for each distinct text.
+
+    The file repeats a text once for each of its specialties; `id` is that of its first row. Rows
+    without text are left out, as is the `keywords` column, which gives the label away.
+    """
+    rows = _mtsamples_table(Path(path)).dropna(subset="transcription")
+    texts: dict[str, tuple[str, set[str]]] = {}
+    for row in rows.itertuples():
+        _, specialties = texts.setdefault(row.transcription, (str(row.note_id), set()))
+        specialties.add(row.medical_specialty.strip())
+    records = [(name, text, sorted(kinds)) for text, (name, kinds) in texts.items() if text.strip()]
+    return pd.DataFrame(records, columns=["id", "text", "specialties"])
+
+
+def _mtsamples_table(path: Path) -> pd.DataFrame:
+    import rdata
+
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Give the path of mtsamples.rda.")
+    try:
+        # rdata warns about R's tibble classes and unmarked encodings; both are harmless here.
+        with warnings.catch_warnings(action="ignore"):
+            objects = rdata.read_rda(path, default_encoding="utf-8")
+    except Exception as error:  # a damaged file fails in whichever decompressor or parser meets it
+        raise InputError(f"{path}: not a readable R data file ({error}). {_REMEDY}") from error
+    table = objects.get("mtsamples") if isinstance(objects, dict) else None
+    if not isinstance(table, pd.DataFrame) or not set(table.columns) >= _COLUMNS:
+        wanted = ", ".join(sorted(_COLUMNS))
+        raise InputError(f"{path}: has no table 'mtsamples' with columns {wanted}. {_REMEDY}")
+    return table
+
+
+def read_abstracts(path: Path) -> pd.DataFrame:
+    """Return `id` and `text`, title then abstract. A record that is listed twice counts once."""
+    with warnings.catch_warnings(action="ignore"):  # they concern the mentions, which go unused
+        texts = {document.id: document.text for document in read_concepts(path)}
+    return pd.DataFrame({"id": list(texts), "text": list(texts.values())})
