@@ -178,7 +178,8 @@ def order_text(
 
 def _text_observations(observations: Sequence[_Observation]) -> list[str]:
     """Return the lines that 0.2.0 read, to which the answers of that release are tied."""
-    found, background = [], None
+    found: list[str] = []
+    background: re.Match[str] | None = None
     texts = (one for one in observations if one.kind in _TEXT_TYPES)
     for name, run in itertools.groupby(texts, key=lambda one: one.name):
         lines = [line for one in run for line in one.lines]

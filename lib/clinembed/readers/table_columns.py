@@ -108,10 +108,10 @@ class TableColumns:
 
     def _find_status(self, given: str | bool | None) -> tuple[int | None, Callable[[str], Any]]:
         """Return the column that says the most about versions, and the reader of its cells."""
-        names = USUAL_NAMES["status"] if given is None else [given] if given else []
+        names = USUAL_NAMES["status"] if given is None else ()
         if isinstance(given, str):
-            self.require(given, self.setting("status"))
-        found = []
+            names = (self.names[self.require(given, self.setting("status"))],)
+        found: list[tuple[bool, int, int, int, Any]] = []
         for at in (self._keys.index(key) for key in map(name_key, names) if key in self._keys):
             cells = set(self._values(at)) - {""}
             in_letters = cells <= set(STAGE_OF_LETTER) and bool(given or "F" in cells)
