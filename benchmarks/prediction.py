@@ -2,16 +2,20 @@
 
     python benchmarks/prediction.py MODEL [MODEL ...]
     python benchmarks/prediction.py MODEL --cores 2 [--reports 20000 80000]
+    python benchmarks/prediction.py --against CHECKOUT [--rounds 3]
 
 The first sets a file on one core beside one report at a time; loading the model is outside both
 timings. The second times the whole command, with de-identification turned on, on one core and on
-several, and gives the peak memory of all its processes together. It needs Linux.
+several, and gives the peak memory of all its processes together. The third runs a `findings`
+study of 4,000 reports and four labels, then `predict` with its model on 40,000, by this checkout
+and by another in turn, each on one core. The last two need Linux.
 """
 
 import argparse
 import itertools
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -19,14 +23,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
+from typing import NamedTuple
 
 import pandas as pd
 import psutil
+import yaml
 
 from clinembed.apply.model_folder import HEADER, load_header, write_header
 from clinembed.apply.predict import load_model, predict_file
 from clinembed.files import sha256
-from open_text import openi_texts
+from open_text import FINDINGS, hospital_reports, openi_texts
+
+HERE = Path(__file__).parents[1]
 
 
 def write_reports(path: Path, texts: list[str], count: int) -> Path:
@@ -50,22 +58,56 @@ def against_single_calls(folder: Path, texts: list[str], scratch: Path) -> None:
     print(f"{folder}: {whole:,.0f} reports/s; one at a time {singly:,.0f}")
 
 
-def run_command(arguments: Sequence[object], cores: int) -> tuple[float, float]:
-    """Return the seconds and the peak megabytes of the command, confined to so many cores."""
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float  # of all its processes
+    megabytes: float  # at its peak, of all its processes together
+
+
+def run_command(arguments: Sequence[object], cores: int, checkout: Path = HERE) -> Cost:
+    """Return what a command of the checkout's clinembed costs, confined to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    command = [sys.executable, "-m", "clinembed", "predict", *map(str, arguments)]
-    start, peak = time.perf_counter(), 0
+    start, peak, used = time.perf_counter(), 0, {}
     process = psutil.Popen(
-        command, stdout=DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, allowed)
+        [sys.executable, "-m", "clinembed", *map(str, arguments)],
+        stdout=DEVNULL,
+        env=os.environ | {"PYTHONPATH": str(checkout.resolve() / "lib")},
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
+            used |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
         time.sleep(0.1)
     if process.returncode:
         raise SystemExit(process.returncode)
-    return time.perf_counter() - start, peak / 2**20
+    return Cost(time.perf_counter() - start, sum(used.values()), peak / 2**20)
+
+
+def against_checkout(other: Path, scratch: Path, rounds: int) -> None:
+    reports, params = hospital_reports(44_000), scratch / "study.yaml"
+    reports[:4000].to_csv(labelled := scratch / "labelled.csv", index=False)
+    reports[4000:][["id", "text"]].to_csv(new := scratch / "new.csv", index=False)
+    labels = {name: {"keywords": [keyword]} for name, (keyword, _) in FINDINGS.items()}
+    study = {"extends": "findings", "name": "study", "corpus": {"path": str(labelled)}}
+    params.write_text(yaml.safe_dump(study | {"labels": labels}))
+    costs: dict[str, dict[Path, list[Cost]]] = {"findings": {}, "predict": {}}
+    for _, checkout in itertools.product(range(rounds), (other, HERE)):
+        shutil.rmtree(output := scratch / "output", ignore_errors=True)
+        commands = {
+            "findings": ["run", params, "--output", output, "--offline"],
+            "predict": ["predict", output / "models/study/all", new, "--output", output / "new.csv"],
+        }
+        for name, arguments in commands.items():
+            costs[name].setdefault(checkout, []).append(cost := run_command(arguments, 1, checkout))
+            print(f"{name}, {checkout}: {cost[1]:.1f} s of processor time, {cost[0]:.1f} s elapsed")
+    for name, runs in costs.items():
+        ours, theirs = (statistics.median(c[1] for c in runs[side]) for side in (HERE, other))
+        print(
+            f"{name}: {ours:.1f} s against {theirs:.1f} s, which is {ours / theirs:.2f} of the "
+            f"processor time, or {theirs / ours:.2f} times as fast"
+        )
 
 
 def against_one_core(
@@ -80,7 +122,7 @@ def against_one_core(
         times, outputs = [], set()
         for n in (1, cores):
             arguments = [model, source, "--text-column", "text", "--output", scratch / f"{n}.csv"]
-            seconds, megabytes = run_command(arguments, n)
+            seconds, _, megabytes = run_command(["predict", *arguments], n)
             print(f"{folder}, {size:,} reports, cores {n}: {seconds:.1f} s, {megabytes:,.0f} MB")
             times.append(seconds)
             outputs.add(sha256(scratch / f"{n}.csv"))
@@ -89,10 +131,15 @@ def against_one_core(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("models", type=Path, nargs="*")
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--cores", type=int)
     parser.add_argument("--reports", type=int, nargs="+", default=[20_000, 80_000])
     given, texts = parser.parse_args(), openi_texts()
+    if given.against:
+        with tempfile.TemporaryDirectory() as scratch:
+            against_checkout(given.against, Path(scratch), given.rounds)
     for folder in given.models:
         with tempfile.TemporaryDirectory() as scratch:
             if given.cores:
