@@ -155,8 +155,8 @@ def score_few(reports: Reports, models: dict[str, Any]) -> None:
 
 
 class TfidfOfAllWords(TfidfClassifier):
-    def learn_features(self, train: Labelled) -> Any:
-        return self.vectoriser.fit_transform(map(self._ngrams, train.texts))
+    def kept(self, owners: list[int], ngrams: list[list[str]]) -> set[str]:
+        return set().union(*ngrams)
 
 
 def score_shared(reports: Reports) -> None:

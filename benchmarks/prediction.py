@@ -97,7 +97,13 @@ def against_checkout(other: Path, scratch: Path, rounds: int) -> None:
         shutil.rmtree(output := scratch / "output", ignore_errors=True)
         commands = {
             "findings": ["run", params, "--output", output, "--offline"],
-            "predict": ["predict", output / "models/study/all", new, "--output", output / "new.csv"],
+            "predict": [
+                "predict",
+                output / "models/study/all",
+                new,
+                "--output",
+                output / "new.csv",
+            ],
         }
         for name, arguments in commands.items():
             costs[name].setdefault(checkout, []).append(cost := run_command(arguments, 1, checkout))

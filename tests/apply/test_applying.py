@@ -11,8 +11,7 @@ from sklearn.metrics import confusion_matrix
 import invented
 from clinembed import InputError, load_model
 from clinembed.apply import predictor
-from clinembed.apply.combined import combine
-from clinembed.apply.export import refit
+from clinembed.apply.export import combine, refit
 from clinembed.apply.model_folder import write_header
 from clinembed.apply.validation_tables import Judged, subgroup_scores
 from clinembed.classification.models.classifier import Labelled

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from clinembed.apply import rules_0_1
 from clinembed.apply.model_folder import HEADER, checked_texts
-from clinembed.apply.quotes import safe_quote
 from clinembed.apply.reading import Document, frame_documents, reading_of, text_documents
 from clinembed.classification.models.classifier import (
     Classifier,
@@ -22,13 +21,13 @@ from clinembed.classification.models.classifier import (
     Recipe,
     build_classifier,
 )
-from clinembed.classification.models.explanations import check_top, in_raw_text
+from clinembed.classification.models.explanations import check_top, in_raw_text, safe_quote
 from clinembed.corpus.preparation import prepare_block
-from clinembed.corpus.strata import classify
 from clinembed.errors import InputError
 from clinembed.files import read_json
 from clinembed.text.cleaning import normalise_0_1, normalise_0_2, normalise_lines
 from clinembed.text.lists import using_lists
+from clinembed.text.memory import remembering
 from clinembed.text.structure.headings import without_column_headings
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
@@ -183,6 +182,7 @@ class ExportedClassifier:
             )
         return self._normalised(self._plain(documents, self._deidentify))
 
+    @remembering()
     def decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
         """Return the scores and decisions for texts that are prepared already."""
         scores = np.zeros((len(prepared), len(self.labels)))
@@ -215,6 +215,7 @@ class ExportedClassifier:
             return np.array(classes)[decisions.argmax(axis=1)]
         return self._shaped(decisions.astype(np.int64))
 
+    @remembering()
     def _sentences(self, prepared: list[str], top: int) -> pd.DataFrame:
         """Here `label` is a place among the labels, and offsets count in the prepared text."""
         frames = [pd.DataFrame(columns=list(_EXPLANATION)).astype(_EXPLANATION)]
@@ -245,6 +246,7 @@ class ExportedClassifier:
         """
         return self.document_table(self._documents(texts), evidence)
 
+    @remembering()
     def document_table(
         self, documents: Sequence[Document], evidence: bool, strata: bool = False
     ) -> pd.DataFrame:
@@ -270,6 +272,8 @@ class ExportedClassifier:
             frame = frame.join(self._evidence(documents, plain, prepared, decisions))
         for outcome in self.outcomes if strata else ():
             if rule := self._rules[outcome.places[0]]:
+                from clinembed.corpus.strata import classify  # slow to import
+
                 with using_lists(self._lists):
                     frame[outcome.stratum_column] = classify(prepared, rule)
         pairs = zip(documents, prepared, strict=True)

@@ -12,10 +12,8 @@ from filelock import FileLock
 
 from clinembed import __version__
 from clinembed.apply.model_card import choices_card, model_card, tagger_card
-from clinembed.apply.model_folder import CARD, HEADER, IDENTITY, load_header
-from clinembed.apply.model_writing import check_target, write_model
-from clinembed.apply.outdated_models import mark_outdated
-from clinembed.apply.private_settings import leave_with_study
+from clinembed.apply.model_folder import CARD, HEADER, IDENTITY, leave_with_study, load_header
+from clinembed.apply.model_writing import check_target, mark_outdated, write_model
 from clinembed.apply.reading import study_reading
 from clinembed.classification.comparison import Comparison
 from clinembed.classification.findings import ALL
@@ -33,7 +31,7 @@ from clinembed.study.study import Study
 from clinembed.text.lists import installed_lists
 
 EXPORT = Kind("export", 4, "clinembed.apply.export:refit", neural=True)
-COMBINED = Kind("combined", 2, "clinembed.apply.combined:combine")
+COMBINED = Kind("combined", 2, "clinembed.apply.export:combine")
 
 AnyRun = TypeVar("AnyRun", Run, Tagging)
 

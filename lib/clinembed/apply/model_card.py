@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from clinembed import words
-from clinembed.apply.private_settings import LEFT
+from clinembed.apply.model_folder import LEFT
 from clinembed.classification.choice import Choice
 from clinembed.classification.comparison import Comparison, cost
 from clinembed.classification.results import Result

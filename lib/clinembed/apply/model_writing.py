@@ -1,7 +1,8 @@
-"""Putting a model into a folder, so that a failure or a kill leaves the earlier one whole.
+"""Putting a model into a folder, and marking it once its study has moved on.
 
-The new files and a copy of the earlier model are made first, in hidden folders. While that copy
-exists, it is the model that opens. Renaming it away is the one step that changes the model.
+A failure or a kill leaves the earlier model whole. The new files and a copy of the earlier model
+are made first, in hidden folders. While that copy exists, it is the model that opens. Renaming it
+away is the one step that changes the model.
 """
 
 import os
@@ -10,12 +11,13 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from clinembed.apply.model_folder import CARD, EARLIER, HEADER, IDENTITY, OUTDATED
-from clinembed.errors import InputError
-from clinembed.files import read_json, writing
+from clinembed.apply.model_folder import CARD, EARLIER, HEADER, IDENTITY, OUTDATED, OUTDATED_NOTICE
+from clinembed.errors import InputError, refused_access
+from clinembed.files import read_json, write_atomically, writing
 
 _NEW, _SPARE = ".new", ".spare"
 _BESIDE_WEIGHTS = [HEADER, CARD, IDENTITY, OUTDATED]
+_BANNER = f"**{OUTDATED_NOTICE}**\n\n".encode()
 
 
 def check_target(target: Path) -> None:
@@ -122,3 +124,29 @@ def _move_in(source: Path, target: Path) -> None:
 def _discard(*folders: Path) -> None:
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def mark_outdated(models: Path, identity: str) -> list[Path]:
+    """Mark and return the models exported under another identity, and clear the others' marks."""
+    outdated = []
+    for model in sorted(header.parent for header in models.glob(f"*/{HEADER}")):
+        record = model / IDENTITY
+        is_outdated = not record.is_file() or record.read_bytes() != identity.encode()
+        if is_outdated:
+            outdated.append(model)
+        if is_outdated != (model / OUTDATED).exists():
+            try:
+                _mark(model, is_outdated)
+            except (InputError, PermissionError) as error:
+                if not refused_access(error.__cause__ or error):  # else it is kept read-only
+                    raise
+    return outdated
+
+
+def _mark(model: Path, is_outdated: bool) -> None:
+    card = (model / CARD).read_bytes().removeprefix(_BANNER) if (model / CARD).is_file() else b""
+    write_atomically(model / CARD, _BANNER + card if is_outdated else card, private=True)
+    if is_outdated:
+        write_atomically(model / OUTDATED, f"{OUTDATED_NOTICE}\n", private=True)
+    else:
+        (model / OUTDATED).unlink()

@@ -16,7 +16,7 @@ from clinembed.embeddings.static.vectors import Matrix, Vectors
 from clinembed.files import write_json
 from clinembed.jobs.devices import clock, device_of
 from clinembed.jobs.job import Work
-from clinembed.text.structure import Sentence, split_report
+from clinembed.text.structure import split_report, wordings
 from clinembed.text.tokens import tokenize
 
 _BLOCK = 8192  # sentences encoded at a time
@@ -86,11 +86,6 @@ class StoredSentences:
     def save(self, folder: str | Path) -> None:
         """Write the embedding alone: the stored vectors would tell of the reports."""
         self._encoder.save(folder)
-
-
-def wordings(text: str, sentences: Iterable[Sentence]) -> list[str]:
-    """Return the sentences of a prepared text as encoders read them: each on one line."""
-    return [" ".join(text[start:end].split()) for start, end, _ in sentences]
 
 
 def is_static(folder: Path) -> bool:

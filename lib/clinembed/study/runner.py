@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from clinembed.apply.outdated_models import mark_outdated
+from clinembed.apply.model_writing import mark_outdated
 from clinembed.errors import InputError
 from clinembed.files import check_contents, close_to_others, write_json
 from clinembed.jobs.job import Job

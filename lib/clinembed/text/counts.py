@@ -1,7 +1,8 @@
 """Counting words and n-grams."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 from scipy import sparse
@@ -22,11 +23,24 @@ def ngram_counts(documents: Iterable[Sequence[str]], n: int) -> Counter[str]:
     return Counter(" ".join(run) for run in runs if all(map(is_word, run)))
 
 
+def numbered(terms: Iterable[str]) -> dict[str, int]:
+    return {term: column for column, term in enumerate(terms)}
+
+
+def term_counts(documents: Sequence[Sequence[str]], columns: Mapping[str, int]) -> sparse.csr_array:
+    """Count, in a row for each document, the terms that have a column."""
+    found = np.fromiter(map(columns.get, chain.from_iterable(documents), repeat(-1)), np.int32)
+    rows = np.repeat(np.arange(len(documents), dtype=np.int32), list(map(len, documents)))
+    known = found >= 0  # liblinear needs indices of 32 bits
+    shape = len(documents), len(columns)
+    return sparse.csr_array((np.ones(known.sum()), (rows[known], found[known])), shape)
+
+
 def window_counts(
     documents: Iterable[Sequence[str]], words: Sequence[str], window: int
 ) -> sparse.csr_array:
     """Count how often each of `words` has each other within `window` tokens of it."""
-    index = {word: row for row, word in enumerate(words)}
+    index = numbered(words)
     gap = [-1] * window  # keeps a window from spanning two documents
     ids = np.array(
         [i for document in documents for i in [*(index.get(w, -1) for w in document), *gap]]

@@ -1,8 +1,10 @@
-"""Logistic regression, on pooled word vectors (thesis 4.1.7) or on TF-IDF."""
+"""Logistic regression, on TF-IDF, pooled word vectors (thesis 4.1.7) or a frozen encoder."""
 
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.linalg import LinAlgWarning
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
 from clinembed.classification.models.classifier import (
@@ -20,11 +22,14 @@ from clinembed.classification.models.classifier import (
     Recipe,
     ranking_error,
 )
-from clinembed.embeddings.sentences import SentenceEncoder, pooled_words
+from clinembed.embeddings.sentences import SentenceEncoder, is_static, open_encoder, pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import read_json, write_json
 from clinembed.params.models import Linear, Logistic, Tfidf
+from clinembed.text.counts import numbered, term_counts
+from clinembed.text.memory import remembered, remembering
 from clinembed.text.shared_words import shared_terms
+from clinembed.text.structure import split_report, wordings
 from clinembed.text.tokens import tokenize
 
 _ITERATIONS = 1000
@@ -66,6 +71,7 @@ class LinearClassifier(ABC):
         unpenalised = [np.inf] if self.settings.unpenalised else []
         return [("l2", strength) for strength in [*self.settings.strengths, *unpenalised]]
 
+    @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         x = self.learn_features(train)
         x_held, held = (self.features(validation.texts), validation) if validation else (x, train)
@@ -80,6 +86,7 @@ class LinearClassifier(ABC):
             "penalties": self.penalties,
         }
 
+    @remembering(lasting=True)
     def refit(
         self, train: Labelled, strengths: Sequence[float], penalties: Sequence[str] | None = None
     ) -> None:
@@ -137,42 +144,50 @@ class LinearClassifier(ABC):
         self.penalties = read_json(listed) if listed.is_file() else ["l2"] * self.weights.shape[1]
 
 
+@remembered
+def _ngrams(text: str, longest: int) -> list[str]:
+    """Return the runs of tokens. Reports share one copy of each, which saves memory."""
+    tokens = tokenize(text)
+    runs = (zip(*(tokens[at:] for at in range(n)), strict=False) for n in range(2, longest + 1))
+    return list(map(sys.intern, chain(tokens, map(" ".join, chain(*runs)))))
+
+
 class TfidfClassifier(LinearClassifier):
     settings: Tfidf
+    columns: dict[str, int]  # of each n-gram
 
     def __init__(self, recipe: Recipe) -> None:
         self.settings = Tfidf.model_validate(recipe.settings)
-        lengths = (1, self.settings.ngrams)
-        words = TfidfVectorizer(tokenizer=tokenize, token_pattern=None, ngram_range=lengths)
-        self._ngrams = words.build_analyzer()
-        self.vectoriser = TfidfVectorizer(analyzer=list, sublinear_tf=True)
+        self.weighting = TfidfTransformer(sublinear_tf=True)
 
     def features(self, texts: Sequence[str], learn: bool = False) -> Any:
-        return self.vectoriser.transform(map(self._ngrams, texts))
+        ngrams = [_ngrams(text, self.settings.ngrams) for text in texts]
+        return self.weighting.transform(term_counts(ngrams, self.columns))
+
+    def kept(self, owners: list[int], ngrams: list[list[str]]) -> set[str]:
+        """Return the n-grams that two patients have."""
+        return shared_terms(zip(owners, ngrams, strict=True))
 
     def learn_features(self, train: Labelled) -> Any:
-        """An n-gram is kept if two patients have it."""
-        shared = shared_terms(zip(train.owners, map(self._ngrams, train.texts), strict=True))
-        self.vectoriser = TfidfVectorizer(
-            analyzer=list, sublinear_tf=True, vocabulary=sorted(shared) or ["."]
-        )
-        return self.vectoriser.fit_transform(map(self._ngrams, train.texts))
+        ngrams = [_ngrams(text, self.settings.ngrams) for text in train.texts]
+        self.columns = numbered(sorted(self.kept(train.owners, ngrams)) or ["."])
+        return self.weighting.fit_transform(term_counts(ngrams, self.columns))
 
     def candidates(self) -> list[tuple[str, float]]:
         return [*super().candidates(), *(("l1", c) for c in self.settings.l1_strengths)]
 
     def size(self) -> int:
-        return self.weights.size + len(self.vectoriser.idf_)
+        return self.weights.size + len(self.columns)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        write_json(folder / "ngrams.json", self.vectoriser.get_feature_names_out().tolist())
-        np.save(folder / "idf.npy", self.vectoriser.idf_)
+        write_json(folder / "ngrams.json", list(self.columns))
+        np.save(folder / "idf.npy", self.weighting.idf_)
 
     def restore(self, folder: Path) -> None:
         super().restore(folder)
-        self.vectoriser.set_params(vocabulary=read_json(folder / "ngrams.json"))
-        self.vectoriser.idf_ = np.load(folder / "idf.npy")
+        self.columns = numbered(read_json(folder / "ngrams.json"))
+        self.weighting.idf_ = np.load(folder / "idf.npy")
 
 
 class PooledClassifier(LinearClassifier):
@@ -219,3 +234,31 @@ class VectorClassifier(PooledClassifier):
 
     def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]:
         return pooled_words(self.embedding, texts, self.average)
+
+
+class SentenceMeanClassifier(PooledClassifier):
+    """A report is the mean of its sentences' vectors, or their sum if `pooling` says so."""
+
+    embedding: SentenceEncoder
+
+    def __init__(self, recipe: Recipe) -> None:
+        assert recipe.embedding
+        super().__init__(recipe)
+        self.embedding = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
+        self.headings = next(iter(recipe.label_options), {}).get("headings")
+
+    def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        split = [wordings(text, split_report(text, self.headings)) for text in texts]
+        if not any(split):
+            return np.zeros((len(texts), self.embedding.dimensions))
+        counter = CountVectorizer(analyzer=list)
+        counts = counter.fit_transform(split)
+        sums = counts @ self.embedding.encode(list(counter.get_feature_names_out())).astype(float)
+        if self.settings.pooling == "sum":
+            return sums
+        return sums / np.maximum(np.asarray(counts.sum(axis=1)), 1)
+
+
+def on_any_embedding(recipe: Recipe) -> PooledClassifier:
+    assert recipe.embedding
+    return (VectorClassifier if is_static(recipe.embedding) else SentenceMeanClassifier)(recipe)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clinembed.classification.models.classifier import Labelled, Probabilities, Recipe
 from clinembed.params.models import Rules
+from clinembed.text.memory import remembering
 from clinembed.text.mentions import MentionFinder
 
 
@@ -41,10 +42,12 @@ class KeywordClassifier(Untrained):
             for keywords, given in zip(recipe.keywords, options, strict=True)
         ]
 
+    @remembering()
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
         found = [[finder.affirms(text) for finder in self.finders] for text in texts]
         return np.array(found, dtype=np.float64).reshape(len(texts), len(self.finders))
 
+    @remembering()
     def explain(self, texts: Sequence[str], top: int = 1) -> pd.DataFrame:
         """Return each text's first `top` sentences that affirm a label's keyword."""
         rows = [

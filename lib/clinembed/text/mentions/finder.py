@@ -114,6 +114,15 @@ class MentionFinder:
         # A label that asks for the history wants what is said there.
         if self._sections & HISTORY:
             self._disqualifying.remove("historical")
+        named_sections = frozenset(self._sections)
+        self._settings = (*keywords, self._cues, self._headings, named_sections, uncertain, window)
+
+    def __eq__(self, other: object) -> bool:
+        """Finders with the same settings share what is remembered of a text."""
+        return isinstance(other, MentionFinder) and self._settings == other._settings
+
+    def __hash__(self) -> int:
+        return hash(self._settings)
 
     def find(self, text: str, sentences: Sequence[Sentence] | None = None) -> list[Mention]:
         """Return the mentions in order. Pass the text's `sentences` if you have them already."""

@@ -55,6 +55,12 @@ class Heading(NamedTuple):
     column: bool = False  # it names a column of the source, so its section cannot run on
 
 
+class HeadingTable(dict[str, str]):
+    """Each heading's section. A table never changes, so it can be the key of a cache."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
 def in_scope(section: str | None, sections: Collection[str] | None = None) -> bool:
     """Whether a section counts. Text under no heading is taken for the findings."""
     if not sections:
@@ -76,7 +82,7 @@ def without_column_headings(text: str) -> str:
     return _COLUMN.sub("", text).strip()
 
 
-def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
+def heading_table(headings: Headings | None = None) -> HeadingTable:
     """Map each heading, built in or given, to its section."""
     if headings is None:
         return _table(lists_in_force(), ())
@@ -98,7 +104,7 @@ def heading_table(headings: Headings | None = None) -> Mapping[str, str]:
 
 
 @lru_cache(64)
-def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
+def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> HeadingTable:
     """A heading less one letter is listed after a "~", which is how misspellings are found."""
     table = {
         fingerprint(" ".join(words)): section
@@ -113,14 +119,14 @@ def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[s
         if len(name) >= _SHORTEST_MISSPELT and name.count(" ") < 3
         for shortened in _shortened(name)
     }
-    return near | table
+    return HeadingTable(near | table)
 
 
 def _shortened(name: str) -> Iterator[str]:
     return (f"~{name[:at]}{name[at + 1 :]}" for at in range(1, len(name) + 1))
 
 
-def _misspelt(phrase: str, table: Mapping[str, str]) -> str | None:
+def _misspelt(phrase: str, table: HeadingTable) -> str | None:
     """Return the section of a heading with one letter lost, added, changed or swapped."""
     name = fingerprint(phrase)
     if len(name) < _SHORTEST_MISSPELT - 1 or name.count(" ") > 2:
@@ -128,7 +134,7 @@ def _misspelt(phrase: str, table: Mapping[str, str]) -> str | None:
     return next(filter(None, map(table.get, _shortened(name))), None)
 
 
-def _section(phrase: str, table: Mapping[str, str]) -> str | None:
+def _section(phrase: str, table: HeadingTable) -> str | None:
     phrase = phrase.lower().replace("(s)", "")
     if section := table.get(fingerprint(phrase)):
         return section
@@ -142,7 +148,7 @@ def _section(phrase: str, table: Mapping[str, str]) -> str | None:
     return next((part for part in parts if part not in NO_FINDINGS), parts[0])
 
 
-def _before_colon(piece: str, table: Mapping[str, str], opens_line: bool) -> tuple[int, str] | None:
+def _before_colon(piece: str, table: HeadingTable, opens_line: bool) -> tuple[int, str] | None:
     """Find the heading that ends `piece`, and return its length and its section."""
     phrase = _PUNCTUATION.split(piece[-_LONGEST:])[-1]
     if section := _section(phrase, table) or _misspelt(phrase, table):
@@ -171,7 +177,7 @@ def _continues(text: str, start: int, line: str) -> bool:
     return lowered or line.endswith(".") or (":" not in line and is_unfinished(previous))
 
 
-def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
+def _opening(piece: str, mark: str, table: HeadingTable) -> Iterator[tuple[int, str, str]]:
     """Yield the ways in which a line may open with a heading: its length, words and section."""
     if len(piece) <= _LONGEST:
         section = _section(piece.lstrip("0123456789"), table)
@@ -183,7 +189,7 @@ def _opening(piece: str, mark: str, table: Mapping[str, str]) -> Iterator[tuple[
             yield bare.end(), words, section
 
 
-def find_headings(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
+def find_headings(text: str, table: HeadingTable) -> Iterator[Heading]:
     """Yield each known heading: before a colon, at the start of a line, or set off by capitals."""
     text, end = with_line_ends(text), 0
     found = [*_marked(text, table), *_inside_lines(text, table)]
@@ -193,7 +199,7 @@ def find_headings(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
             end = heading.end
 
 
-def _inside_lines(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
+def _inside_lines(text: str, table: HeadingTable) -> Iterator[Heading]:
     for words in _INSIDE.finditer(text):
         section = _section(words["capitals"] or words["sentence"], table)
         # Without a colon, little shows that text may be passed over: it takes a plain heading.
@@ -205,7 +211,7 @@ def _inside_lines(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
             yield Heading(*words.span(), section)
 
 
-def _marked(text: str, table: Mapping[str, str]) -> Iterator[Heading]:
+def _marked(text: str, table: HeadingTable) -> Iterator[Heading]:
     start, opens_line = 0, True
     for mark in _MARK.finditer(text):
         piece = text[start : mark.start()]

@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from clinembed.text.memory import remembered
 from clinembed.text.structure.flattened import with_line_ends
 from clinembed.text.structure.headings import (
     EXAMINATION,
@@ -12,6 +13,7 @@ from clinembed.text.structure.headings import (
     NO_FINDINGS,
     Heading,
     Headings,
+    HeadingTable,
     find_headings,
     heading_table,
 )
@@ -68,7 +70,13 @@ def split_report(text: str, headings: Headings | None = None) -> list[Sentence]:
     return split_under(text, heading_table(headings))
 
 
-def split_under(text: str, table: Mapping[str, str]) -> list[Sentence]:
+def wordings(text: str, sentences: Iterable[Sentence]) -> list[str]:
+    """Return the sentences of a prepared text as models read them: each on one line."""
+    return [" ".join(text[start:end].split()) for start, end, _ in sentences]
+
+
+@remembered
+def split_under(text: str, table: HeadingTable) -> list[Sentence]:
     text = with_line_ends(text)
     headings = _with_order_diagnosis(text, [Heading(0, 0, None), *find_headings(text, table)])
     first_history = next((h.start for h in headings if h.section in HISTORY), len(text))

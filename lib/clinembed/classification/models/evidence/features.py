@@ -3,8 +3,8 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
-from typing import TypeVar
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,26 @@ from scipy.sparse import csr_array, diags_array
 
 from clinembed.classification.models.evidence.odds import Floats, Rows
 from clinembed.classification.models.evidence.terms import is_among, presence, sentence_terms
-from clinembed.embeddings.sentences import Encodes, wordings
 from clinembed.errors import InputError
+from clinembed.text.counts import numbered
+from clinembed.text.memory import remembered
 from clinembed.text.mentions.cues import Cues, cue_table
 from clinembed.text.shared_words import shared_terms
-from clinembed.text.structure import Sentence, split_report
-from clinembed.text.structure.headings import Headings
+from clinembed.text.structure import Sentence, wordings
+from clinembed.text.structure.headings import Headings, HeadingTable, heading_table
+from clinembed.text.structure.sections import split_under
+
+if TYPE_CHECKING:  # it loads scikit-learn, which a model of words alone can predict without
+    from clinembed.embeddings.sentences import Encodes
 
 Value = TypeVar("Value")
+
+
+@remembered
+def _split(text: str, table: HeadingTable) -> tuple[list[Sentence], list[str]]:
+    """A report without a sentence gets an empty one, so that it has odds too."""
+    sentences = split_under(text, table) or [Sentence(0, 0, None)]
+    return sentences, wordings(text, sentences)
 
 
 class Reading:
@@ -30,18 +42,17 @@ class Reading:
         texts: Sequence[str],
         headings: Headings | None,
         cues: Cues | None,
-        encoder: Encodes | None,
+        encoder: "Encodes | None",
     ) -> None:
         self.texts = texts
-        # A report without a sentence gets an empty one, so that it has odds too.
-        self.split = [split_report(text, headings) or [Sentence(0, 0, None)] for text in texts]
+        parts = list(map(_split, texts, repeat(heading_table(headings))))
+        self.split = [sentences for sentences, _ in parts]
         self.sentences = list(chain.from_iterable(self.split))
         self.lengths = np.array([len(sentences) for sentences in self.split], dtype=np.int64)
         self.owner = np.repeat(np.arange(len(texts)), self.lengths)
         names = [sentence.section for sentence in self.sentences]
-        self.sections, self.section = _numbered(names)
-        worded = list(chain.from_iterable(map(wordings, texts, self.split)))
-        distinct, self.wording = _numbered(worded)
+        self.sections, self.section = _distinct(names)
+        distinct, self.wording = _distinct([one for _, worded in parts for one in worded])
         table = cue_table(cues)
         self.terms = [sentence_terms(sentence, table) for sentence in distinct]
         self.vectors = _encoded(distinct, encoder)
@@ -59,13 +70,13 @@ class Reading:
         return csr_array((np.ones(len(self.owner)), places))
 
 
-def _numbered(values: list[Value]) -> tuple[list[Value], Rows]:
+def _distinct(values: list[Value]) -> tuple[list[Value], Rows]:
     """Return the distinct values, and each value's place among them."""
     place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
     return list(place_of), np.array([place_of[value] for value in values], dtype=np.int64)
 
 
-def _encoded(sentences: list[str], encoder: Encodes | None) -> NDArray[np.float32]:
+def _encoded(sentences: list[str], encoder: "Encodes | None") -> NDArray[np.float32]:
     if encoder is None:
         return np.zeros((len(sentences), 0), dtype=np.float32)
     filled = [sentence for sentence in sentences if sentence]
@@ -106,15 +117,19 @@ class Vocabulary:
         seen = list(dict.fromkeys(chain.from_iterable(reading.terms)))
         if shared is not None:  # in the order of their appearance, they would spell out a report
             seen = sorted(term for term in seen if is_among(term, shared))
-        reports = (reading.counts @ presence(reading.terms, seen)).sign().sum(axis=0)
+        reports = (reading.counts @ presence(reading.terms, numbered(seen))).sign().sum(axis=0)
         kept = np.flatnonzero((reports > 1) | np.array([" " not in t for t in seen], dtype=bool))
         idf = 1 + np.log((1 + len(reading.texts)) / (1 + reports[kept]))
         centre = reading.vectors.mean(axis=0)
         radius = float(np.linalg.norm(reading.vectors - centre) / np.sqrt(len(reading.vectors)))
         return cls([seen[at] for at in kept], idf, centre, radius or 1.0)
 
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return numbered(self.terms)
+
     def features(self, reading: Reading) -> Features:
-        words = presence(reading.terms, self.terms)
+        words = presence(reading.terms, self._columns)
         whole = reading.counts @ words
         whole.data = (1 + np.log(whole.data)) * self.idf[whole.indices]
         lengths = np.sqrt(whole.multiply(whole).sum(axis=1))

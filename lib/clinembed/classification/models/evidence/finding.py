@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 from clinembed.classification.models.evidence.features import Features, Reading
 from clinembed.classification.models.evidence.odds import (
@@ -27,8 +26,10 @@ from clinembed.classification.models.evidence.terms import (
     mention_terms,
     presence,
 )
+from clinembed.text.counts import numbered
+from clinembed.text.memory import remembered
 from clinembed.text.mentions import Mention, MentionFinder
-from clinembed.text.structure import in_scope
+from clinembed.text.structure import Sentence, in_scope
 
 # Logits before any learning. A report's unaffirmed sentences share the background between them,
 # so that length alone never makes a report positive.
@@ -82,11 +83,53 @@ def _inner_folds(texts: Sequence[str], labels: NDArray[np.int8]) -> Rows | None:
 
 
 def _fit_whole(whole: csr_array, labels: NDArray[np.int8]) -> tuple[Floats, float]:
+    from sklearn.linear_model import LogisticRegression  # slow to import, and not for predicting
+
     regression = LogisticRegression(
         C=_WHOLE_C, class_weight="balanced", solver="liblinear", random_state=0
     )
     regression.fit(whole, labels)
     return regression.coef_[0], regression.intercept_[0]
+
+
+class _WholeTerm:
+    """The regression on whole reports, which is the same at every strength.
+
+    It and the sentences fit their training labels too well to be weighed or calibrated on them,
+    so each gives logits for the inner folds that it did not see.
+    """
+
+    def __init__(
+        self, design: Design, whole: csr_array, labels: NDArray[np.int8], folds: Rows
+    ) -> None:
+        self._design, self._labels, self._held_out = design, labels, np.zeros(len(labels))
+        self._folds = [(folds == n, design.only(folds != n)) for n in range(_INNER_FOLDS)]
+        for held, _ in self._folds:
+            weights, intercept = _fit_whole(whole[~held], labels[~held])
+            self._held_out[held] = whole[held] @ weights + intercept
+        self._weights, self._intercept = _fit_whole(whole, labels)
+
+    def blended(self, spreads: Floats, knees: Floats) -> tuple[Floats, Floats]:
+        """Return its weights, and its blend with sentences that are fitted under this penalty."""
+        sentences = np.zeros(len(self._labels))
+        for held, others in self._folds:
+            inner, _ = fit_weights(others, self._labels[~held], spreads, knees)
+            sentences[held] = self._design.logits(inner)[1][held]
+        blend = fit_blend(sentences, self._held_out, self._labels)
+        blend[2] += blend[1] * self._intercept
+        return self._weights, blend
+
+
+@remembered
+def _mentions(
+    text: str, finder: MentionFinder, sentences: tuple[Sentence, ...]
+) -> list[tuple[int, Mention, list[str]]]:
+    """Return each mention, with the number of its sentence and the terms around it."""
+    found = []
+    for mention in finder.find(text, sentences):
+        at = bisect_right(sentences, mention.start, key=lambda s: s.start) - 1
+        found.append((at, mention, mention_terms(text, sentences[at], mention)))
+    return found
 
 
 class Finding:
@@ -106,9 +149,8 @@ class Finding:
         """Yield each mention, with its sentence's row and the terms around it."""
         first = 0
         for text, sentences in zip(reading.texts, reading.split, strict=True):
-            for mention in self.finder.find(text, sentences):
-                at = bisect_right(sentences, mention.start, key=lambda s: s.start) - 1
-                yield first + at, mention, mention_terms(text, sentences[at], mention)
+            for at, mention, terms in _mentions(text, self.finder, tuple(sentences)):
+                yield first + at, mention, terms
             first += len(sentences)
 
     def design(
@@ -127,7 +169,7 @@ class Finding:
             self.terms = list(dict.fromkeys(chain(*terms)))
             if shared is not None:
                 self.terms = sorted(term for term in self.terms if is_made_of(term, shared))
-        columns = [*self.flags, *self.terms]
+        columns = numbered([*self.flags, *self.terms])
         of_mentions = presence([a + b for a, b in zip(flags, terms, strict=True)], columns)
         shape = len(reading.owner), len(rows)
         holds = csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), shape)
@@ -148,32 +190,38 @@ class Finding:
         labels: NDArray[np.int8],
         strength: float | None,
     ) -> Fit:
-        """`whole` is the texts' TF-IDF. If it has no columns, the sentences alone are fitted."""
+        """Return the fit at one strength."""
+        return next(self.fits(design, whole, texts, labels, [strength]))
+
+    def fits(
+        self,
+        design: Design,
+        whole: csr_array,
+        texts: Sequence[str],
+        labels: NDArray[np.int8],
+        strengths: Sequence[float | None],
+    ) -> Iterator[Fit]:
+        """Yield a fit at each strength, where None is the default.
+
+        `whole` is the texts' TF-IDF. If it has no columns, the sentences alone are fitted.
+        """
         n_errors = int(((np.maximum.reduceat(design.prior, design.firsts) > 0) != labels).sum())
-        strength = strength or default_strength(n_errors)
         widths = len(self.flags), len(self.terms) + design.words.shape[1], design.vectors.shape[1]
-        spreads = np.repeat([_FLAG_SPREAD, strength, _VECTOR_SPREAD * strength], widths)
         knees = np.repeat([_OTHER_KNEE, _TERM_KNEE, _OTHER_KNEE], widths)
         no_whole = np.zeros(whole.shape[1])
+        folds = (
+            _inner_folds(texts, labels) if n_errors >= _FEWEST_ERRORS and len(no_whole) else None
+        )
+        whole_term = None if folds is None else _WholeTerm(design, whole, labels, folds)
 
-        if labels.min() == labels.max():
-            # One class shows no contrast. The rule stands, or else the share of positives.
-            share = logit((labels.sum() + 1) / (len(labels) + 2))
-            blend = np.array([1, 0, 0 if self.has_keywords else share - self.background])
-            return Fit(Weights(np.zeros(len(spreads)), no_whole, blend), True, strength)
-
-        sentence, converged = fit_weights(design, labels, spreads, knees)
-        folds = _inner_folds(texts, labels) if n_errors >= _FEWEST_ERRORS else None
-        if folds is None or not len(no_whole):
-            return Fit(Weights(sentence, no_whole, SENTENCES_ALONE), converged, strength)
-
-        # Each part fits its own training labels too well to be weighed or calibrated on them.
-        held_out = np.zeros((2, len(labels)))
-        for held in (folds == fold for fold in range(_INNER_FOLDS)):
-            inner, _ = fit_weights(design.only(~held), labels[~held], spreads, knees)
-            weights, intercept = _fit_whole(whole[~held], labels[~held])
-            held_out[:, held] = design.logits(inner)[1][held], whole[held] @ weights + intercept
-        blend = fit_blend(held_out[0], held_out[1], labels)
-        weights, intercept = _fit_whole(whole, labels)
-        blend[2] += blend[1] * intercept
-        return Fit(Weights(sentence, weights, blend), converged, strength)
+        for strength in (given or default_strength(n_errors) for given in strengths):
+            spreads = np.repeat([_FLAG_SPREAD, strength, _VECTOR_SPREAD * strength], widths)
+            if labels.min() == labels.max():
+                # One class shows no contrast. The rule stands, or else the share of positives.
+                share = logit((labels.sum() + 1) / (len(labels) + 2))
+                blend = np.array([1, 0, 0 if self.has_keywords else share - self.background])
+                yield Fit(Weights(np.zeros(len(spreads)), no_whole, blend), True, strength)
+                continue
+            sentence, converged = fit_weights(design, labels, spreads, knees)
+            rest = whole_term.blended(spreads, knees) if whole_term else (no_whole, SENTENCES_ALONE)
+            yield Fit(Weights(sentence, *rest), converged, strength)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from clinembed.classification.models.classifier import Labelled
 from clinembed.classification.models.evidence.features import Features, Reading, Vocabulary
 from clinembed.classification.models.evidence.finding import Finding, Fit
 from clinembed.classification.models.evidence.odds import Design, Floats, log_losses
-from clinembed.embeddings.sentences import Encodes
 from clinembed.errors import InputError
 from clinembed.params.models import Evidence
+
+if TYPE_CHECKING:
+    from clinembed.embeddings.sentences import Encodes
 
 _STRENGTHS = Evidence().strengths
 
@@ -38,7 +40,7 @@ class EvidenceModel:
         self,
         keywords: Sequence[Sequence[str]],
         options: Sequence[Mapping[str, Any]],
-        encoder: Encodes | None,
+        encoder: "Encodes | None",
     ) -> None:
         self.findings = [Finding(*label) for label in zip(keywords, options, strict=True)]
         self.encoder, self._headings = encoder, options[0].get("headings")
@@ -71,11 +73,13 @@ class EvidenceModel:
         chosen = []
         for j, (finding, strength) in enumerate(zip(self.findings, strengths, strict=True)):
             design = finding.design(features, learn=True, shared=shared)
-            given = design, features.whole, train.texts, train.labels[:, j]
-            fit = finding.solve(*given, strength)
+            tried = [strength, *(others if held else ())]
+            fit, *rest = finding.fits(
+                design, features.whole, train.texts, train.labels[:, j], tried
+            )
             if validation and held:
-                fits = [fit, *(finding.solve(*given, other) for other in others)]
-                fit = _choose(fits, finding.design(held), held.whole, validation.labels[:, j])
+                labels = validation.labels[:, j]
+                fit = _choose([fit, *rest], finding.design(held), held.whole, labels)
             finding.weights = fit.weights
             chosen.append(fit)
         return {

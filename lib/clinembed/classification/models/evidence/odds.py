@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy  # which loads its optimisers only when they are used
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit
 
 Floats = NDArray[np.float64]
@@ -42,6 +42,10 @@ class Design:
     def firsts(self) -> Rows:
         return np.flatnonzero(np.diff(self.owner, prepend=-1))
 
+    @cached_property
+    def _transposed(self) -> tuple[Any, Any]:
+        return self.context.T, self.words.T
+
     def only(self, reports: NDArray[np.bool_]) -> "Design":
         kept = reports[self.owner]
         owner = np.cumsum(reports)[self.owner[kept]] - 1
@@ -51,8 +55,9 @@ class Design:
 
     def logits(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return the sentences' logits and the reports'."""
-        ends = np.cumsum([self.context.shape[1], self.words.shape[1]])
-        context, words, vectors = np.split(weights, ends)
+        first_word = self.context.shape[1]
+        context, rest = weights[:first_word], weights[first_word:]
+        words, vectors = rest[: self.words.shape[1]], rest[self.words.shape[1] :]
         worded = self.words @ words + self.vectors @ vectors.astype(self.vectors.dtype)
         sentences = self.prior + self.context @ context + worded[self.wording]
         highest = np.maximum.reduceat(sentences, self.firsts)
@@ -64,11 +69,8 @@ class Design:
         sentences, reports = self.logits(weights)
         blame = (expit(reports) - labels)[self.owner] * np.exp(sentences - reports[self.owner])
         worded = np.bincount(self.wording, blame, self.words.shape[0])
-        gradient = [
-            self.context.T @ blame,
-            self.words.T @ worded,
-            worded.astype(self.vectors.dtype) @ self.vectors,
-        ]
+        context, words = self._transposed
+        gradient = context @ blame, words @ worded, worded.astype(self.vectors.dtype) @ self.vectors
         return float(log_losses(reports, labels).sum()), np.concatenate(gradient)
 
 
@@ -81,13 +83,15 @@ def fit_weights(
     about its knee, and grows only linearly from there, so a few weights can be large.
     """
 
+    squares = knees**2
+
     def objective(units: Floats) -> tuple[float, Floats]:
         loss, gradient = design.loss(units * spreads, labels)
         bend = np.sqrt(1 + (units / knees) ** 2)
-        return loss + knees**2 @ (bend - 1), gradient * spreads + units / bend
+        return loss + squares @ (bend - 1), gradient * spreads + units / bend
 
     options = {"maxiter": _ITERATIONS, "ftol": _TOLERANCE, "maxcor": 5}
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", options=options
     )
     return found.x * spreads, bool(found.nit < _ITERATIONS)
@@ -102,4 +106,4 @@ def fit_blend(sentences: Floats, whole: Floats, labels: NDArray[Any]) -> Floats:
         gradient = columns.T @ (expit(logits) - labels) + units / _BLEND_SPREADS
         return log_losses(logits, labels).sum() + units @ units / 2, gradient
 
-    return minimize(objective, SENTENCES_ALONE, jac=True, bounds=_BLEND_BOUNDS).x
+    return scipy.optimize.minimize(objective, SENTENCES_ALONE, jac=True, bounds=_BLEND_BOUNDS).x

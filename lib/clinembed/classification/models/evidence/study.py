@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,16 @@ from clinembed.classification.models.classifier import Labelled, Recipe
 from clinembed.classification.models.evidence.features import Vocabulary
 from clinembed.classification.models.evidence.finding import Weights
 from clinembed.classification.models.evidence.model import EvidenceModel
-from clinembed.embeddings.sentences import SentenceEncoder, open_encoder
 from clinembed.files import read_json, write_json
 from clinembed.params.models import Evidence
+from clinembed.text.memory import remembering
+
+if TYPE_CHECKING:
+    from clinembed.embeddings.sentences import SentenceEncoder
 
 
 class StudyEvidence(EvidenceModel):
-    encoder: SentenceEncoder | None
+    encoder: "SentenceEncoder | None"
     shared_only = True  # it can be exported
 
     def __init__(self, recipe: Recipe) -> None:
@@ -29,12 +32,16 @@ class StudyEvidence(EvidenceModel):
         encoder = None
         # An exported model is always given `embedding/`, which a model of words alone lacks.
         if recipe.embedding and recipe.embedding.is_dir():
+            from clinembed.embeddings.sentences import open_encoder  # slow to import
+
             encoder = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
         super().__init__(recipe.keywords, options, encoder)
 
+    @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         return self.train(train, [None] * len(self.findings), validation, self.settings.strengths)
 
+    @remembering(lasting=True)
     def refit(self, train: Labelled, strengths: Sequence[float]) -> dict[str, Any]:
         """Train with each label's strength given."""
         return self.train(train, strengths)

@@ -1,12 +1,13 @@
 """What the evidence model can learn from: a sentence's terms, and those around a mention."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
-from itertools import chain, pairwise, repeat
+from collections.abc import Container, Mapping, Sequence
+from itertools import pairwise
 
-import numpy as np
 from scipy.sparse import csr_array
 
+from clinembed.text.counts import term_counts
+from clinembed.text.memory import remembered
 from clinembed.text.mentions import Mention
 from clinembed.text.mentions.cues import TOKEN, CueTable
 from clinembed.text.mentions.keywords import fold
@@ -32,6 +33,7 @@ def _denied(tokens: Sequence[str], cues: CueTable) -> list[bool]:
     return denied
 
 
+@remembered
 def sentence_terms(sentence: str, cues: CueTable) -> list[str]:
     """Return the words, their stems and the pairs of stems. A negated word is another term."""
     tokens = TOKEN.findall(fold(sentence))
@@ -73,10 +75,6 @@ def is_made_of(term: str, shared: Container[str]) -> bool:
     return all(word in shared for word in re.findall(r"[^\W_]+", term)[1:] if word != "none")
 
 
-def presence(rows: Sequence[Sequence[str]], terms: Iterable[str]) -> csr_array:
-    """Return a 0/1 matrix with a column for each of `terms`."""
-    column_of = {term: column for column, term in enumerate(terms)}
-    columns = np.fromiter(map(column_of.get, chain.from_iterable(rows), repeat(-1)), np.int64)
-    owners, known = np.repeat(np.arange(len(rows)), [len(row) for row in rows]), columns >= 0
-    places = owners[known].astype(np.int32), columns[known].astype(np.int32)  # as liblinear needs
-    return csr_array((np.ones(known.sum()), places), (len(rows), len(column_of))).sign()
+def presence(rows: Sequence[Sequence[str]], columns: Mapping[str, int]) -> csr_array:
+    """Return a 0/1 matrix that says which rows have each column's term."""
+    return term_counts(rows, columns).sign()
