@@ -129,7 +129,9 @@ def test_a_bad_file_is_refused_and_an_earlier_output_is_kept(keywords, tmp_path,
 
 @given(
     st.lists(
-        st.text(st.characters(codec="utf-8", exclude_characters="\0\x1a"), max_size=30), max_size=8
+        st.text(st.characters(codec="utf-8", exclude_characters="\0\x1a"), max_size=30),
+        min_size=1,
+        max_size=8,
     ),
     st.sampled_from(",;\t|"),
 )

@@ -43,8 +43,12 @@ class Design:
         return np.flatnonzero(np.diff(self.owner, prepend=-1))
 
     @cached_property
+    def _lengths(self) -> Rows:
+        return np.diff(self.firsts, append=len(self.owner))
+
+    @cached_property
     def _transposed(self) -> tuple[Any, Any]:
-        return self.context.T, self.words.T
+        return self.context.T.tocsr(), self.words.T
 
     def only(self, reports: NDArray[np.bool_]) -> "Design":
         kept = reports[self.owner]
@@ -61,13 +65,15 @@ class Design:
         worded = self.words @ words + self.vectors @ vectors.astype(self.vectors.dtype)
         sentences = self.prior + self.context @ context + worded[self.wording]
         highest = np.maximum.reduceat(sentences, self.firsts)
-        odds = np.add.reduceat(np.exp(sentences - highest[self.owner]), self.firsts)
+        odds = np.add.reduceat(np.exp(sentences - highest.repeat(self._lengths)), self.firsts)
         return sentences, highest + np.log(odds)
 
     def loss(self, weights: Floats, labels: NDArray[Any]) -> tuple[float, Floats]:
         """Return the log loss summed over the reports, and its gradient."""
         sentences, reports = self.logits(weights)
-        blame = (expit(reports) - labels)[self.owner] * np.exp(sentences - reports[self.owner])
+        sentences -= reports.repeat(self._lengths)
+        blame = np.exp(sentences, out=sentences)
+        blame *= (expit(reports) - labels).repeat(self._lengths)
         worded = np.bincount(self.wording, blame, self.words.shape[0])
         context, words = self._transposed
         gradient = context @ blame, words @ worded, worded.astype(self.vectors.dtype) @ self.vectors
