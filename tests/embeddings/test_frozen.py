@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules as st
 
 import invented
 from clinembed.classification.models.classifier import Recipe
@@ -32,7 +34,7 @@ def with_pooling(source, folder, config, *further, limit=512):
         for at, name in enumerate(names)
     ]
     write_json(folder / "modules.json", modules)
-    write_json(folder / "1_Pooling/config.json", config)
+    write_json(folder / "1_Pooling/config.json", {"word_embedding_dimension": 16} | config)
     write_json(folder / "sentence_bert_config.json", {"max_seq_length": limit})
     return folder
 
@@ -83,10 +85,51 @@ def test_pooling_survives_the_store_and_saving(toy_bert, tmp_path):
     np.testing.assert_allclose(open_encoder(tmp_path / "saved").encode(TEXTS), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(("include_prompt", "safetensors"), [(True, True), (False, False)])
+def test_a_prompt_and_dense_layers_give_their_authors_vectors(
+    toy_bert, tmp_path, include_prompt, safetensors
+):
+    torch.manual_seed(0)
+    pooling = st.Pooling(16, "mean", include_prompt)
+    parts = [
+        st.Transformer(str(toy_bert)),
+        pooling,
+        st.Dense(16, 6),
+        st.LayerNorm(6),
+        st.Normalize(),
+    ]
+    prompts = {"prompts": {"query": "the heart : "}, "default_prompt_name": "query"}
+    published = SentenceTransformer(modules=parts, device="cpu", **prompts)
+    published.save(str(tmp_path / "model"), create_model_card=False, safe_serialization=safetensors)
+    stored = invented.run(import_encoder, tmp_path, {}, locations={"path": str(tmp_path / "model")})
+    assert not list(stored.rglob("*.bin"))
+    FrozenEncoder.load(stored, "cpu").save(tmp_path / "saved")
+    ours = FrozenEncoder.load(tmp_path / "saved", "cpu")
+    theirs = SentenceTransformer(str(tmp_path / "saved"), device="cpu", local_files_only=True)
+    assert ours.dimensions == 6
+    for encoder in (ours, theirs):
+        np.testing.assert_allclose(encoder.encode(TEXTS), published.encode(TEXTS), atol=1e-5)
+
+
+def test_an_early_checkpoint_that_names_no_type_opens(toy_bert, tmp_path):
+    folder, vocabulary = tmp_path / "early", load_tokenizer(toy_bert).get_vocab()
+    shutil.copytree(toy_bert, folder, ignore=shutil.ignore_patterns("tokenizer*"))
+    (folder / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)))
+    config = read_json(folder / "config.json")
+    del config["model_type"]
+    write_json(folder / "config.json", config)
+    early, usual = (FrozenEncoder.load(f, "cpu").encode(TEXTS) for f in (folder, toy_bert))
+    np.testing.assert_array_equal(early, usual)
+
+
 def test_what_cannot_be_honoured_is_refused(toy_bert, tmp_path):
     folder = with_pooling(toy_bert, tmp_path / "model", {"pooling_mode": "cls"}, "Dense")
-    with pytest.raises(InputError, match="Dense module"):
+    with pytest.raises(InputError, match="cannot read the modules"):
         FrozenEncoder.load(folder)
+    folder = with_pooling(toy_bert, tmp_path / "other", {"pooling_mode": "cls"}, "Router")
+    with pytest.raises(InputError, match="consists of Transformer, Pooling, Router"):
+        FrozenEncoder.load(folder)
+    folder = with_pooling(toy_bert, tmp_path / "part", {"pooling_mode": "cls"})
     shutil.rmtree(folder / "1_Pooling")
     with pytest.raises(InputError, match="1_Pooling"):
         FrozenEncoder.load(folder)
@@ -102,8 +145,9 @@ def test_the_hub_s_copy_comes_with_its_pooling():
     except Unavailable as error:
         pytest.skip(str(error))
     encoder = FrozenEncoder.load(folder, "cpu")
-    assert (encoder.limit, encoder.pooling.normalise) == (256, True)
+    assert encoder.limit == 256
     kidney, renal, ankle = encoder.encode(["kidney failure", "renal failure", "ankle sprain"])
+    assert kidney @ kidney == pytest.approx(1)
     assert kidney @ renal > 0.7 > 0.4 > kidney @ ankle
 
 

@@ -1,22 +1,41 @@
 """Any transformers encoder: copying it into the store, and a vector for each word of a sentence."""
 
 import itertools
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForMaskedLM
 
 from clinembed.datasets.checkpoints import load_network, load_tokenizer
 from clinembed.datasets.hub import fetch_model
-from clinembed.embeddings.contextual.pooling import copy_pooling
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.training.batches import pad, sorted_batches
+
+# The files in which sentence-transformers keeps its list of modules, its length limit and prompts.
+MODULES = "modules.json"
+READING = "sentence_bert_config.json"
+PROMPTS = "config_sentence_transformers.json"
+
+
+@contextmanager
+def reading_encoder(folder: Path) -> Iterator[None]:
+    """Turn any failure in this block into an `InputError` that names the folder."""
+    try:
+        yield
+    except Exception as error:  # a damaged file raises whatever its own parser does
+        raise InputError(
+            f"{folder} is not a transformers encoder with its tokenizer "
+            f"({str(error).splitlines()[0]}). Give a folder written by save_pretrained."
+        ) from error
 
 
 def position_limit(network: Any) -> int:
@@ -97,23 +116,32 @@ class TransformerEncoder:
         return states
 
 
+def _copy_head(source: Path, target: Path) -> None:
+    """Copy the pooling and later modules unchecked, since fine-tuning does not need them."""
+    for pattern in (MODULES, READING, PROMPTS, "[1-9]_*/*"):
+        for file in source.glob(pattern):
+            copy = target / file.relative_to(source)
+            copy.parent.mkdir(exist_ok=True)
+            if file.suffix in (".json", ".safetensors"):
+                shutil.copyfile(file, copy)
+            elif file.name == "pytorch_model.bin":  # the store holds no pickles
+                save_file(
+                    torch.load(file, "cpu", weights_only=True), copy.parent / "model.safetensors"
+                )
+
+
 def import_encoder(work: Work) -> None:
-    """Keep a copy as safetensors, so that the study no longer depends on the hub's version."""
+    """Store a public or local encoder as safetensors, so that later changes to it do not matter."""
     if "path" in work.locations:
         folder = Path(work.locations["path"])
     else:
         folder = fetch_model(work.settings["hub"], work.settings["revision"], work.context)
-    copy_pooling(folder, work.out)
     if not (folder / "config.json").is_file():
         raise InputError(f"{folder} has no readable config.json; give a model's folder")
-    try:
+    with reading_encoder(folder):
         tokenizer = load_tokenizer(folder)
         network, loading = load_network(folder, AutoModel, output_loading_info=True)
-    except Exception as error:  # a damaged file raises whatever its own parser does
-        raise InputError(
-            f"{folder} is not a transformers encoder with its tokenizer "
-            f"({str(error).splitlines()[0]}). Give a folder written by save_pretrained."
-        ) from error
+        _copy_head(folder, work.out)
     limit = position_limit(network)
     if lost := [key for key in loading["missing_keys"] if not key.startswith("pooler.")]:
         raise InputError(f"{folder}: its weights lack {len(lost)} tensors, such as {min(lost)}")
