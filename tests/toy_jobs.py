@@ -12,6 +12,7 @@ from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
 
 ADD = Kind("add", 1, "toy_jobs:add")
+KEPT = []
 FAILURES = {"input": InputError, "unavailable": Unavailable, "bug": ZeroDivisionError}
 
 
@@ -42,18 +43,34 @@ def hold_device(work):
 
 def fill(work):
     """While a file named "full" exists, write to the device that never has room."""
-    import numpy as np
-    import pandas as pd
-
     target = work.out / "result.npy"
     if Path(work.locations["folder"], "full").exists():
         target.symlink_to("/dev/full")
-    writers = {
-        "plain": lambda: target.write_text("x"),
-        "numpy": lambda: np.save(target, np.zeros(100_000)),
-        "parquet": lambda: pd.DataFrame({"x": [1]}).to_parquet(target),
-    }
-    writers[work.settings["writer"]]()
+    if work.settings["writer"] == "numpy":
+        import numpy as np
+
+        np.save(target, np.zeros(100_000))
+    elif work.settings["writer"] == "parquet":
+        import pandas as pd
+
+        pd.DataFrame({"x": [1]}).to_parquet(target)
+    else:
+        target.write_text("x")
+
+
+def wait_for(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise TimeoutError("the condition never came true")
+
+
+def grow(work):
+    """Keep 400 MB, as importing torch does."""
+    KEPT.append(b"x" * 400_000_000 if work.settings["n"] == 2 else b"")
+    time.sleep(1.1 * (work.settings["n"] == 2))  # loky looks at a worker's memory once a second
+    add(work)
 
 
 def job(folder, n, *needs, **settings):

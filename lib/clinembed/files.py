@@ -1,4 +1,4 @@
-"""Checksums, reads that notice a change, and writes that are never seen half done."""
+"""Checksums, detecting files that change while they are read, and atomic writes."""
 
 import errno
 import hashlib
@@ -15,12 +15,12 @@ _digests: dict[tuple[str, object], str] = {}
 
 
 def stamp(path: Path) -> object:
-    """What any write, cut or replacement alters, even a copy that keeps the size and the date."""
+    """Return a value that any write changes, even a copy that keeps the size and the date."""
     try:
         if path.is_dir():
             return [(name, stamp(path / name)) for name in files_under(path)]
         status = path.stat()
-    except OSError:  # whoever reads it says why
+    except OSError:  # the reader reports the error
         return None
     if not path.is_file():  # a pipe is written while it is read
         return None
@@ -30,7 +30,7 @@ def stamp(path: Path) -> object:
 class Unchanged:
     """A `with` block fails if one of these files or folders has changed since this was made.
 
-    The change is then the cause given, in place of whatever it did to the reader.
+    That error replaces any other that the block raised, since the change probably caused it.
     """
 
     def __init__(self, paths: Iterable[Path]) -> None:

@@ -60,18 +60,20 @@ def python(code, **environment):
     return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
-def test_one_worker_gives_identical_vectors_in_another_process():
+def test_one_worker_gives_identical_vectors_in_another_process(capsys):
     code = """
 import hashlib, random, sys
 from clinembed.embeddings.static.train import METHODS, train_vectors
-assert not {"numba", "gensim"} & set(sys.modules)
-random.seed(0)
-documents = [[f"w{random.randrange(80)}" for _ in range(250)] for _ in range(100)]
+assert __name__ != "__main__" or not {"numba", "gensim"} & set(sys.modules)
+rng = random.Random(0)
+documents = [[f"w{rng.randrange(80)}" for _ in range(250)] for _ in range(100)]
 for method in METHODS:
     vectors = train_vectors(method, documents, 8, epochs=2, buckets=100)
     print(vectors.words, vectors.losses, hashlib.sha256(vectors.matrix.tobytes()).hexdigest())
 """
-    assert python(code, PYTHONHASHSEED="1") == python(code, PYTHONHASHSEED="2")
+    exec(code, {"__name__": "here"})
+    other_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    assert python(code, PYTHONHASHSEED=other_seed).split() == capsys.readouterr().out.split()
 
 
 @pytest.mark.parametrize("method", METHODS)

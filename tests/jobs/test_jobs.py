@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from clinembed.jobs.job import Context, Job
 from clinembed.jobs.progress import relayed_progress
 from clinembed.jobs.scheduler import JobFailed, Scheduler
 from clinembed.jobs.store import Store
-from toy_jobs import ADD, chain, job
+from toy_jobs import ADD, chain, job, wait_for
 
 
 @pytest.fixture
@@ -27,14 +26,6 @@ def scheduler(tmp_path):
 
 def ran(folder):
     return (folder / "log").read_text().split() if (folder / "log").exists() else []
-
-
-def wait_for(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("the condition never came true")
 
 
 def test_a_key_follows_settings_needs_and_version_but_not_title_or_place():
@@ -77,6 +68,49 @@ def test_after_kill_9_only_the_running_job_is_lost_and_no_worker_lives_on(tmp_pa
     (tmp_path / "hold-2").unlink()
     scheduler.run([chain(tmp_path)])
     assert ran(tmp_path) == ["1", "2", "2", "3"]
+
+
+def test_a_killed_worker_is_named_and_the_next_run_goes_on(tmp_path, scheduler):
+    (tmp_path / "hold-2").touch()
+
+    def kill_its_worker(done, total):
+        if done == 1.5 and (tmp_path / "hold-2").exists():
+            psutil.Process(int((tmp_path / "pid-2").read_text())).kill()
+            (tmp_path / "hold-2").unlink()
+
+    with pytest.raises(JobFailed, match="add 2: its process was killed"):
+        scheduler.run([chain(tmp_path)], kill_its_worker)
+    scheduler.run([chain(tmp_path)])
+    assert ran(tmp_path) == ["1", "2", "2", "3"]
+
+
+def test_an_interrupt_ends_the_running_job(tmp_path, scheduler):
+    (tmp_path / "hold-1").touch()
+
+    def interrupt(done, total):
+        if done == 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        scheduler.run([chain(tmp_path)], interrupt)
+    wait_for(lambda: not psutil.pid_exists(int((tmp_path / "pid-1").read_text())))
+    assert ran(tmp_path) == ["1"]
+
+
+def test_a_worker_that_has_grown_is_not_restarted(tmp_path, scheduler):
+    scheduler.workers, kind = 1, replace(ADD, function="toy_jobs:grow")
+    scheduler.run([replace(job(tmp_path, n), kind=kind) for n in (1, 2, 3)])
+    assert len({(tmp_path / f"pid-{n}").read_text() for n in (1, 2, 3)}) == 1
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from clinembed.jobs.workers import start_pool\n"
+        "print('ran', flush=True)\n"
+        "print(start_pool(1, threads=1).submit(abs, -2).result())\n"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["ran", "2"], "")
 
 
 def test_two_runs_on_one_store_share_the_work(tmp_path):

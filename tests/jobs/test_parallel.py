@@ -14,8 +14,6 @@ import pytest
 import torch
 import yaml
 from distributed import LocalCluster
-from test_jobs import wait_for
-from test_training import points, trained, weights
 
 import hospital
 from clinembed import InputError
@@ -25,6 +23,8 @@ from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
 from clinembed.params.loading import load_params
 from clinembed.study.study import open_study
+from toy_jobs import wait_for
+from toy_training import points, trained, weights
 
 TESTS = Path(__file__).parents[1]
 
@@ -124,12 +124,13 @@ def test_two_processes_make_the_updates_of_one(tmp_path):
     """
     (tmp_path / "train.py").write_text(
         f"import sys; sys.path.append({str(TESTS)!r})\n"
-        "import numpy, pathlib, test_training as t\n"
-        "from clinembed.training.team import join_team\n"
-        "team = join_team('cpu')\n"
-        "model, _ = t.trained(validation=t.points(9), options={'team': team}, batch_size=29)\n"
-        "numpy.save(f'{sys.argv[1]}/{team.rank}.npy', t.weights(model).detach())\n"
-        "team.part()\n"
+        "import numpy, pathlib, toy_training as t\n"
+        "from clinembed.training.distributed import join_processes\n"
+        "processes = join_processes('cpu')\n"
+        "options = {'processes': processes}\n"
+        "model, _ = t.trained(validation=t.points(9), options=options, batch_size=29)\n"
+        "numpy.save(f'{sys.argv[1]}/{processes.rank}.npy', t.weights(model).detach())\n"
+        "processes.close()\n"
         "threads = [path.read_text() for path in pathlib.Path('/proc/self/task').glob('*/comm')]\n"
         "assert not any('gloo' in name for name in threads), threads\n"
     )

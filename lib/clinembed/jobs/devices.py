@@ -25,7 +25,7 @@ def device_of(model: object) -> str:
 
 
 def clock(device: str) -> float:
-    """Processor time, which other jobs do not lengthen. For a GPU's work, elapsed time."""
+    """Return processor time, which other jobs do not affect, or elapsed time for a GPU."""
     return time.process_time() if device == CPU else time.perf_counter()
 
 
@@ -39,7 +39,7 @@ def timed(action: Callable[[], Result], device: str) -> tuple[Result, float]:
 
 
 def accelerators(device: str) -> list[str]:
-    """Name the GPUs as CUDA_VISIBLE_DEVICES does, without waiting for torch to load."""
+    """Return the GPUs' names, in the form that CUDA_VISIBLE_DEVICES takes."""
     if device == "cpu":
         return []
     if device == "mps" or (platform.system(), platform.machine()) == ("Darwin", "arm64"):

@@ -1,6 +1,6 @@
 """A job, which is a pure function of its settings and inputs, and a feature, which plans jobs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -31,8 +31,8 @@ class Kind:
 class Job:
     """`settings` and `needs` decide the result. `title` and `locations` are not in the key.
 
-    `reads` has the checksum of each file of the user's that the job opens. Its settings hold that
-    checksum too, or else the path, for which the checksum stands in the key.
+    `reads` maps each of the user's files that the job opens to its checksum. Where a setting is
+    such a path, the checksum replaces it in the key.
     """
 
     kind: Kind
@@ -61,12 +61,12 @@ class Context:
     data_dir: Path | None = None
     offline: bool = False
     device: str = "auto"
-    processes: int = 1  # for the import of the reports, beside which nothing else can run
+    processes: int = 1  # for importing the reports, during which no other job can run
 
 
 @dataclass(frozen=True)
 class Work:
-    """What a job's function is handed. It writes its result into `out`.
+    """The argument of a job's function, which writes its result into `out`.
 
     `scratch` survives a killed run, so a long job can keep a checkpoint there.
     """
@@ -79,12 +79,12 @@ class Work:
     context: Context
 
 
-def with_needs(jobs: Iterable[Job]) -> list[Job]:
-    """Return the jobs and all that they need, each once and after its needs."""
+def with_needs(jobs: Iterable[Job], skip: Callable[[Job], bool] = lambda job: False) -> list[Job]:
+    """Return the jobs and all that they need, each after its needs. `skip` prunes a branch."""
     ordered: dict[str, Job] = {}
 
     def visit(job: Job) -> None:
-        if job.key not in ordered:
+        if job.key not in ordered and not skip(job):
             for need in job.needs.values():
                 visit(need)
             ordered[job.key] = job

@@ -23,14 +23,14 @@ _CPU = None
 
 class Pool(Protocol):
     def submit(self, job: Job) -> Future[Path] | None:
-        """Start a job, or return None if it must wait for room."""
+        """Start a job, or return None if no worker is free for it."""
         ...
 
     def close(self) -> None: ...
 
 
 class LocalPool:
-    """Each accelerator has a process of its own, for one neural job at a time."""
+    """Runs jobs on this machine. Each GPU has its own process, for one neural job at a time."""
 
     def __init__(self, store: Store, context: Context, workers: int | None, threads: int) -> None:
         self.store, self.context, self.threads = store, context, threads
@@ -41,7 +41,7 @@ class LocalPool:
 
     @cached_property
     def _accelerated(self) -> bool:
-        """A GPU that the driver lists may be one that the installed torch cannot use."""
+        """Whether neural jobs go to a GPU. The driver may list one that torch cannot use."""
         unproven = self.context.device == "auto" and self.devices not in ([], ["mps"])
         if unproven and (problem := gpu_problem()):
             print(f"The GPU is not used, since {problem}", file=sys.stderr)
@@ -91,7 +91,7 @@ def _in_worker(store: Store, job: Job, context: Context) -> Path:
 
 
 class ClusterPool:
-    """Only jobs' descriptions travel. Text and results pass through the shared store.
+    """Runs jobs on Dask. Text and results pass through the shared store, never the scheduler.
 
     Every job that is ready is handed over, so that an adaptive cluster can see the demand. Dask
     gives the job of a worker that dies to another.

@@ -38,7 +38,7 @@ class JobRunner:
         self.listener: Listener = _Terminal()
 
     def results(self, jobs: Mapping[Key, Job], title: str) -> dict[Key, Stored]:
-        """Return the results that can be had. The listener hears why any other cannot."""
+        """Return the jobs' results. The listener is told of each job that could not run."""
         not_run = self.run(jobs.values(), title)
         for reason in dict.fromkeys(not_run.values()):
             self.listener.not_run(reason)
@@ -49,13 +49,13 @@ class JobRunner:
         return {name: Stored(self.store.path(job)) for name, job in done.items()}
 
     def result(self, job: Job) -> Stored:
-        """Return a result without which the study cannot go on."""
+        """Return a job's result, or raise `InputError` if it cannot run."""
         if not_run := self.run([job], job.title):
             raise InputError(not_run[job.key])
         return Stored(self.store.path(job))
 
     def result_or_reason(self, job: Job) -> tuple[Stored | None, str]:
-        """Return a result that waits on labels, or else why it cannot be had yet."""
+        """Return a job's result, or None and the reason, such as a lack of labels."""
         try:
             return self.result(job), ""
         except InputError as error:

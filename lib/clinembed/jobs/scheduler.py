@@ -13,7 +13,7 @@ from clinembed.errors import InputError, Unavailable, failed_write, is_disk_full
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.pools import ClusterPool, LocalPool, Pool
 from clinembed.jobs.progress import read_fraction
-from clinembed.jobs.shared_pool import UrgentFirst, connect_to_pool, serve_pool
+from clinembed.jobs.shared_pool import PriorityPool, connect_to_pool, serve_pool
 from clinembed.jobs.store import Store
 
 
@@ -53,7 +53,7 @@ class Scheduler:
         running: dict[Future[Path], Job] = {}
         not_run: dict[str, str] = {}
         failure: Exception | None = None
-        begun = False  # jobs that are turned away at once are no progress
+        begun = False  # no bar is drawn for jobs whose data is unavailable
         while running or (waiting and not failure):
             for job in [] if failure else list(waiting):
                 needs = [need.key for need in job.needs.values()]
@@ -95,14 +95,14 @@ class Scheduler:
         return self.store.root, context, self.workers, self.threads, self.address
 
     @contextmanager
-    def sharing_workers(self, later: Sequence[Job] = ()) -> Iterator[UrgentFirst]:
+    def sharing_workers(self, later: Sequence[Job] = ()) -> Iterator[PriorityPool]:
         """Let the schedulers of child processes use this one's workers.
 
-        Workers that they leave idle take the `later` jobs. A failure there waits to be asked for.
+        Workers that they leave idle take the `later` jobs, whose failures are raised on request.
         """
         self.close()
-        pool, ahead = UrgentFirst(self._start()), Scheduler(self.store, self.context)
-        ahead._pool = pool.spare
+        pool, ahead = PriorityPool(self._start()), Scheduler(self.store, self.context)
+        ahead._pool = pool.low_priority
 
         def work_ahead() -> None:
             with suppress(Exception):
@@ -113,7 +113,7 @@ class Scheduler:
             yield pool
 
     def close(self) -> None:
-        """Let the workers go. They start again when needed."""
+        """Stop the workers. They start again when needed."""
         if self._pool:
             self._pool.close()
             self._pool = None

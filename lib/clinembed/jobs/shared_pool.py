@@ -22,7 +22,7 @@ from clinembed.jobs.job import Job
 from clinembed.jobs.pools import Pool
 
 _ADDRESS = "CLINEMBED_WORKERS"
-_PRECEDENCE = 1.0  # seconds; a chapter that was refused a worker asks again well within them
+_PRECEDENCE = 1.0  # seconds for which a free worker is held for a chapter that was refused one
 
 
 @contextmanager
@@ -36,10 +36,10 @@ def serve_pool(pool: Pool, configuration: object) -> Iterator[None]:
     def serve(listener: Listener) -> None:
         while True:
             with suppress(OSError, EOFError, AuthenticationError):
-                line = listener.accept()
-                if (job := line.recv()) is None:
+                connection = listener.accept()
+                if (job := connection.recv()) is None:
                     return
-                _submit(pool, job, line)
+                _submit(pool, job, connection)
 
     with Listener(authkey=key) as listener:
         server = threading.Thread(target=serve, args=(listener,), daemon=True)
@@ -49,28 +49,28 @@ def serve_pool(pool: Pool, configuration: object) -> Iterator[None]:
             yield
         finally:
             del os.environ[_ADDRESS]
-            with Client(listener.address, authkey=key) as line:
-                line.send(None)
+            with Client(listener.address, authkey=key) as connection:
+                connection.send(None)
             server.join()
             pool.close()
 
 
-def _submit(pool: Pool, job: Job, line: Connection) -> None:
+def _submit(pool: Pool, job: Job, connection: Connection) -> None:
     started: Future[Path] | None
     try:
         started = pool.submit(job)
     except Exception as error:
         started = Future()
         started.set_exception(error)
-    line.send(started is not None)
+    connection.send(started is not None)
     if started:
-        started.add_done_callback(partial(_answer, line))
+        started.add_done_callback(partial(_answer, connection))
 
 
-def _answer(line: Connection, finished: Future[Path]) -> None:
-    with suppress(OSError), line:
+def _answer(connection: Connection, finished: Future[Path]) -> None:
+    with suppress(OSError), connection:
         if not finished.cancelled():
-            line.send(finished.exception() or finished.result())
+            connection.send(finished.exception() or finished.result())
 
 
 class SharedPool:
@@ -79,28 +79,28 @@ class SharedPool:
         self._refused: dict[tuple[bool, bool], float] = {}
 
     def submit(self, job: Job) -> Future[Path] | None:
-        # Of hundreds of jobs that wait for the same room, one asks.
-        if time.monotonic() < self._refused.get(sort := (job.kind.neural, job.kind.local), 0):
+        # After a refusal, the many other jobs that wait for the same resource do not ask at once.
+        if time.monotonic() < self._refused.get(resource := (job.kind.neural, job.kind.local), 0):
             return None
-        line = Client(self._address, authkey=self._key)
-        line.send(job)
-        if not line.recv():
-            self._refused[sort] = time.monotonic() + 0.05
-            line.close()
+        connection = Client(self._address, authkey=self._key)
+        connection.send(job)
+        if not connection.recv():
+            self._refused[resource] = time.monotonic() + 0.05
+            connection.close()
             return None
         future: Future[Path] = Future()
         future.add_done_callback(lambda _: self._refused.clear())
-        threading.Thread(target=_await, args=(line, future), daemon=True).start()
+        threading.Thread(target=_await, args=(connection, future), daemon=True).start()
         return future
 
     def close(self) -> None:
         return None
 
 
-def _await(line: Connection, future: Future[Path]) -> None:
-    with line:
+def _await(connection: Connection, future: Future[Path]) -> None:
+    with connection:
         try:
-            outcome = line.recv()
+            outcome = connection.recv()
         except (OSError, EOFError):
             outcome = BrokenProcessPool()
     (future.set_exception if isinstance(outcome, BaseException) else future.set_result)(outcome)
@@ -112,21 +112,21 @@ def connect_to_pool(configuration: object) -> Pool | None:
     return SharedPool(address, bytes.fromhex(key)) if offered == repr(configuration) else None
 
 
-class UrgentFirst:
-    """A pool for urgent jobs, whose `spare` room is a pool for others. No job starts twice."""
+class PriorityPool:
+    """Runs the present chapter's jobs first, and later ones in idle time. None starts twice."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._lock = pool, threading.Lock()
         self._started: dict[str, Future[Path]] = {}
         self._early: set[str] = set()
         self._refused, self._closed = -_PRECEDENCE, False
-        self.retried: list[Job] = []  # each had failed, and was asked for again
-        self.spare: Pool = _Spare(self)
+        self.retried: list[Job] = []  # jobs that failed, and were asked for again
+        self.low_priority: Pool = _LowPriority(self)
 
     def submit(self, job: Job) -> Future[Path] | None:
         with self._lock:
             future = self._started.get(job.key)
-            # A job that failed early is heard of now. One that is asked for again runs again.
+            # A job that failed ahead of time reports that once. Asked for again, it runs again.
             failed_early = (
                 future and future.done() and job.key in self._early and future.exception()
             )
@@ -157,8 +157,8 @@ class UrgentFirst:
             self._pool.close()
 
 
-class _Spare:
-    def __init__(self, pool: UrgentFirst) -> None:
+class _LowPriority:
+    def __init__(self, pool: PriorityPool) -> None:
         self.submit = pool.submit_early
 
     def close(self) -> None:

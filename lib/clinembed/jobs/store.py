@@ -26,7 +26,7 @@ from clinembed.files import (
     write_atomically,
     write_json,
 )
-from clinembed.jobs.job import Context, Job, Work
+from clinembed.jobs.job import Context, Job, Work, with_needs
 from clinembed.jobs.progress import reporting_to
 
 FORMAT = 1
@@ -51,7 +51,7 @@ class Store:
         return dict(read_json(self.path(job) / RECORD))
 
     def damage(self, job: Job) -> str | None:
-        """Name the file that spoils a stored result, if there is one."""
+        """Return the name of a missing or altered file of a stored result, if there is one."""
         folder = self.path(job)
         if not folder.exists():
             return None
@@ -72,17 +72,7 @@ class Store:
 
     def missing(self, jobs: list[Job]) -> list[Job]:
         """Return what must run for these jobs to be stored, each job after its needs."""
-        todo: dict[str, Job] = {}
-
-        def visit(job: Job) -> None:
-            if job.key not in todo and not self.has(job):
-                for need in job.needs.values():
-                    visit(need)
-                todo[job.key] = job
-
-        for job in jobs:
-            visit(job)
-        return list(todo.values())
+        return with_needs(jobs, skip=self.has)
 
     def execute(
         self, job: Job, context: Context, on_start: Callable[[], None] | None = None
@@ -161,11 +151,13 @@ def _function(job: Job) -> Callable[[Work], None]:
 
 @dataclass(frozen=True)
 class Stored:
+    """A finished job's folder in the store."""
+
     folder: Path
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """What the job says of its result."""
+        """The job's own summary of its result."""
         return dict(read_json(self.folder / "summary.json"))
 
     @cached_property

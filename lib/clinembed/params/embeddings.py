@@ -53,7 +53,7 @@ class TrainedVectors(Trained):
 
     @model_validator(mode="before")
     @classmethod
-    def _pass_over_other_methods_keys(cls, given: Any) -> Any:
+    def _ignore_other_methods_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         unused = [key for key in given if key in _SHARED_IN_0_1 and key not in cls.model_fields]
@@ -64,7 +64,7 @@ class TrainedVectors(Trained):
         return {key: value for key, value in given.items() if key not in unused}
 
     def job_settings(self) -> dict[str, Any]:
-        """A newer key counts only where it is changed, so adding one retrains nothing."""
+        """Return the job's settings. Newer keys count only if changed, so job keys are stable."""
         changed = self.model_dump(exclude_defaults=True)
         own = super().job_settings().items()
         return _SHARED_IN_0_1 | {k: v for k, v in own if k in _SHARED_IN_0_1 or k in changed}
@@ -122,9 +122,8 @@ class VectorFile(Public):
     sha256: str | None = None
     member: str | None = None
     strip_tags: bool = False
-    family: Literal["word2vec", "glove", "fasttext"] | None = (
-        None  # its row beside clinical vectors
-    )
+    # The method whose clinical vectors these are shown beside.
+    family: Literal["word2vec", "glove", "fasttext"] | None = None
     homepage: str | None = None  # where a person can get a file that has no direct address
 
     @model_validator(mode="after")

@@ -19,13 +19,17 @@ _TOLERANCE = 0.05
 _FP16_SCALE = 1024  # stands in for the training loop's scaling of the loss
 
 
-def check_machine(wish: str = "auto") -> int:
+def check_machine(requested: str = "auto") -> int:
     """Print a line for each architecture. Return 1 if one fails, or a GPU cannot be used."""
-    device = pick_device(wish)
+    device = pick_device(requested)
     precision = pick_precision("auto", device)
     name = device_of(torch.empty(0, device=device))
     print(f"Device: {name}, in {precision or torch.float32}, with torch {torch.__version__}.")
-    unusable = wish == "auto" and device.type == "cpu" and accelerators(wish) not in ([], ["mps"])
+    unusable = (
+        requested == "auto"
+        and device.type == "cpu"
+        and accelerators(requested) not in ([], ["mps"])
+    )
     if unusable:
         print(f"The GPU is not used, since {cuda_problem()}")
     failed = []
@@ -34,8 +38,8 @@ def check_machine(wish: str = "auto") -> int:
         for title, build in SPECIMENS.items():
             try:
                 torch.manual_seed(0)
-                works, outcome = _try(*build(Path(folder)), device, precision)
-            except Exception as error:  # whatever a device raises is what the user came to learn
+                works, outcome = _check_model(*build(Path(folder)), device, precision)
+            except Exception as error:  # any failure on the device is a result of the check
                 works, outcome = False, f"{type(error).__name__}: {error}".splitlines()[0]
             print(f"{title:28}{'works' if works else 'FAILS'}  {outcome}".rstrip(), flush=True)
             if not works:
@@ -47,7 +51,7 @@ def check_machine(wish: str = "auto") -> int:
     return int(bool(failed) or unusable)
 
 
-def _try(
+def _check_model(
     model: torch.nn.Module, examples: Examples, device: torch.device, precision: torch.dtype | None
 ) -> tuple[bool, str]:
     for module in model.modules():
@@ -58,7 +62,7 @@ def _try(
         expected = _loss_and_gradient(model, examples, torch.device("cpu"), None)
         found = _loss_and_gradient(model, examples, device, precision)
         errors = [float((f - e).norm() / e.norm()) for f, e in zip(found, expected, strict=True)]
-    # The scaling of fp16 passes over its first steps while it finds its level.
+    # fp16's loss scaler skips the first updates while it finds its scale.
     steps = 12 if precision == torch.float16 else 2
     settings = Training(steps=steps, learning_rate=1e-3, gradient_checkpointing=True)
     before = snapshot(model)

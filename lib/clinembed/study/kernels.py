@@ -24,14 +24,14 @@ _OPTIONS = (
 
 
 class Kernel(AsyncKernelManager):
-    """It runs this very Python, whichever kernels the user has installed."""
+    """A kernel of the running Python, whichever kernels the user has installed."""
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         # ipykernel now and then hangs on its way out, and is terminated after half this time.
         super().__init__(shutdown_wait_time=2)
-        self._leftovers = ExitStack()
+        self._cleanup = ExitStack()
         if os.name == "posix":  # a socket file, which no other user or machine can reach
-            sockets = self._leftovers.enter_context(tempfile.TemporaryDirectory())
+            sockets = self._cleanup.enter_context(tempfile.TemporaryDirectory())
             self.transport, self.ip = "ipc", f"{sockets}/kernel"
         run_sync(self.start_kernel)(cwd=str(folder), env={**os.environ, **environment})
 
@@ -45,20 +45,20 @@ class Kernel(AsyncKernelManager):
         return bool(run_sync(self.is_alive)())
 
     def client(self, **options: Any) -> Any:
-        """papermill closes neither a kernel that it is handed, nor its own line to it."""
+        """Return a client that is closed with the kernel, since papermill leaves it open."""
         client = super().client(**options)
-        self._leftovers.callback(client.stop_channels)
+        self._cleanup.callback(client.stop_channels)
         return client
 
     def close(self, now: bool = False) -> None:
-        with self._leftovers:
+        with self._cleanup:
             run_sync(_cancel_tasks)()
             if self.has_kernel:
                 run_sync(self.shutdown_kernel)(now=now or not self.alive)
 
 
 async def _cancel_tasks() -> None:
-    """An interrupt leaves papermill's tasks waiting, and each would end in a traceback."""
+    """Cancel the tasks that an interrupt leaves waiting. Each would print a traceback."""
     others = asyncio.all_tasks() - {asyncio.current_task()}
     for task in others:
         task.cancel()
@@ -66,7 +66,7 @@ async def _cancel_tasks() -> None:
 
 
 class Kernels:
-    """Hands out so many kernels, one after another, and keeps the next one waiting."""
+    """Provides `count` kernels in turn, and starts each one while the previous one is in use."""
 
     def __init__(self, folder: Path, count: int, environment: Mapping[str, str]) -> None:
         self._start, self._left = partial(Kernel, folder, environment), count

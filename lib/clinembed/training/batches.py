@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from clinembed.errors import InputError
 
 Rows = NDArray[np.int64]
-# Sorting all examples would fix the batches for good; sorting pools of this many leaves chance.
+# Examples are sorted within pools of this many batches, so that each epoch's batches differ.
 _POOL = 16
 Result = TypeVar("Result")
 
@@ -46,13 +46,13 @@ def _is_out_of_memory(error: RuntimeError) -> bool:
 
 
 class Splitter:
-    """Runs an action on batches. What it learns about their size holds for later calls."""
+    """Halves batches until they fit the GPU's memory, and keeps that size for later calls."""
 
     def __init__(self) -> None:
         self.pieces = 1
 
     def run(self, action: Callable[[list[Rows]], Result], batches: Iterable[Rows]) -> Result:
-        """The action must be one that can start over."""
+        """Return `action(batches)`. It is called again with smaller ones if memory runs out."""
         batches = list(batches)
         largest = max(map(len, batches), default=0)
         while True:

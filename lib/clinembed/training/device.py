@@ -13,7 +13,7 @@ _REINSTALL = "Install the build that https://pytorch.org/get-started/locally/ gi
 
 @cache
 def cuda_problem() -> str | None:
-    """Say why torch cannot compute on an NVIDIA GPU, and what to install. None if it can."""
+    """Return why torch cannot use an NVIDIA GPU and what to install, or None if it can."""
     build = f"torch {torch.__version__}"
     if not torch.backends.cuda.is_built():
         return f"{build} is built without CUDA. {_REINSTALL} for your driver's CUDA version."
@@ -36,26 +36,28 @@ def cuda_problem() -> str | None:
     return None
 
 
-def pick_device(wish: str = "auto") -> torch.device:
+def pick_device(requested: str = "auto") -> torch.device:
     """Return CUDA, else Apple's MPS, else the CPU; or the one asked for."""
-    if wish in ("auto", "cuda") and not cuda_problem():
+    if requested in ("auto", "cuda") and not cuda_problem():
         return torch.device("cuda")
-    if wish in ("auto", "mps") and torch.backends.mps.is_available():
+    if requested in ("auto", "mps") and torch.backends.mps.is_available():
         return torch.device("mps")
-    if wish in ("auto", "cpu"):
+    if requested in ("auto", "cpu"):
         return torch.device("cpu")
-    cause = cuda_problem() if wish == "cuda" else "torch finds no Apple GPU."
-    raise InputError(f"compute.device is '{wish}', but {cause} With auto, the processor is used.")
+    cause = cuda_problem() if requested == "cuda" else "torch finds no Apple GPU."
+    raise InputError(
+        f"compute.device is '{requested}', but {cause} With auto, the processor is used."
+    )
 
 
-def pick_precision(wish: str, device: torch.device) -> torch.dtype | None:
+def pick_precision(requested: str, device: torch.device) -> torch.dtype | None:
     """Return the type for autocast, or None for full precision.
 
-    Left to choose, it mixes precision on CUDA alone: most processors emulate 16-bit products,
+    "auto" mixes precision on CUDA alone: most processors emulate 16-bit products,
     which is slower than 32-bit ones.
     """
-    if wish != "auto":
-        return _PRECISIONS[wish]
+    if requested != "auto":
+        return _PRECISIONS[requested]
     if device.type != "cuda":
         return None
     native = torch.cuda.is_bf16_supported(including_emulation=False)

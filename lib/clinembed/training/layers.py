@@ -17,7 +17,7 @@ def run_lstm(lstm: nn.Module, inputs: Tensor) -> Tensor:
 
 
 class BiLstmLayer(nn.Module):
-    """A bidirectional LSTM over right-padded batches, whose states padding never reaches.
+    """A bidirectional LSTM over right-padded batches, in which padding affects no token's state.
 
     Packed sequences do the same, but leave the CPU's fused kernel. Reversing each text within
     its own length keeps the padding last for both directions.

@@ -14,6 +14,7 @@ from clinembed.jobs.progress import advance
 from clinembed.params.training import Training
 from clinembed.training.batches import Rows, Splitter, shuffled_batches, sorted_batches
 from clinembed.training.device import pick_precision
+from clinembed.training.distributed import ONE_PROCESS, Processes
 from clinembed.training.optimiser import (
     Weights,
     learning_rate,
@@ -22,7 +23,6 @@ from clinembed.training.optimiser import (
     save_state,
     snapshot,
 )
-from clinembed.training.team import ALONE, Team
 
 Batch = tuple[dict[str, torch.Tensor], int]
 
@@ -65,14 +65,14 @@ def fit(
     evaluate_every: int | None = None,
     on_evaluation: Callable[[int], None] = lambda step: None,
     resume_from: Path | None = None,
-    team: Team = ALONE,
+    processes: Processes = ONE_PROCESS,
 ) -> History:
     """Train in place, and leave the model in evaluation mode.
 
     It is evaluated after each epoch, or every `evaluate_every` steps. With `keep_best` it ends
     with the weights of lowest `criterion`, then of lowest validation loss. With `resume_from`,
     that file holds the state at the last evaluation, and a run that finds it ends exactly as an
-    unbroken one would. In a `team`, every process calls this with the same model and examples.
+    unbroken one would. Each of the `processes` calls this with the same model and examples.
     """
     model.to(device)
     if settings.gradient_checkpointing:
@@ -99,7 +99,7 @@ def fit(
 
     def backward(step: int, parts: list[Rows]) -> tuple[torch.Tensor, int]:
         # Seeding each step makes dropout and masking a function of the step alone.
-        rng = np.random.default_rng([seed, 1, step, *[team.rank] * (team.size > 1)])
+        rng = np.random.default_rng([seed, 1, step, *[processes.rank] * (processes.size > 1)])
         reseed(int(rng.integers(2**63)))
         batches = [train.collate(rows, rng) for rows in parts]
         predictions, summed = sum(n for _, n in batches), torch.zeros((), device=device)
@@ -115,8 +115,10 @@ def fit(
     for step in range(start, total):
         if settings.patience and _evaluations_since_best(history) >= settings.patience:
             break
-        summed, predictions = splitter.run(partial(backward, step), map(team.share, next(updates)))
-        team.average_gradients(model, predictions)
+        summed, predictions = splitter.run(
+            partial(backward, step), map(processes.share, next(updates))
+        )
+        processes.average_gradients(model, predictions)
         loss_sum, count = loss_sum + summed, count + predictions
         if settings.clip_norm:
             scaler.unscale_(optimiser)
@@ -131,10 +133,10 @@ def fit(
 
         if (step + 1) % (evaluate_every or per_epoch) and step + 1 < total:
             continue
-        train_loss = _mean(float(loss_sum), count, team)
+        train_loss = _mean(float(loss_sum), count, processes)
         loss_sum, count = torch.zeros((), device=device), 0
         held_out = (
-            mean_loss(model, validation, settings, device, team) if validation else train_loss
+            mean_loss(model, validation, settings, device, processes) if validation else train_loss
         )
         if not math.isfinite(train_loss + held_out):
             history.diverged = True
@@ -147,9 +149,9 @@ def fit(
         history.steps.append(step + 1)
         history.train_loss.append(train_loss)
         history.validation_loss.append(held_out)
-        if team.leads:
+        if processes.is_main:
             on_evaluation(step + 1)
-        if resume_from and team.leads and step + 1 < total:
+        if resume_from and processes.is_main and step + 1 < total:
             notes = {"history": asdict(history), "scaler": scaler.state_dict()}
             save_state(resume_from, model, optimiser, best, notes)
 
@@ -165,9 +167,9 @@ def mean_loss(
     examples: Examples,
     settings: Training,
     device: torch.device,
-    team: Team = ALONE,
+    processes: Processes = ONE_PROCESS,
 ) -> float:
-    """Return the loss a prediction. Any random masking is the same at every call."""
+    """Return the mean loss per prediction. Any random masking is the same at every call."""
     model.eval()
     precision = pick_precision(settings.precision, device)
 
@@ -179,11 +181,11 @@ def mean_loss(
         return total, count
 
     batches = sorted_batches(examples.lengths, settings.batch_size)
-    return _mean(*Splitter().run(add_up, map(team.share, batches)), team)
+    return _mean(*Splitter().run(add_up, map(processes.share, batches)), processes)
 
 
-def _mean(total: float, count: int, team: Team) -> float:
-    total, count = team.total(torch.tensor([total, count], dtype=torch.float64)).tolist()
+def _mean(total: float, count: int, processes: Processes) -> float:
+    total, count = processes.total(torch.tensor([total, count], dtype=torch.float64)).tolist()
     return total / max(count, 1)
 
 

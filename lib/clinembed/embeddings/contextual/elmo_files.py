@@ -76,7 +76,7 @@ def _array(file: h5py.File, name: str, *shape: int) -> Tensor:
 
 
 def _refuse_extra(file: h5py.File, name: str) -> None:
-    """Options with too few layers would otherwise load a part of the model without a word."""
+    """Refuse a layer that the options omit, which would silently load part of the model."""
     if name in file:
         raise InputError(f"{file.filename}: the options have no place for {name}. {_REMEDY}")
 

@@ -20,7 +20,7 @@ _BANDED_REACHES = 4
 
 
 def first_state(encoder: Any, ids: Tensor, real: Tensor) -> Tensor:
-    """Return it after the pooler, where there is one. In a Longformer, [CLS] attends globally."""
+    """Return [CLS]'s last state, after the pooler if there is one. It attends globally."""
     kind = encoder.config.model_type
     if kind not in ("bert", "longformer") or getattr(encoder.config, "is_decoder", False):
         encoded = encoder(input_ids=ids, attention_mask=real.long())
@@ -174,5 +174,5 @@ def _block_mask(real: Tensor, reach: int) -> Tensor:
 
 
 def _unmask_padding(visible: Tensor, real: Tensor) -> Tensor:
-    """A query that sees nothing is NaN in some kernels. Padding's output is zeroed afterwards."""
+    """Let padding attend to every key, since a fully masked row is NaN in some kernels."""
     return visible | ~real[..., None]

@@ -35,7 +35,7 @@ _AFTER_POOLING = {"Dense": Dense, "LayerNorm": LayerNorm, "Normalize": Normalize
 
 
 class FrozenEncoder:
-    """A text past the limit is read in consecutive windows, which are averaged by their length."""
+    """Encodes texts. One past the limit is read in windows, which are averaged by their length."""
 
     def __init__(self, network: Any, tokenizer: Any, head: Any, settings: dict[str, Any]) -> None:
         """`head` is a pooling module and those after it. `settings` are JSON files, by name."""

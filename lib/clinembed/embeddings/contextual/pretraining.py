@@ -5,7 +5,6 @@ import tempfile
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +16,8 @@ from clinembed.errors import InputError, nearest
 from clinembed.jobs.job import Job, Work
 from clinembed.params.embeddings import Pretraining
 from clinembed.training.device import pick_device
+from clinembed.training.distributed import Processes, current_processes, join_processes
 from clinembed.training.loop import Examples, fit
-from clinembed.training.team import Team, current_team, join_team
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study
@@ -27,7 +26,7 @@ _FEWEST_TOKENS = 100
 
 
 class Sequences:
-    """Token ids at four bytes each. A long text becomes several even pieces: none is cut off."""
+    """Texts as 32-bit token ids. A long text is split into equal parts, and nothing is lost."""
 
     def __init__(self, texts: Iterable[Sequence[int]], max_length: int) -> None:
         flat, ends = array("i"), array("q", [0])
@@ -44,7 +43,7 @@ class Sequences:
 
 
 def unigram_loss(train: NDArray[np.int32], held_out: NDArray[np.int32], size: int) -> float:
-    """The held-out loss of guessing by frequency alone, with one more count shared among all."""
+    """Return the held-out loss of a unigram model, smoothed by one count shared among all ids."""
     counts = np.bincount(train, minlength=size) + 1 / size
     return float(-np.log(counts / counts.sum())[held_out].mean())
 
@@ -68,7 +67,7 @@ def pretrain(
             f"the text has {sum(train.lengths)} tokens to train on and {sum(held_out.lengths)} "
             f"held out; pre-training needs at least {_FEWEST_TOKENS} and 1. Give it more text."
         )
-    checkpoints, team = work.scratch / "checkpoints", current_team()
+    checkpoints, processes = work.scratch / "checkpoints", current_processes()
     history = fit(
         model,
         train,
@@ -80,10 +79,14 @@ def pretrain(
         evaluate_every=settings.checkpoint_every,
         on_evaluation=lambda step: save(checkpoints / f"step-{step}"),
         resume_from=work.scratch / "state.safetensors",
-        team=team,
+        processes=processes,
     )
-    summary = {"history": asdict(history), "tokens": sum(train.lengths), "processes": team.size}
-    if not team.leads:
+    summary = {
+        "history": asdict(history),
+        "tokens": sum(train.lengths),
+        "processes": processes.size,
+    }
+    if not processes.is_main:
         return summary
     if history.diverged:
         shutil.rmtree(work.scratch)
@@ -97,38 +100,39 @@ def pretrain(
 
 
 def pretrain_together(study: "Study", name: str) -> str:
-    """Store the embedding where a run of the study will find it. Only the first process writes."""
+    """Run `clinembed pretrain` in one of a launcher's processes. The main one stores the model."""
     trained = [n for n, entry in study.params.embeddings.items() if isinstance(entry, Pretraining)]
     if name not in trained:
         raise InputError(f"the study pre-trains no encoder '{name}'. {nearest(name, trained)}")
-    job, team = study.embeddings.plan.embedding(name), join_team(study.jobs.context.device)
-    if team.size == 1:
+    job, processes = (
+        study.embeddings.plan.embedding(name),
+        join_processes(study.jobs.context.device),
+    )
+    if processes.size == 1:
         return f"Stored {study.jobs.result(job).folder}"
     try:
-        if team.leads:
-            return _lead(study, job, team)
-        if team.tell(None):
+        if processes.is_main:
+            return _train_as_main(study, job, processes)
+        if processes.broadcast(None):
             with tempfile.TemporaryDirectory() as unused:
                 study.jobs.store.perform(job, Path(unused), study.jobs.context)
         return ""
     finally:
-        team.part()
+        processes.close()
 
 
-def _lead(study: "Study", job: Job, team: Team) -> str:
+def _train_as_main(study: "Study", job: Job, processes: Processes) -> str:
     started: list[bool] = []
     try:
         for need in job.needs.values():
             study.jobs.result(need)
         study.close()
         progress = study.jobs.store.progress_file(job)
-        print(f"Pre-training with {team.size} processes. Progress: {progress}")
-        study.jobs.store.execute(job, study.jobs.context, partial(_start, team, started))
+        print(f"Pre-training with {processes.size} processes. Progress: {progress}")
+        study.jobs.store.execute(
+            job, study.jobs.context, lambda: started.append(processes.broadcast(True))
+        )
     finally:
         if not started:
-            team.tell(False)
+            processes.broadcast(False)
     return f"Stored {study.jobs.store.path(job)}"
-
-
-def _start(team: Team, started: list[bool]) -> None:
-    started.append(team.tell(True))

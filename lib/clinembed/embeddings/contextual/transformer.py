@@ -39,7 +39,7 @@ def reading_encoder(folder: Path) -> Iterator[None]:
 
 
 def position_limit(network: Any) -> int:
-    """The most tokens that a network reads. RoBERTa and Longformer skip their first positions."""
+    """Return the most tokens that a network reads. RoBERTa reserves its first positions."""
     config = network.config
     if config.is_encoder_decoder or not hasattr(network.base_model, "embeddings"):
         raise InputError(
@@ -51,14 +51,14 @@ def position_limit(network: Any) -> int:
 
 
 def special_ends(tokenizer: Any) -> tuple[list[int], list[int]]:
-    """Return the marks that go before and after a text, such as [CLS] and [SEP]."""
+    """Return the special tokens that go before and after a text, such as [CLS] and [SEP]."""
     marked = tokenizer("a", return_special_tokens_mask=True)
     ids, special = marked["input_ids"], marked["special_tokens_mask"]
     return ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
 
 
 def pieces_of(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
-    """Tokenise whole texts without marks. A literal "[SEP]" in a report stays ordinary text."""
+    """Return each text's ids, without special tokens. A literal "[SEP]" is ordinary text."""
     options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
     return list(tokenizer(list(texts), **options)["input_ids"]) if len(texts) else []
 
@@ -80,16 +80,12 @@ class TransformerEncoder:
     def load(cls, folder: str | Path) -> "TransformerEncoder":
         return cls(load_network(folder), load_tokenizer(folder))
 
-    def save(self, folder: str | Path) -> None:
-        self.network.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
-
     @property
     def dimensions(self) -> int:
         return int(self.network.config.hidden_size)
 
     def embed(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
-        """A sentence too long for the network is read in consecutive windows."""
+        """Return a row for each word of each sentence. A long one is read in windows."""
         words = [word_pieces(self.tokenizer, sentence) for sentence in sentences]
         states = self._states([list(itertools.chain(*pieces)) for pieces in words])
         embedded = []

@@ -230,7 +230,7 @@ def _read_rows(stream: IO[bytes], start: int, rows: NDArray[np.int64], layout: _
 
 
 def _require_whole(stream: IO[bytes], output_start: int, layout: _Layout) -> None:
-    """A cut file is refused even if it has the wanted rows, or success would depend on them."""
+    """Refuse a truncated file, even if it holds all the rows that were asked for."""
     stream.seek(output_start)
     if size := _read_matrix_header(stream, layout) * layout.row_bytes:
         stream.seek(stream.tell() + size - 1)

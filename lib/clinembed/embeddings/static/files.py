@@ -217,7 +217,7 @@ def choose_reader(stream: IO[bytes]) -> Reader:
 
 
 def _is_binary(body: bytes, dimensions: int) -> bool:
-    """Judge by the first vector, because keys may hold any bytes in either format."""
+    """Return whether the first vector is binary. Keys may hold any bytes in either format."""
     line = body.partition(b"\n")[0]
     if count_numbers(line) >= min(dimensions, 2):
         return False

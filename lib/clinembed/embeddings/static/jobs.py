@@ -20,7 +20,7 @@ def _shared_tokens(folder: Path) -> set[str]:
 
 
 def train(work: Work) -> None:
-    """One patient's words are taken out first, so that they shape no subword either."""
+    """Train vectors without the words of a single patient, which then affect no subword."""
     shared = _shared_tokens(work.inputs["text"])
     documents = (
         [word for word in tokenize(text) if word in shared]
@@ -41,9 +41,9 @@ def _needed_words(work: Work) -> set[str]:
 
 
 def _rare(work: Work, words: set[str]) -> set[str]:
-    """Those of the words, in lower case, that a model may not hold.
+    """Return the words, in lower case, that too few patients share for a model to hold them.
 
-    Vectors that are read may be public, but which of them were needed would tell of the reports.
+    Loaded vectors may be public, but the choice among them would reveal words of the reports.
     """
     corpus = work.inputs["corpus"]
     return set() if is_published(corpus) else set(map(str.lower, words)) - _shared_tokens(corpus)
@@ -77,7 +77,7 @@ def read_table(work: Work) -> None:
     words = _needed_words(work)
     vectors = wordpiece_vectors(work.inputs["base"], words)
     vectors.save(work.out)
-    # Words of one piece are there whatever the corpus, so only the composed ones tell of it.
+    # Words of one piece are there whatever the corpus, so only composed ones reveal it.
     if (rare := _rare(work, words)) and vectors.composed:
         vectors.composed = vectors.composed.without(rare)
         vectors.save(work.out / FOR_MODELS)
@@ -91,7 +91,7 @@ def join_parts(work: Work) -> None:
 
 
 def wordpiece_vectors(folder: Path, words: Iterable[str]) -> Vectors:
-    """Words of one piece count as seen. The other `words` are composed, as a mean of pieces."""
+    """Return vectors from an encoder's table of pieces. A longer word gets its pieces' mean."""
     from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer, pieces_of
 
     tokenizer = load_tokenizer(folder)

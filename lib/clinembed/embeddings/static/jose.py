@@ -102,8 +102,8 @@ def train_jose(corpus: Corpus, settings: Jose, seed: int) -> Vectors:
 def _measure_loss(plan: Plan, seed: int) -> float | None:
     """Return the mean loss on a fixed sample of the training text, or None if that is empty.
 
-    The loss met during training would mislead. Each step flatters the next ones on the same word,
-    the more so at a high rate, so that loss rises as the rate falls, while the vectors improve.
+    The running loss would mislead. Each step lowers the loss of the next ones on the same word,
+    more so at a high rate, so it rises as the rate falls even though the vectors improve.
     """
     frozen, size = plan._replace(rate=0.0), len(plan.ids)
     starts = range(0, size, max(size // _PROBES, _PROBE_WORDS))

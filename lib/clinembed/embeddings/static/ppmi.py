@@ -1,7 +1,5 @@
 """Positive pointwise mutual information, and its truncated SVD as word vectors."""
 
-import inspect
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
@@ -64,10 +62,8 @@ def factorise(symmetric: sparse.csr_array, dimensions: int, seed: int = 42) -> M
 
 
 def _eigenpairs(symmetric: sparse.csr_array, k: int, seed: int) -> tuple[Floats, Floats]:
-    """A symmetric matrix's singular values are the sizes of its eigenvalues, which cost less."""
+    """Return the k eigenpairs of largest size: the SVD of a symmetric matrix, at less cost."""
     if symmetric.shape[0] <= _DENSE_BELOW * k:
         return linalg.eigh(symmetric.toarray())
     rng = np.random.default_rng(seed)
-    # Newer SciPy also draws the restarts that a matrix of low rank needs, unseeded by default.
-    restarts = {"rng": rng} if "rng" in inspect.signature(eigsh).parameters else {}
-    return eigsh(symmetric, k, v0=rng.standard_normal(symmetric.shape[0]), tol=1e-6, **restarts)
+    return eigsh(symmetric, k, v0=rng.standard_normal(symmetric.shape[0]), tol=1e-6, rng=rng)

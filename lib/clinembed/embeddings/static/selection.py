@@ -19,16 +19,16 @@ _MERGED = "words that repeat once their tags are removed keep their first vector
 
 
 class Malformed(Exception):
-    """The place, the cause and the remedy. `load_vectors` adds the name of the file."""
+    """A fault in a file of vectors. `load_vectors` adds the file's name to the message."""
 
 
 def decode(key: bytes) -> str:
-    """Escapes keep two broken keys apart, where a replacement character would merge them."""
+    """Return a key as text. Invalid bytes are escaped, so that distinct keys stay distinct."""
     return key.decode("utf-8", "backslashreplace")
 
 
 class Selection:
-    """Is shown every key in turn. Its memory grows with the kept words alone."""
+    """Decides, key by key, which vectors to keep. Only the kept words are held in memory."""
 
     def __init__(self, words: Iterable[str] | None, strip_tags: bool) -> None:
         self.asked = set() if words is None else set(words)

@@ -34,7 +34,7 @@ def count_numbers(line: bytes) -> int:
 
 
 def usual_dimensions(lines: Iterable[bytes]) -> int:
-    """Go by the majority, as the first key may itself end in a number."""
+    """Return the commonest count of numbers on a line. A key may itself end in a number."""
     counts = Counter(map(count_numbers, islice(filter(bytes.strip, lines), _SAMPLE_LINES)))
     return max(counts, key=lambda n: (counts[n], n), default=0)
 
@@ -82,7 +82,7 @@ def _numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _split(line: bytes, number: int, dimensions: int) -> tuple[bytes, bytes]:
-    """Part the key from its numbers, which are left unparsed: most lines are not wanted."""
+    """Return a line's key and its numbers, unparsed, since most lines are not wanted."""
     content = line.rstrip()
     if content.count(b" ") == dimensions and b"\t" not in content:
         key, _, numbers = content.partition(b" ")

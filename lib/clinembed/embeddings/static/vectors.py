@@ -68,7 +68,7 @@ class Subwords:
 class Vectors:
     """One vector for each word.
 
-    `word in v` and `len(v)` speak of the words seen in training. `v[word]` also composes an
+    `word in v` and `len(v)` refer to the words seen in training. `v[word]` also composes an
     unseen word where the embedding has subwords, and raises KeyError otherwise.
     """
 
@@ -194,7 +194,7 @@ class Vectors:
 
     @classmethod
     def for_model(cls, folder: Path) -> "Vectors":
-        """Read what a model may hold of stored vectors: nothing of one document or patient."""
+        """Load stored vectors without document vectors, and without one patient's words."""
         vectors = cls.load(folder / FOR_MODELS if (folder / FOR_MODELS).is_dir() else folder)
         vectors.documents = None
         return vectors

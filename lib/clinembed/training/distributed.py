@@ -10,17 +10,17 @@ import torch
 from clinembed.training.batches import Rows
 from clinembed.training.device import pick_device
 
-_PATIENCE = timedelta(hours=24)  # the others wait while the first prepares the text
+_TIMEOUT = timedelta(hours=24)  # the others wait while the main process prepares the text
 
 
-class Team:
-    """Every process makes the same updates: each takes a share of a batch, and they add up."""
+class Processes:
+    """Data-parallel training: each process takes a share of a batch, and gradients are summed."""
 
     def __init__(self, state: Any = None) -> None:
         self._state = state  # accelerate's
         self.rank: int = state.process_index if state else 0
         self.size: int = state.num_processes if state else 1
-        self.leads = self.rank == 0
+        self.is_main = self.rank == 0
 
     def share(self, rows: Rows) -> Rows:
         return rows[self.rank :: self.size]
@@ -46,36 +46,36 @@ class Team:
         for parameter, part in zip(learning, summed.split([len(p) for p in parts]), strict=True):
             parameter.grad = part.view_as(parameter)
 
-    def tell(self, message: Any) -> Any:
-        """Give every process the first one's message."""
+    def broadcast(self, message: Any) -> Any:
+        """Return the main process's message in every process."""
         if self.size == 1:
             return message
         from accelerate.utils import broadcast_object_list
 
         return broadcast_object_list([message])[0]
 
-    def part(self) -> None:
+    def close(self) -> None:
         if self._state:
             self._state.destroy_process_group()
 
 
-ALONE = Team()
-_team = ALONE
+ONE_PROCESS = Processes()
+_current = ONE_PROCESS
 
 
-def join_team(device: str) -> Team:
-    """Meet the other processes that `accelerate launch` or `torchrun` started, if there are any."""
-    global _team
+def join_processes(device: str) -> Processes:
+    """Join the other processes that `accelerate launch` or `torchrun` started, if there are any."""
+    global _current
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         # The optimiser imports this, whose default arguments would then hold on to the group.
-        # Its threads would outlive `part`, and abort the process if they woke as Python exits.
+        # Its threads would outlive `close`, and abort the process if they woke as Python exits.
         importlib.import_module("torch.distributed.nn")
         from accelerate import PartialState
 
         on_cpu = pick_device(device).type != "cuda"
-        _team = Team(PartialState(on_cpu, timeout=_PATIENCE))
-    return _team
+        _current = Processes(PartialState(on_cpu, timeout=_TIMEOUT))
+    return _current
 
 
-def current_team() -> Team:
-    return _team
+def current_processes() -> Processes:
+    return _current

@@ -1,4 +1,5 @@
 import copy
+import gc
 
 import numpy as np
 import pytest
@@ -12,37 +13,9 @@ from clinembed.params.training import Training
 from clinembed.training.batches import shuffled_batches
 from clinembed.training.device import pick_device, pick_precision
 from clinembed.training.layers import BiLstmLayer, Dropout
-from clinembed.training.loop import Examples, fit, mean_loss
+from clinembed.training.loop import mean_loss
 from clinembed.training.optimiser import learning_rate
-
-CPU = torch.device("cpu")
-
-
-class Line(nn.Module):
-    def __init__(self, dropout=0.0):
-        super().__init__()
-        torch.manual_seed(0)
-        self.layers = nn.Sequential(nn.Dropout(dropout), nn.Linear(3, 1))
-
-    def forward(self, x, y):
-        return ((self.layers(x)[:, 0] - y) ** 2).sum()
-
-
-def points(n, sign=1.0):
-    x = torch.randn(n, 3, generator=torch.Generator().manual_seed(n))
-    y = sign * x @ torch.tensor([1.0, -2.0, 0.5])
-    return Examples([1] * n, lambda rows, rng: ({"x": x[rows], "y": y[rows]}, len(rows)))
-
-
-def trained(model=None, validation=None, options=None, **settings):
-    model = model or Line()
-    settings = Training(**{"epochs": 5, "batch_size": 8, "learning_rate": 0.1} | settings)
-    history = fit(model, points(30), validation, settings, seed=0, device=CPU, **options or {})
-    return model, history
-
-
-def weights(model):
-    return torch.cat([parameter.flatten() for parameter in model.parameters()])
+from toy_training import CPU, Line, points, trained, weights
 
 
 def test_the_loop_equals_plain_adamw_with_clipping():
@@ -179,7 +152,8 @@ class Cramped(Line):
         return super().forward(x, y)
 
 
-def test_out_of_memory_splits_the_batch_makes_the_same_updates_and_says_so():
+def test_out_of_memory_splits_the_batch_makes_the_same_updates_and_says_so(monkeypatch):
+    monkeypatch.setattr(gc, "collect", int)  # each takes a second with every library loaded
     with pytest.warns(UserWarning, match="ran out of memory") as said:
         model, history = trained(Cramped(3), points(9))
     assert any("batches of 8 were taken in 4 parts" in str(w.message) for w in said)
