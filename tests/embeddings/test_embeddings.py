@@ -112,7 +112,11 @@ def test_the_batch_and_its_order_do_not_matter(embedding):
 
 
 def test_saving_and_loading_changes_nothing(embedding, tmp_path):
-    embedding.save(tmp_path)
+    if isinstance(embedding, TransformerEncoder):
+        embedding.network.save_pretrained(tmp_path)
+        embedding.tokenizer.save_pretrained(tmp_path)
+    else:
+        embedding.save(tmp_path)
     sentence = [["heart", "unheard", "clear", *ODD]]
     np.testing.assert_allclose(
         embed(type(embedding).load(tmp_path), sentence)[0], embed(embedding, sentence)[0], atol=1e-6

@@ -143,12 +143,12 @@ def test_a_quick_model_has_a_cost_under_the_coarse_clock_of_windows(monkeypatch)
 
 def test_times_on_different_devices_are_not_compared():
     truth = np.arange(200) % 2
-    on_cpu = invented.result(truth, truth, "tfidf", seconds=5.0)
+    on_cpu = invented.result(truth, truth, "bilstm", seconds=5.0)
     quick = invented.result(truth, truth, "bert", seconds=0.01)
     on_gpu = replace(quick, fits=[fit | {"device": "NVIDIA H100"} for fit in quick.fits])
     assert Comparison([on_cpu, quick], Statistics(resamples=100), 0).recommendation.model is quick
     ranking = Comparison([on_gpu, on_cpu], Statistics(resamples=100), 0).ranking()
     assert ranking[["model", "device", "recommended"]].to_numpy().tolist() == [
-        ["tfidf", "cpu", True],
+        ["bilstm", "cpu", True],
         ["bert", "NVIDIA H100", False],
     ]
