@@ -8,6 +8,7 @@ from pathlib import Path
 import docx
 import openpyxl
 import pandas as pd
+import pypdf
 import pyreadstat
 import pytest
 from docx.oxml import parse_xml
@@ -39,7 +40,9 @@ def pdf(*pages):
     for n, one in enumerate(objects, start=1):
         table += f"{len(body):010} 00000 n \n"
         body += f"{n} 0 obj\n{one}\nendobj\n"
-    return f"{body}{table}trailer\n<</Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF\n".encode()
+    return (
+        f"{body}{table}trailer\n<</Root 1 0 R/Size 99>>\nstartxref\n{len(body)}\n%%EOF\n".encode()
+    )
 
 
 def predicted(path, reading=None, **options):
@@ -138,6 +141,19 @@ def test_cut_texts_can_be_kept_and_whole_ones_are_not_suspected(tmp_path):
         assert len(read_reports(path)) == len(whole)
 
 
+def test_a_cut_that_three_dots_mark_is_noticed_too(tmp_path):
+    cut = [f"{n} of the lungs {'a ' * 200}"[:252] + "..." for n in range(5)]
+    pd.DataFrame({"text": cut}).to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="cut the texts short at 255"):
+        read_reports(path)
+
+
+@pytest.mark.parametrize("number", ["4.10023E15", '"4,1E+15"', "4.1e+15", "4E+15"])
+def test_a_rounded_id_is_noticed_in_any_spelling(tmp_path, number):
+    with pytest.raises(InputError, match="rounded"):
+        read_reports(write(tmp_path / "a.csv", f"id,text\n{number},Clear.\n"))
+
+
 def test_digits_that_a_spreadsheet_dropped_are_noticed_in_any_format(tmp_path):
     table = pd.DataFrame({"id": [4.10023123412345e17, 4.10023123412346e17], "text": ["a", "b"]})
     table.to_excel(tmp_path / "a.xlsx", index=False)
@@ -197,6 +213,18 @@ def test_a_word_file_reads_as_it_is_shown(tmp_path):
         read_reports(tmp_path)
 
 
+def test_a_pdf_that_is_locked_only_against_editing_is_read(tmp_path):
+    def locked(password):
+        writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("No clot.")))
+        writer.encrypt(password, "owner", algorithm="AES-128")
+        writer.write(tmp_path / "a.pdf")
+        return tmp_path / "a.pdf"
+
+    assert texts(locked("")) == {"a": "No clot."}
+    with pytest.raises(InputError, match="has a password"):
+        texts(locked("reader"))
+
+
 def test_a_scan_is_named_or_counted(tmp_path):
     write(tmp_path / "a.pdf", pdf(""))
     with pytest.raises(InputError, match=r"file 1 .* seems to be a scan"):
@@ -218,6 +246,11 @@ def test_a_statistics_package_s_numbers_dates_and_labels(tmp_path, ending):
     assert read_reports(path).values.tolist() == right
     with pytest.raises(InputError, match="not a readable"):
         read_reports(write(path, path.read_bytes()[:-333]))
+
+
+def test_a_sas_transport_file_may_be_in_windows_1252(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"text": ["A 5 ?m clot."]}), path := tmp_path / "a.xpt")
+    assert texts(write(path, path.read_bytes().replace(b"?m", b"\xb5m"))) == {"1": "A 5 µm clot."}
 
 
 def test_a_coded_value_is_read_as_its_label(tmp_path):

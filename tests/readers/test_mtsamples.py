@@ -1,11 +1,9 @@
 import warnings
 
 import pandas as pd
-import pytest
 import rdata
 
 from clinembed.datasets.corpora import read_mtsamples
-from clinembed.errors import InputError
 
 
 def test_a_repeated_text_becomes_one_row_with_all_its_specialties(tmp_path):
@@ -28,15 +26,3 @@ def test_the_published_file_is_read_quietly(shared):
         table = read_mtsamples(shared / "data/mtsamples/mtsamples.rda")
     assert not caught
     assert len(table) == table["id"].nunique() == table["text"].nunique() == 2357
-
-
-def test_a_missing_damaged_or_different_file_is_explained(tmp_path):
-    path = tmp_path / "mtsamples.rda"
-    with pytest.raises(InputError, match="no such file"):
-        read_mtsamples(path)
-    rdata.write_rda(path, {"other": 1.0})
-    with pytest.raises(InputError, match="no table 'mtsamples'"):
-        read_mtsamples(path)
-    path.write_bytes(path.read_bytes()[:30])
-    with pytest.raises(InputError, match="not a readable R data file"):
-        read_mtsamples(path)

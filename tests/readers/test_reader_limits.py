@@ -3,6 +3,7 @@
 import gzip
 import json
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -54,6 +55,12 @@ def test_a_small_file_that_swells_is_refused(tmp_path, name, start, filling, pro
 )
 def test_a_shorter_text_is_refused_before_a_slow_decoding(tmp_path, name, start, filling, problem):
     refused(write(tmp_path / name, swollen(start, filling, megabytes=5)), problem)
+
+
+@pytest.mark.parametrize("name", ["rtf_fonts_100.csv", "rtf_links_800.csv"])
+def test_rtf_with_many_fonts_or_links_is_read(name):
+    (text,) = capped(read_reports, Path(__file__).parents[1] / "cases/feeds" / name)["text"]
+    assert "clear" in text and "\\" not in text and "HYPERLINK" not in text
 
 
 def test_a_picture_in_rtf_does_not_count():

@@ -107,6 +107,21 @@ BOTH = sent(1, "F", obx("&GDT", "Clot."), obx("&IMP", "Left."))
         ([BOTH, sent(2, "C", obx("&GDT", "", "D"))], "\nLeft."),
         ([BOTH, sent(2, "C", obx("&GDT", "", "U"), obx("&IMP", "Right.", "C"))], "Clot.\nRight."),
         ([BOTH, sent(2, "F", "NTE|1||Called.")], "Clot.\nLeft.\nCalled."),
+        (
+            [BOTH, sent(2, "F", "NTE|1||Called."), sent(3, "F", "NTE|1||Faxed.")],
+            "Clot.\nLeft.\nCalled.\nFaxed.",
+        ),
+        (
+            [BOTH, sent(2, "C", obx("&IMP", "Right.", "C"), "NTE|1||Called.")],
+            "Clot.\nRight.\nCOMMENT:\nCalled.",
+        ),
+        (
+            [BOTH, sent(2, "C", obx("R", "CT CHEST~~*** Addendum 1 ***~Called.", "F"))],
+            "Clot.\nLeft.\nCT CHEST\n\n*** Addendum 1 ***\nCalled.",
+        ),
+        ([sent(1, "M", obx("R", "Wet read.", "C")), sent(2, "F", obx("R", "Final."))], "Final."),
+        ([BOTH, sent(2, "F", obx("R", "Again."), patient="")], "Again."),
+        ([BOTH, sent(2, "x")], None),
         ([BOTH, sent(2, "A", obx("R", "Also a nodule."))], "Clot.\nLeft.\nAlso a nodule."),
         ([BOTH, sent(2, "F"), sent(3, "P", obx("R", "Late.", "P"))], "Clot.\nLeft."),
         ([BOTH, sent(2, "X"), sent(3, "F", obx("R", "Anew."), patient="8")], "Anew."),
@@ -159,6 +174,21 @@ def test_an_attachment_takes_a_stub_s_place_and_a_scan_gets_no_label(tmp_path, i
     assert (documents["text"].tolist(), summary["set_aside"]["unread"]) == ([EMBOLISM], 1)
 
 
+def test_an_attachment_is_read_if_only_the_indication_is_written_out(tmp_path):
+    attached = obx("PDF", f"^AP^PDF^Base64^{in_base64(pdf(EMBOLISM).decode())}", kind="ED")
+    feed = sent(1, "F", obx("^Reason for exam", "Chest pain."), attached)
+    assert texts(write(tmp_path / "a.hl7", feed)) == {"A": EMBOLISM}
+
+
+def observation(name, title, words):
+    return {
+        "resourceType": "Observation",
+        "id": name,
+        "code": {"text": title},
+        "valueString": words,
+    }
+
+
 def document(name, text, **fields):
     content = [{"attachment": {"contentType": "text/plain", "data": in_base64(text)}}]
     return {"resourceType": "DocumentReference", "id": name, "content": content} | fields
@@ -172,6 +202,7 @@ def diagnostic(name, **fields):
     return {"resourceType": "DiagnosticReport", "id": name} | fields
 
 
+REPLACES = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-replaces"
 SAME_DAY = {"subject": {"reference": "Patient/1"}, "date": "2024-01-01"}
 
 
@@ -186,6 +217,42 @@ SAME_DAY = {"subject": {"reference": "Patient/1"}, "date": "2024-01-01"}
                 document("d", "<p>New.</p>", **related("transforms", "b")),
             ],
             {"b": "New.\nMore."},
+        ),
+        (
+            [
+                diagnostic("r", status="modified", conclusion="Wet read."),
+                diagnostic("r", status="final", conclusion="Final."),
+                document("a", "Gone.", status="current", docStatus="deprecated"),
+            ],
+            {"r": "Final."},
+        ),
+        (
+            [
+                diagnostic("r", conclusion="Old."),
+                diagnostic(
+                    "s",
+                    conclusion="New.",
+                    extension=[
+                        {"url": REPLACES, "valueReference": {"reference": "DiagnosticReport/r"}}
+                    ],
+                ),
+            ],
+            {"s": "New."},
+        ),
+        (
+            [diagnostic("1", conclusion="Clear."), document("1", "Clot.")],
+            {"1": "Clear.", "DocumentReference/1": "Clot."},
+        ),
+        (
+            [
+                observation("h", "History", "Pain."),
+                diagnostic(
+                    "r",
+                    result=[{"reference": name} for name in ("Observation/h", "#i")],
+                    contained=[observation("i", "Impression", "Clot.")],
+                ),
+            ],
+            {"r": "Impression: Clot.\nHistory: Pain."},
         ),
         (
             [
@@ -247,6 +314,32 @@ def test_a_table_s_status_ranks_its_rows_in_any_order(tmp_path, rule):
     for order in list(itertools.permutations(rows))[::11]:
         path = write(tmp_path / "a.csv", "\n".join(["id,Report Status,text", *order]))
         assert texts(path, repeated_ids=rule) == {"a": "Final.\nMore."}
+
+
+@pytest.mark.parametrize("rule", ["refuse", "last", "join"])
+@pytest.mark.parametrize(
+    ("header", "rows", "text"),
+    [
+        ("status", ["Superseded,Old.", "Final,New."], "New."),
+        ("status", ["Not yet signed,Old.", "Signed,New."], "New."),
+        ("status,date", ["Cancelled,2024-01-01,Old.", "Final,2024-01-02,New."], "New."),
+        ("status,date", ["Final,2024-01-01 10:00,Old.", "Cancelled,2024-01-01,"], None),
+        ("report_status", [",Old.", "Cancelled,"], None),
+        ("status,Note Type", ["Final,Report,One.", "Final,Addendum,Two."], "One.\nTwo."),
+        ("status,type", ["Final,Report,One.", "Draft,Addendum,Two."], "One."),
+        ("Is Addendum", ["N,One.", "Y,Two."], "One.\nTwo."),
+        ("addendum_no,mrn", ["0,7,One.", "1,NA,Two."], "One.\nTwo."),
+        ("report_type", ["Cancellous bone,One."], "One."),
+        ("LINE", ["1,No", "2,clot."], "No\nclot."),
+    ],
+)
+def test_other_ways_to_say_what_a_row_is(tmp_path, rule, header, rows, text):
+    other = "b" + "," * header.count(",") + ",,Other."
+    for order in (rows, rows[::-1]):
+        lines = [f"id,{header},text", *(f"a,{row}" for row in order)]
+        lines.insert(2, other.replace(",,", ",1,") if header == "LINE" else other)
+        path = write(tmp_path / "a.csv", "\n".join(lines))
+        assert texts(path, repeated_ids=rule).get("a") == text
 
 
 def test_rows_that_nothing_ranks_are_left_to_the_rule(tmp_path):

@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 from clinembed.apply.exported import NO_TEXT, ExportedClassifier
 from clinembed.apply.model_folder import files_of, header_in_use
 from clinembed.apply.reading import Document, reading_of
-from clinembed.corpus.blocks import in_blocks
 from clinembed.errors import InputError
 from clinembed.jobs.devices import accelerators
 from clinembed.jobs.scheduler import JobFailed
 from clinembed.jobs.workers import count_workers, start_pool
+from clinembed.readers.reports import in_blocks
 
 Block = tuple[list[str], list[Document]]  # ids, and their reports
 

@@ -14,17 +14,15 @@ from clinembed.errors import InputError
 from clinembed.params.corpus import MAX_CHARACTERS, Corpus, Filters
 from clinembed.readers.column_names import TEXT_KEYS, USUAL_NAMES, section_of
 from clinembed.readers.encoded import plain_text
-from clinembed.readers.report_parts import CANCELLED, OUTDATED
+from clinembed.readers.report_parts import CANCELLED, OUTDATED, Report, standing_reports
 from clinembed.readers.report_rows import file_rows
 from clinembed.readers.report_table import ReportTable
 from clinembed.readers.reports import (
-    Report,
     check_length,
     decoded,
     distinct_reports,
     no_reports,
     row_notes,
-    standing_reports,
     unjoined_parts,
 )
 from clinembed.readers.rows import Row, name_key, typed_row

@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from clinembed.corpus.blocks import in_blocks
 from clinembed.corpus.build import DOCUMENTS, SUMMARY
 from clinembed.corpus.earlier_texts import EARLIER
 from clinembed.corpus.filters import RowFilter
@@ -21,15 +20,16 @@ from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus
 from clinembed.readers.column_names import is_nobody
+from clinembed.readers.report_parts import Report
 from clinembed.readers.report_rows import file_rows
 from clinembed.readers.report_table import QUERY, ReportTable
 from clinembed.readers.reports import (
     SET_ASIDE_ROWS,
-    Report,
     check_length,
     decoded,
     distinct_reports,
     earlier_digests,
+    in_blocks,
     text_digest,
     unjoined_parts,
     written_digest,
@@ -195,7 +195,7 @@ def _kept(
         elif needs_patient and is_blank(report.row.cell(table.at["patient"])):
             raise table.error(
                 report.row,
-                "the patient is blank. Fill it in, or set corpus.columns.patient to false.",
+                "the patient is blank. Fill it in, with the report's id if it is not known.",
                 table.at["patient"],
             )
         else:

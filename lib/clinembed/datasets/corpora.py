@@ -16,9 +16,6 @@ SECTIONS = ("COMPARISON", "INDICATION", "FINDINGS", "IMPRESSION")
 _FINDINGS = ("FINDINGS", "IMPRESSION")
 _UNLABELLED = "No Indexing"
 
-_COLUMNS = {"note_id", "transcription", "medical_specialty"}
-_REMEDY = "Delete it and fetch mtsamples.rda again."
-
 
 def read_openi(path: Path, sections: Sequence[str] | None = None) -> pd.DataFrame:
     """Return every report: `id`, `text`, `labelled`, its `codes` and their full `terms`.
@@ -66,31 +63,17 @@ def read_mtsamples(path: str | Path) -> pd.DataFrame:
     The file repeats a text once for each of its specialties; `id` is that of its first row. Rows
     without text are left out, as is the `keywords` column, which gives the label away.
     """
-    rows = _mtsamples_table(Path(path)).dropna(subset="transcription")
+    import rdata  # slow to import
+
+    # rdata warns about R's tibble classes and unmarked encodings; both are harmless here.
+    with warnings.catch_warnings(action="ignore"):
+        table = rdata.read_rda(path, default_encoding="utf-8")["mtsamples"]
     texts: dict[str, tuple[str, set[str]]] = {}
-    for row in rows.itertuples():
+    for row in table.dropna(subset="transcription").itertuples():
         _, specialties = texts.setdefault(row.transcription, (str(row.note_id), set()))
         specialties.add(row.medical_specialty.strip())
     records = [(name, text, sorted(kinds)) for text, (name, kinds) in texts.items() if text.strip()]
     return pd.DataFrame(records, columns=["id", "text", "specialties"])
-
-
-def _mtsamples_table(path: Path) -> pd.DataFrame:
-    import rdata
-
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. Give the path of mtsamples.rda.")
-    try:
-        # rdata warns about R's tibble classes and unmarked encodings; both are harmless here.
-        with warnings.catch_warnings(action="ignore"):
-            objects = rdata.read_rda(path, default_encoding="utf-8")
-    except Exception as error:  # a damaged file fails in whichever decompressor or parser meets it
-        raise InputError(f"{path}: not a readable R data file ({error}). {_REMEDY}") from error
-    table = objects.get("mtsamples") if isinstance(objects, dict) else None
-    if not isinstance(table, pd.DataFrame) or not set(table.columns) >= _COLUMNS:
-        wanted = ", ".join(sorted(_COLUMNS))
-        raise InputError(f"{path}: has no table 'mtsamples' with columns {wanted}. {_REMEDY}")
-    return table
 
 
 def read_abstracts(path: Path) -> pd.DataFrame:

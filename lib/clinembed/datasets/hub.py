@@ -9,6 +9,7 @@ _SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model"]
 _POOLING = "*_Pooling/config.json"
 # A "*" also matches "/", so this leaves out every subfolder but numbered ones such as 1_Pooling.
 _OTHER_FOLDERS = ["[!0-9]*/*"]
+_DENSE_WEIGHTS = ["*_Dense/model.safetensors", "*_Dense/pytorch_model.bin", "*_LayerNorm/*"]
 _WEIGHTS = (["model*.safetensors"], ["pytorch_model*.bin"])
 
 
@@ -22,6 +23,8 @@ def _has_weights(folder: Path, patterns: list[str]) -> bool:
 
 def _lacks_pooling(folder: Path) -> bool:
     """The hub's cache is shared with programs that fetch a model without its subfolders."""
+    if any(not any(dense.glob("*model.*")) for dense in folder.glob("*_Dense")):
+        return True
     return (folder / "modules.json").is_file() and not any(folder.glob(_POOLING))
 
 
@@ -32,7 +35,7 @@ def _snapshot(name: str, revision: str, local: bool) -> Path | None:
         folder = snapshot_download(
             name,
             revision=revision,
-            allow_patterns=_SMALL_FILES + patterns,
+            allow_patterns=_SMALL_FILES + _DENSE_WEIGHTS + patterns,
             ignore_patterns=_OTHER_FOLDERS,
             local_files_only=local,
             etag_timeout=10,

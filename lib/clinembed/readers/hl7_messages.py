@@ -124,7 +124,7 @@ def _goes_on(line: str, bar: str) -> bool:
 @dataclass
 class _Order:
     line: int
-    person: hl7.Segment | None
+    person: tuple[str, str, str]  # the patient's number, date of birth and sex
     control: hl7.Segment | None
     request: hl7.Segment
     observations: list[hl7.Segment] = field(default_factory=list)
@@ -134,16 +134,16 @@ class _Order:
 def _orders(message: hl7.Message, lines: list[int]) -> list[_Order]:
     """Return a message's reports. Requests with one number, patient and status are one."""
     orders: dict[tuple[str, ...], _Order] = {}
-    person = control = order = None
+    person, control, order = ("", "", ""), None, None
     for line, segment in zip(lines, message, strict=True):
         name = str(segment[0])
         if name == "PID":
-            person, order = segment, None
+            person, order = (_patient(segment), _day(part(segment, 7)), part(segment, 8)), None
         elif name == "ORC":
             control = segment
         elif name == "OBR":
             order, control = _Order(line, person, control, segment), None
-            key = (_number(order) or str(line), _patient(person), part(segment, 25))
+            key = (_number(order) or str(line), person[0], part(segment, 25))
             order = orders.setdefault(key, order)
         elif order:
             (order.observations if name == "OBX" else order.comments).append(segment)
@@ -162,7 +162,7 @@ def _moment(timestamp: str) -> float:
 
 
 def _patient(segment: hl7.Segment | None) -> str:
-    """Of several identifiers, which come in any order, take the record number."""
+    """Return the record number among a patient's identifiers, or else the first."""
     listed = map(components, repetitions(segment, 3))
     numbers = (parts[0] for parts in listed if parts[4:5] in (["MR"], ["MRN"]))
     return next(numbers, "") or part(segment, 3) or part(segment, 2)
@@ -193,11 +193,10 @@ def _row(order: _Order, header: hl7.Segment, passed_over: Counter[str]) -> Row:
     text = order_text(order.observations, order.comments, passed_over)
     cells = (
         _number(order) or part(header, 10),
-        _patient(order.person),
+        order.person[0],
         _day(part(request, 7) or part(request, 22) or part(header, 7)),
         part(request, 4, 2) or part(request, 4),
-        _day(part(order.person, 7)),
-        part(order.person, 8),
+        *order.person[1:],
         part(request, 25),
         "1" if stage == Stage.CANCELLED else "0",
         text.having(stage=stage, time=(_moment(part(request, 22)) or sent, sent)),

@@ -45,8 +45,9 @@ def components(repetition: hl7.Repetition | str) -> list[str]:
 
 def part(segment: hl7.Segment | None, number: int, component: int = 1) -> str:
     """Return a component, or a blank. The library's accessor would raise, or log the text."""
-    listed = components(repetitions(segment, number)[0])
-    value = listed[component - 1].strip() if component <= len(listed) else ""
+    first = repetitions(segment, number)[0]
+    listed = [first] if isinstance(first, str) else first
+    value = str(listed[component - 1]).strip() if component <= len(listed) else ""
     return "" if value in ("", '""') else unescape_hl7(value, segment)
 
 

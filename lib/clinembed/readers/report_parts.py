@@ -1,5 +1,6 @@
 """Rows that share an id: the parts of one report, or its versions."""
 
+import itertools
 import re
 from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,8 @@ from clinembed.readers.encoded import plain_text
 from clinembed.readers.report_table import ReportTable
 from clinembed.readers.rich_text import START
 from clinembed.readers.rows import Row
-from clinembed.readers.values import Unreadable, plain_word
+from clinembed.readers.screening import UNREAD
+from clinembed.readers.values import Unreadable, is_blank, plain_word
 from clinembed.readers.versions import (
     ADDENDUM,
     LAST,
@@ -33,24 +35,37 @@ _ENDS = {Stage.CANCELLED: CANCELLED, Stage.SUPERSEDED: OUTDATED}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.{0,20}")
 
 
-class Group(NamedTuple):
-    """The rows of one report, or of one that is set aside at the step `skipped`."""
-
-    rows: Sequence[Row]
-    skipped: str | None = None
+class Report(NamedTuple):
+    id: str
+    text: str
+    row: Row  # of a joined report, the first cell that is filled in each column
+    columns: tuple[tuple[str, str], ...]  # names and texts, if the text has several
+    parts: Sequence[Row]  # as the file has them
+    skipped: str | None = None  # the step at which it is set aside
     earlier: Sequence[str] = ()  # parts of its text, which could once be read as the report
 
 
-def grouped_rows(
+def report_of(table: ReportTable, name: str, parts: Sequence[Row]) -> Report:
+    """Return the report that these rows make up."""
+    if len(parts) == 1:
+        return Report(name, table.text(parts[0]), parts[0], table.text_columns(parts[0]), parts)
+    columns = itertools.zip_longest(*(part.cells for part in parts), fillvalue="")
+    row = Row(parts[0].line, tuple(next(filter(str.strip, column), "") for column in columns))
+    named = tuple(column for part in parts for column in table.text_columns(part))
+    return Report(name, "\n".join(map(table.text, parts)), row, named, parts)
+
+
+def standing_reports(
     table: ReportTable,
     rule: str | None,
     setting: str,
     set_aside: Counter[str],
     agreeing: Sequence[int] = (),
-) -> Iterator[Group]:
-    """Yield each report as it finally stood. `rule` is for rows that no status tells apart.
+) -> Iterator[Report]:
+    """Yield each report as it finally stood, with `skipped` set if it is cancelled or unread.
 
-    A report and its addenda must be equal in the `agreeing` columns, where they are filled.
+    `rule` is for rows that no status tells apart; without one, ids may repeat. A report and its
+    addenda must be equal in the `agreeing` columns. Without a column of ids, reports are numbered.
     """
     joins = table.is_in_lines() and rule != "first"
     joins |= rule == "join" and not table.is_feed
@@ -59,13 +74,21 @@ def grouped_rows(
             f"{table.where}: {setting} is 'join', but no column is known to say which rows are one "
             f"report. Name it with {table.setting('id')}."
         )
-    for rows in _rows_by_id(table, rule, joins, set_aside):
-        if len(rows) == 1:
-            yield Group(rows, _ENDS.get(table.stage(rows[0])))
-        elif joins:
-            yield from _standing(table, _by_stage(table, rows, set_aside), rule, set_aside, ())
-        else:
-            yield from _standing(table, [[row] for row in rows], rule, set_aside, agreeing)
+    if joins or table.seems_in_parts() or not table.has_footers:
+        table.cut_remedy = None  # a report's rows are cut on purpose, and files are not cut
+    for number, rows in enumerate(_rows_by_id(table, rule, joins, set_aside), start=1):
+        name = str(number) if table.at["id"] is None else rows[0].cell(table.at["id"])
+        written = [[row] for row in rows]
+        if joins and len(rows) > 1:
+            written, agreeing = _by_stage(table, rows, set_aside), ()
+        for parts, skipped, earlier in _standing(table, written, rule, set_aside, agreeing):
+            report = report_of(table, name, parts)
+            if isinstance(text := parts[0].cells[table.text_at[0]], Text) and text.unread:
+                skipped = skipped or UNREAD
+            yield (
+                report._replace(skipped=skipped, earlier=earlier) if skipped or earlier else report
+            )
+    set_aside.update(table.not_reports)
 
 
 def _rows_by_id(
@@ -76,23 +99,21 @@ def _rows_by_id(
     A joined report stands at its first row, and any other at its last.
     """
     at, most = table.at["id"], MOST_PARTS if joins else MOST_VERSIONS
-    if at is None or table.has_unique_ids:
+    left = Counter[int]() if at is None or table.has_unique_ids else _repeated_ids(table)
+    if not left:
         yield from ([row] for row in table)
         return
-    # A first reading finds the ids that repeat, and keeps eight bytes for each row.
-    marks = np.fromiter(
-        (hash(row.cell(at)) & ~1 | (joins or _has_versions(table, row)) for row in table), np.int64
-    )
-    keys, counts = np.unique(marks >> 1, return_counts=True)
-    is_kept = np.isin(keys, marks[marks & 1 == 1] >> 1) & (counts > 1)
-    is_counted = counts > 1 if rule == "last" else is_kept
-    left = Counter(dict(zip(keys[is_counted].tolist(), counts[is_counted].tolist(), strict=True)))
-    kept, waiting = set(keys[is_kept].tolist()), OrderedDict[int, list[Row]]()
-    sizes = Counter[int]()
+    kept = set(left)
+    if not joins and not table.is_feed:
+        keyed = ((hash(row.cell(at)), row) for row in table)
+        kept = {key for key, row in keyed if key in left and _has_versions(table, row)}
+    if rule != "last":
+        left = Counter({key: left[key] for key in kept})
+    waiting, sizes = OrderedDict[int, list[Row]](), Counter[int]()
     for number, row in enumerate(table):
-        key = hash(row.cell(at)) >> 1
+        key = hash(row.cell(at))
         if key not in left or not row.cell(at):
-            key = -(2**63) + number  # no checksum is so low
+            key = 2**64 + number  # no checksum is so high
         else:
             left[key] -= 1
             sizes[key] += sum(map(len, row.cells))
@@ -114,8 +135,15 @@ def _rows_by_id(
     yield from waiting.values()  # some are left only if the source changed between the readings
 
 
+def _repeated_ids(table: ReportTable) -> Counter[int]:
+    """Count the rows of each id that repeats, by its checksum, with eight bytes for each row."""
+    checksums = np.fromiter((hash(row.cell(table.at["id"])) for row in table), np.int64)
+    keys, counts = np.unique(checksums, return_counts=True)
+    return Counter(dict(zip(keys[counts > 1].tolist(), counts[counts > 1].tolist(), strict=True)))
+
+
 def _has_versions(table: ReportTable, row: Row) -> bool:
-    if table.is_feed or table.stage(row) != Stage.FINAL:
+    if table.stage(row) != Stage.FINAL:
         return True
     return bool(ADDENDUM.search(text := table.text(row))) or is_addendum(text)
 
@@ -127,9 +155,11 @@ def _version(table: ReportTable, rows: Sequence[Row]) -> Version:
         with suppress(Unreadable):  # which is reported if the row stands
             text = plain_text(text) if START in text else text
         day = _ISO_DATE.fullmatch(rows[0].cell(table.date_at))
-        time = tuple(map(float, re.findall(r"\d+", day[0]))) if day else ()
+        time = tuple(map(float, re.findall(r"\d+", day[0]))) if day else (0.0,)
         # A cancellation ends all of its day, and a superseded row only makes way for another.
-        time = {Stage.CANCELLED: time + LAST, Stage.SUPERSEDED: (-1.0,)}.get(stage, time)
+        time = {Stage.CANCELLED: time + LAST if day else LAST, Stage.SUPERSEDED: ()}.get(
+            stage, time
+        )
         text = Text(text).having(time=time)
     return Version(rows, text, stage, rows[0].cell(table.at.get("patient")))
 
@@ -140,17 +170,17 @@ def _standing(
     rule: str | None,
     set_aside: Counter[str],
     agreeing: Sequence[int],
-) -> Iterator[Group]:
-    """Yield what stands of one report, given the rows of each of its versions."""
+) -> Iterator[tuple[Sequence[Row], str | None, Sequence[str]]]:
+    """Yield the `parts`, `skipped` and `earlier` of what stands, given each version's rows."""
     if len(written) == 1:
-        yield Group(written[0], _ENDS.get(table.stage(written[0][0])))
+        yield written[0], _ENDS.get(table.stage(written[0][0])), ()
         return
     versions = [_version(table, rows) for rows in written]
     life = Life(versions)
     rivals, addenda = life.rivals, life.addenda
     if life.ended or rule == "first":
         set_aside[OUTDATED if life.ended else SUPERSEDED] += len(written) - 1
-        yield Group(written[0], life.ended and _ENDS[life.ended.stage])
+        yield written[0], life.ended and _ENDS[life.ended.stage], ()
         return
     rivals = rivals[-1:] if rule == "last" else rivals
     parts = [*rivals[-1:], *addenda] or versions[-1:]
@@ -159,9 +189,9 @@ def _standing(
         _check_equal(table, rows, at)
     set_aside[JOINED] += len(parts) - 1
     set_aside[OUTDATED] += len(written) - len(parts) - len(rivals[:-1])
-    yield from (Group(rival.rows) for rival in rivals[:-1])
+    yield from ((rival.rows, None, ()) for rival in rivals[:-1])
     copies = [version for version in versions if version.stage == Stage.COPY]
-    yield Group(rows, None, ["\n".join(map(table.text, v.rows)) for v in (*parts, *copies)])
+    yield rows, None, ["\n".join(map(table.text, v.rows)) for v in (*parts, *copies)]
 
 
 def _rows_of(table: ReportTable, part: Version, versions: Sequence[Version]) -> Sequence[Row]:
@@ -179,7 +209,7 @@ def _rows_of(table: ReportTable, part: Version, versions: Sequence[Version]) -> 
 
 
 def _check_equal(table: ReportTable, rows: Sequence[Row], at: int | None) -> None:
-    filled = [row for row in rows if row.cell(at)]
+    filled = [row for row in rows if not is_blank(row.cell(at))]
     for row in filled:
         if plain_word(row.cell(at)) != plain_word(filled[0].cell(at)):
             problem = "label. Give all of a report's rows the label of the whole."

@@ -1,15 +1,14 @@
 """Reading a user's reports: all at once, one at a time, or with repeated identifiers resolved."""
 
 import hashlib
-import itertools
 import sqlite3
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
 import pandas as pd
 
@@ -22,7 +21,9 @@ from clinembed.readers.report_parts import (
     REPEATED,
     REPLACED,
     SUPERSEDED,
-    grouped_rows,
+    Report,
+    report_of,
+    standing_reports,
 )
 from clinembed.readers.report_rows import file_rows
 from clinembed.readers.report_table import HEADERS, QUERY, TOTALS, ReportTable
@@ -43,17 +44,8 @@ SET_ASIDE_ROWS = {
     CANCELLED: "Reports left out as cancelled",
     JOINED: "Rows joined to another row of their report",
 }
+Item = TypeVar("Item")
 RULES = ("refuse", "first", "last", "join")  # for rows that share an id
-
-
-class Report(NamedTuple):
-    id: str
-    text: str
-    row: Row  # of a joined report, the first cell that is filled in each column
-    columns: tuple[tuple[str, str], ...]  # names and texts, if the text has several
-    parts: Sequence[Row]  # as the file has them
-    skipped: str | None = None  # the step at which it is set aside
-    earlier: Sequence[str] = ()  # parts of its text, which could once be read as the report
 
 
 def text_digest(text: str) -> str:
@@ -82,38 +74,6 @@ def earlier_digests(table: ReportTable, report: Report) -> list[str]:
     return sorted(digests - {written_digest(table, report)}) if digests else []
 
 
-def _report(table: ReportTable, name: str, parts: Sequence[Row]) -> Report:
-    if len(parts) == 1:
-        return Report(name, table.text(parts[0]), parts[0], table.text_columns(parts[0]), parts)
-    columns = itertools.zip_longest(*(part.cells for part in parts), fillvalue="")
-    row = Row(parts[0].line, tuple(next(filter(str.strip, column), "") for column in columns))
-    named = tuple(column for part in parts for column in table.text_columns(part))
-    return Report(name, "\n".join(map(table.text, parts)), row, named, parts)
-
-
-def standing_reports(
-    table: ReportTable,
-    rule: str | None,
-    setting: str,
-    set_aside: Counter[str],
-    agreeing: Sequence[int] = (),
-) -> Iterator[Report]:
-    """Yield the reports, with `skipped` set for a cancelled one. Without a rule, ids may repeat.
-
-    Without a column of identifiers, a report's number in the file stands in.
-    """
-    at = table.at["id"]
-    if rule == "join" or table.seems_in_parts() or table.is_in_lines() or not table.has_footers:
-        table.cut_remedy = None  # a report's rows are cut on purpose, and files are not cut
-    groups = grouped_rows(table, rule, setting, set_aside, agreeing)
-    for number, (rows, skipped, earlier) in enumerate(groups, start=1):
-        report = _report(table, str(number) if at is None else rows[0].cell(at), rows)
-        if isinstance(text := rows[0].cells[table.text_at[0]], Text) and text.unread:
-            skipped = skipped or UNREAD
-        yield report._replace(skipped=skipped, earlier=earlier) if skipped or earlier else report
-    set_aside.update(table.not_reports)
-
-
 def decoded(table: ReportTable, report: Report) -> Report:
     """Return the report with plain text in place of RTF and escapes."""
     plain = {}
@@ -133,7 +93,7 @@ def decoded(table: ReportTable, report: Report) -> Report:
     parts = [Row(report.row.line, tuple(row)) for row in rows]
     while len(parts) > 1 and not table.text(parts[-1]):
         parts.pop()
-    plainer = _report(table, report.id, parts)
+    plainer = report_of(table, report.id, parts)
     return report._replace(text=_with_line_feeds(plainer.text), columns=plainer.columns)
 
 
@@ -205,6 +165,22 @@ def distinct_reports(
                 f"the identifier is that of {table.place(Row(first[3], ()))}, with "
                 f"{'different text' if first[1] != entry[1] else 'another label'}. {remedy}",
             )
+
+
+def in_blocks(
+    items: Iterable[Item], length: Callable[[Item], int], most: int, characters: int
+) -> Iterator[list[Item]]:
+    """Yield lists that end at `most` items, or once their lengths add up to `characters`."""
+    block: list[Item] = []
+    size = 0
+    for item in items:
+        block.append(item)
+        size += length(item)
+        if len(block) >= most or size >= characters:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
 
 
 def row_notes(set_aside: Counter[str]) -> list[str]:

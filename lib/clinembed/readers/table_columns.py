@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from clinembed.errors import InputError, nearest
@@ -115,7 +114,7 @@ class TableColumns:
         for at in (self._keys.index(key) for key in map(name_key, names) if key in self._keys):
             cells = set(self._values(at)) - {""}
             in_letters = cells <= set(STAGE_OF_LETTER) and bool(given or "F" in cells)
-            read: Any = STAGE_OF_LETTER.get if in_letters else lru_cache(256)(stage_of)
+            read: Any = STAGE_OF_LETTER.get if in_letters else stage_of
             stages = set(map(read, cells)) - {None}
             # Under a bare "status", "Cancelled" beside "Active" may be that of something else.
             telling = stages - {Stage.CANCELLED} if self._keys[at] == "status" else stages

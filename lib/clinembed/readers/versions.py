@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 from clinembed.readers.rows import Row
@@ -84,6 +84,7 @@ class Version(NamedTuple):
     patient: str
 
 
+@lru_cache(256)
 def stage_of(status: str) -> Stage | None:
     """Return the stage that a status in words stands for."""
     status = status[:40].lower()
@@ -156,10 +157,11 @@ class Life:
                 self._add(new._replace(stage=Stage.CANCELLED))
             return
         # A feed comes in order. Two final rows of a table may as well be two reports.
-        is_ordered = new.text.stage is not None and new.patient == old.patient
+        is_same_patient = new.patient == old.patient or not (new.patient and old.patient)
+        is_ordered = new.text.stage is not None and is_same_patient
         if new.stage > old.stage or is_ordered or new.stage == Stage.CORRECTED:
             self.rivals = [new]
-        elif new.text.words != old.text.words or new.patient != old.patient:
+        elif new.text.words != old.text.words or not is_same_patient:
             self.rivals.append(new)
 
 

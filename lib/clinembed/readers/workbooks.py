@@ -34,7 +34,8 @@ def workbook_rows(path: Path, expect: Collection[str], named: Sheets) -> Iterato
         yield from (Row(row.line, row.cells + padding[len(row.cells) :]) for row in rows)
         return
     columns = {sheet: _columns(rows[0]) for sheet, rows in sheets.items()}
-    if not named and len(set(map(frozenset, columns.values()))) > 1:
+    layouts = {frozenset(key for key in own if key[0]) for own in columns.values()}
+    if not named and len(layouts) > 1:
         raise _several_sheets(path, sheets)
     keys = list(dict.fromkeys(itertools.chain(*columns.values())))
     names = {key: name for own in reversed(columns.values()) for key, name in own.items()}

@@ -8,15 +8,16 @@ from clinembed.errors import InputError
 from clinembed.readers.concepts.documents import Checker, Document, Mention, matches
 from clinembed.readers.decoding import split_lines
 
-_BRAT = re.compile(r"T[^\t]*\t(\S+) (\d+ \d+(?:; ?\d+ \d+)*)(?:\t(.*))?")
-_CON = re.compile(r'c="(.*)" (\d+):(\d+) (\d+):(\d+)\|\|t="([^"]*)".*')
-_SEMEVAL_2014 = re.compile(r"([^|]+)\|\|([^|]+)\|\|[^|]*((?:\|\|\d+\|\|\d+)+)\|*")
-_SEMEVAL_2015 = re.compile(r"([^|]+)\|(\d+-\d+(?:,\d+-\d+)*)(?:\|.*)?")
+_OFFSET = re.compile(r"[0-9]{1,9}")
+_BRAT = re.compile(r"T[^\t]*\t(\S+) (\d{1,9} \d{1,9}(?:; ?\d{1,9} \d{1,9})*)(?:\t(.*))?")
+_CON = re.compile(r'c="(.*)" (\d{1,9}):(\d{1,9}) (\d{1,9}):(\d{1,9})\|\|t="([^"]*)".*')
+_SEMEVAL_2014 = re.compile(r"([^|]+)\|\|([^|]+)\|\|[^|]*((?:\|\|\d{1,9}\|\|\d{1,9})+)\|*")
+_SEMEVAL_2015 = re.compile(r"([^|]+)\|(\d{1,9}-\d{1,9}(?:,\d{1,9}-\d{1,9})*)(?:\|.*)?")
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _TAG = re.compile(r"O|([BIESLU])(?:-(.+))?")
 _LABEL_STUDIO = re.compile(r"\s*-DOCSTART-\s+-X-\s+O\s+\S+\s+-X-\s+_\s")
-_CDATA = re.compile(r"<TEXT>\s*<!\[CDATA\[(.*?)\]\]>\s*</TEXT>", re.DOTALL)
+_CDATA = re.compile(r"(?s)(?>.*?<TEXT>\s*<!\[CDATA\[)(.*?)\]\]>\s*</TEXT>")
 _EVENT = re.compile(r'<EVENT\b((?:\s+\w+="[^"]*")*)\s*/?>|<EVENT\b')
 
 
@@ -124,7 +125,7 @@ def read_pubtator(name: str, content: str, checker: Checker) -> list[Document]:
         last = documents[-1]
         if passage:
             documents[-1] = Document(f"{last.text} {passage[3]}", last.mentions, last.id)
-        elif len(cells) >= 5 and cells[1].isdigit() and cells[2].isdigit():
+        elif len(cells) >= 5 and all(map(_OFFSET.fullmatch, cells[1:3])):
             label, span = cells[4].strip(), (int(cells[1]), int(cells[2]))
             last.mentions.append(checker.mention(label, [span], last.text, cells[3], place))
         elif len(cells) < 4 or cells[1].isdigit():
@@ -184,14 +185,14 @@ def _conll_document(sentences: list[list[tuple[str, str, str]]], name: str) -> D
 def read_i2b2_2012(name: str, content: str, checker: Checker) -> tuple[str, list[Mention]]:
     """Read with patterns, since some official files have a bare "&" that no XML parser accepts."""
     content = content.replace("\r\n", "\n")  # as an XML parser would, before offsets are counted
-    if not (body := _CDATA.search(content)):
+    if not (body := _CDATA.match(content)):
         raise InputError(f"{name}: no <TEXT><![CDATA[...]]></TEXT>, so not an i2b2 2012 file.")
     mentions, line, counted = [], 1, 0
     for event in _EVENT.finditer(content, body.end()):
         line, counted = line + content.count("\n", counted, event.start()), event.start()
         place = f"{name}, line {line}"
         fields = dict(re.findall(r'(\w+)="([^"]*)"', event[1] or ""))
-        if not (fields.get("start", "").isdigit() and fields.get("end", "").isdigit()):
+        if not all(_OFFSET.fullmatch(fields.get(key, "")) for key in ("start", "end")):
             raise InputError(f"{place}: this EVENT lacks a readable start or end. Correct it.")
         if not fields.get("type"):
             checker.untyped.append(place)

@@ -10,7 +10,7 @@ from clinembed.errors import InputError
 from clinembed.readers.archives import ending, files_in, is_archive, read_whole, unpacked_name
 from clinembed.readers.concepts import formats
 from clinembed.readers.concepts.documents import Checker, Document
-from clinembed.readers.decoding import decode
+from clinembed.readers.decoding import decode, read_text, reading
 
 _LARGEST = 200_000_000  # bytes of one file
 _TEXTS = (".txt", ".text")
@@ -81,8 +81,9 @@ class _Reader:
         if self.single:
             folders = (self.root, self.root.resolve().parent / "txt")
             found = (folder / f"{stem}{suffix}" for folder in folders for suffix in _TEXTS)
-            if file := next((f for f in found if f.is_file() and f.name != annotations), None):
-                return decode(file.read_bytes(), file)
+            with reading(place):
+                for file in (f for f in found if f.is_file() and f.name != annotations):
+                    return read_text(file)
         elif names := [n for n in self.texts[stem] if n != annotations and ".pipe." not in n]:
             name = max(names, key=lambda name: len(os.path.commonpath([name, annotations])))
             self.used.add(name)
