@@ -26,6 +26,7 @@ _HOMES = {
     "score_concepts": "concepts.results",
     "score_pairs": "intrinsic.pair_results",
     "to_longformer": "embeddings.contextual.longformer",
+    "tokenize": "text.tokens",
     "train_vectors": "embeddings.static.train",
 }
 
@@ -33,6 +34,8 @@ __all__ = ["InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("plots", "stats", "words"):
+        return import_module(f"clinembed.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'clinembed' has no attribute '{name}'")
     return getattr(import_module(f"clinembed.{_HOMES[name]}"), name)

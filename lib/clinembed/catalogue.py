@@ -231,4 +231,6 @@ FEATURES = {
     "concepts": "clinembed.concepts.feature:Concepts",
     "few_labels": "clinembed.classification.few_labels:FewLabels",
     "findings": "clinembed.classification.findings:Findings",
+    "hypotheses": "clinembed.study.hypotheses:Hypotheses",
+    "export": "clinembed.apply.feature:Export",
 }

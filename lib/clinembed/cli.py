@@ -29,7 +29,7 @@ def _study(args: argparse.Namespace) -> "Study":
 def _run(args: argparse.Namespace) -> int:
     study = _study(args)
     if args.dry_run:
-        from clinembed.study.dry_run import describe
+        from clinembed.study.inputs import describe
 
         print("\n".join(describe(study)))
         return 0
@@ -40,8 +40,11 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from clinembed.study.scaffold import PARAMS_FILE, init_study
+    from clinembed.study.scaffold import PARAMS_FILE, init_study, update_study
 
+    if args.update:
+        print(update_study(args.folder))
+        return
     init_study(args.folder)
     print(f"Edit {args.folder / PARAMS_FILE}, then run `clinembed run` in that folder.")
 
@@ -219,6 +222,9 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 
     init = commands.add_parser("init", help="start a study with its own notebooks and params")
     init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--update", action="store_true", help="bring this version's chapters, and keep the earlier"
+    )
     init.set_defaults(command=_init)
 
     fetch = commands.add_parser("fetch", help="gather a study's data and models, for --offline")

@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clinembed.stats.intervals import Interval
+__all__ = [
+    "NOT_RUN",
+    "TOO_FEW",
+    "capital",
+    "counted",
+    "estimate",
+    "level",
+    "listing",
+    "number",
+    "p_is",
+    "percent",
+]
 
 BLANK = "–"
 NOT_RUN = "not run"
@@ -28,19 +39,19 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def interval(estimate: Interval, digits: int = 3, signed: bool = False) -> str:
+def interval(estimate: tuple[float, float, float], digits: int = 3, signed: bool = False) -> str:
     """An estimate that has limits and no value is a range."""
     value, low, high = (number(x, digits, signed) for x in estimate)
-    return f"{low} to {high}" if math.isnan(estimate.value) else f"{value} ({low} to {high})"
+    return f"{low} to {high}" if math.isnan(estimate[0]) else f"{value} ({low} to {high})"
 
 
 def estimate(row: Any, name: str, digits: int = 3) -> str:
     """Word a row's column with its interval. A difference gets its sign."""
     if math.isnan(row[name]) and math.isnan(row[f"{name}_low"]):
         return BLANK
-    bounds = Interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+    bounds = row[name], row[f"{name}_low"], row[f"{name}_high"]
     if name == "prevalence":
-        return f"{percent(bounds.value)} ({percent(bounds.low)} to {percent(bounds.high)})"
+        return "{} ({} to {})".format(*map(percent, bounds))
     return interval(bounds, digits, signed=name == "difference")
 
 

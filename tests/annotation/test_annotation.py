@@ -8,11 +8,10 @@ import pytest
 
 import hospital
 from clinembed import EvidenceClassifier, InputError
-from clinembed.annotation.agreement import kappas, labels_needed, learning_curves
-from clinembed.annotation.annotating import annotate, open_queue, replayed
+from clinembed.annotation.annotating import annotate, expand_seeds, open_queue
+from clinembed.annotation.frames import kappas, labels_needed, learning_curves
 from clinembed.annotation.learner import Learner
 from clinembed.annotation.report_text import pieces
-from clinembed.annotation.seeds import expand_seeds
 from clinembed.annotation.sentences import enough_labels
 from clinembed.corpus.answers import DRAWS, Answers, Entry, verdicts
 from clinembed.corpus.build import read_documents

@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import hospital
 from clinembed import open_study
-from clinembed.annotation.annotating import open_queue, replayed
+from clinembed.annotation.annotating import open_queue
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOK = "jupyterapp.shell.currentWidget"

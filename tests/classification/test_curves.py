@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from clinembed.annotation.agreement import learning_curves
-from clinembed.annotation.annotating import open_queue, replayed
+from clinembed.annotation.annotating import open_queue
+from clinembed.annotation.frames import learning_curves
 from clinembed.corpus.build import read_documents
 
 KINDS = ["Acute embolus"] * 2 + ["No embolus"] * 3 + ["Clear"] * 4 + ["Filling defect"]

@@ -9,18 +9,16 @@ from transformers import AutoModelForMaskedLM, pipeline
 
 import invented
 from clinembed import read_pairs, score_pairs, train_vectors
-from clinembed.classification.plan import Plan
+from clinembed.embeddings.static.jose import Plan
 from clinembed.corpus import build
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import write_json
-from clinembed.intrinsic.benchmarks import PairBenchmark
+from clinembed.intrinsic.benchmarks import PairBenchmark, local_pairs, local_prompts
 from clinembed.intrinsic.cloze_guesses import is_one_token, top_guesses
 from clinembed.intrinsic.cloze_prompts import PROMPTS, occurring_in
 from clinembed.intrinsic.cloze_results import read_cloze
-from clinembed.intrinsic.pair_results import SimilarityResult
-from clinembed.intrinsic.pairs_and_prompts import local_pairs, local_prompts
-from clinembed.intrinsic.similarity import term_vector
+from clinembed.intrinsic.pair_results import SimilarityResult, term_vector
 from clinembed.jobs.job import Context
 from clinembed.jobs.store import Store
 from clinembed.params.loading import load_params

@@ -12,18 +12,17 @@ from hypothesis import strategies as st
 import hospital
 import invented
 from clinembed import InputError, open_page, words
-from clinembed.annotation.sentences import curves_finding
+from clinembed.classification.sentences import curves_finding
 from clinembed.classification.comparison import Comparison
-from clinembed.classification.recommendation import recommendation
 from clinembed.classification.results import fold_scores
-from clinembed.classification.tables import fold_table
+from clinembed.classification.sentences import fold_table, recommendation
 from clinembed.page.page import Page
-from clinembed.page.plots import prevalence_by_year, ranking_plot
 from clinembed.page.prose import Prose
 from clinembed.page.readable import readable
 from clinembed.page.style import embedding_looks, panels, plain_log_ticks
 from clinembed.page.tables import latex_text, to_html
 from clinembed.params.loading import load_params
+from clinembed.plots import prevalence_by_year, ranking_plot
 from clinembed.stats.diagnostics import confusion
 from clinembed.study.publishing import Folders
 

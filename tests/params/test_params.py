@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from clinembed.classification.plan import Plan
+from clinembed.embeddings.static.jose import Plan
 from clinembed.cli import main
 from clinembed.errors import InputError
 from clinembed.jobs.job import with_needs

@@ -10,9 +10,8 @@ from scipy.special import expit, logit
 
 from clinembed import InputError, estimate_prevalence
 from clinembed.annotation.strata import Strata, draw_order
-from clinembed.classification.first_page import marked, next_steps
+from clinembed.classification.first_page import limits, marked, next_steps
 from clinembed.classification.methods import methods
-from clinembed.classification.sampling_sentences import limits
 from clinembed.corpus.answers import Entry
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.strata import STRATA, cell_weights, rule_of

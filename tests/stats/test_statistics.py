@@ -9,9 +9,8 @@ from sklearn import metrics
 import invented
 from clinembed import InputError, classification_scores
 from clinembed.classification.comparison import Comparison
-from clinembed.classification.mistakes import disagreements, mistakes
-from clinembed.classification.recommendation import recommendation
-from clinembed.classification.results import fold_scores
+from clinembed.classification.results import disagreements, fold_scores, mistakes
+from clinembed.classification.sentences import recommendation
 from clinembed.page.names import Names
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics

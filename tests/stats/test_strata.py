@@ -15,10 +15,9 @@ from clinembed import InputError, diagnostic_scores
 from clinembed.annotation.progress import progress
 from clinembed.annotation.strata import Strata, draw_order
 from clinembed.classification.comparison import Comparison
-from clinembed.classification.first_page import prevalence_notes
+from clinembed.classification.first_page import limits, prevalence_notes
 from clinembed.classification.methods import methods
 from clinembed.classification.results import predictions
-from clinembed.classification.sampling_sentences import limits
 from clinembed.corpus.answers import Answers, Entry
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.strata import cell_weights, cells_of, classify, rule_of

@@ -23,7 +23,7 @@ from clinembed.errors import InputError
 from clinembed.files import read_json
 from clinembed.jobs.job import with_needs
 from clinembed.study import runner
-from clinembed.study.identity import study_identity
+from clinembed.study.manifest import study_identity
 
 PLAIN = {"deidentify": {"enabled": False}}
 TABLE = hospital.export(60)

@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from clinembed import deidentify, find_mentions
-from clinembed.corpus.passed_over import passed_over
-from clinembed.corpus.passed_over_sentences import passed_over_matches
+from clinembed.corpus.frames import passed_over
 from clinembed.corpus.preparation import prepare_block
+from clinembed.corpus.sentences import passed_over_matches
 from clinembed.identifiers.engine import TOKENS, deidentifier
 from clinembed.page.names import Names
 from clinembed.text.alignment import Alignment, raw_span
@@ -98,7 +98,7 @@ def test_matches_in_sections_that_do_not_count_are_counted(own_study, monkeypatc
     assert "In 3 reports, " in (said := passed_over_matches(names, frame))
     assert "4 for mass and 1 for cough" in said
     assert "no keyword stands" in passed_over_matches(names, frame[:0])
-    monkeypatch.setattr("clinembed.corpus.passed_over.MOST_REPORTS", 2)
+    monkeypatch.setattr("clinembed.corpus.frames.MOST_REPORTS", 2)
     sampled = passed_over_matches(names, passed_over(study.params, corpus))
     assert "2 reports drawn at random from the 3" in sampled
 

@@ -1,18 +1,14 @@
-"""Annotation within a study: the queue, the widget, and the replay."""
+"""Annotation within a study: the queue, its seed terms, and the widget."""
 
 import getpass
 import itertools
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from clinembed.annotation.queue import Queue, Rules
-from clinembed.annotation.replay import CURVES
-from clinembed.annotation.seeds import expand_seeds
-from clinembed.classification.few_labels import leaves_f1_open
 from clinembed.corpus.answers import Entry
 from clinembed.corpus.build import read_documents, read_rows
 from clinembed.corpus.earlier_texts import CurrentDigests
@@ -21,9 +17,27 @@ from clinembed.corpus.strata import rule_of
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, nearest
 from clinembed.files import make_private, read_json, write_atomically
+from clinembed.intrinsic.pair_generator import glossary_words
 from clinembed.page.names import Names
 from clinembed.params.schema import Params
 from clinembed.study.study import Study
+from clinembed.text.counts import is_word
+from clinembed.text.mentions.keywords import fold, keyword_pattern
+
+
+def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -> list[str]:
+    """Return the keywords, then the n words nearest to the mean of the words that they match."""
+    if not keywords or vectors is None:
+        return list(keywords)
+    pattern = keyword_pattern(keywords)
+    matched = [bool(pattern.fullmatch(fold(word))) for word in vectors.words]
+    parts = set(glossary_words(" ".join(keywords))) if not any(matched) else set()
+    rows = [row for row, word in enumerate(vectors.words) if matched[row] or word in parts]
+    if not rows:
+        return list(keywords)
+    nearest = (-(vectors.unit @ vectors.unit[rows].mean(axis=0))).argsort()[: len(rows) + 10 * n]
+    words = (vectors.words[row] for row in nearest if row not in rows)
+    return [*keywords, *[w for w in words if is_word(w) and glossary_words(w)][:n]]
 
 
 def _given(study: Study, label: str) -> dict[int, bool]:
@@ -146,16 +160,3 @@ def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:
     rows = set(locate(entries, read_documents(folder, without_text=True)))
     reports = read_rows(folder, [row for row in rows if row is not None])
     return dict(zip(reports["digest"], reports["text"], strict=True))
-
-
-def replayed(study: Study) -> dict[str, pd.DataFrame]:
-    """Replay each task that has labels enough. The listener hears of any other."""
-    curves = {}
-    for task, job in study.annotation.replays().items():
-        stored, problem = study.jobs.result_or_reason(job)
-        if stored:
-            is_open = leaves_f1_open(study.jobs.result(study.corpus.plan.dataset(task)).folder)
-            curves[task] = pd.read_parquet(stored.folder / CURVES).assign(f1_open=is_open)
-        else:
-            study.jobs.listener.not_run(f"There is no learning curve yet: {problem}")
-    return curves

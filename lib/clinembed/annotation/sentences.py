@@ -7,16 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from clinembed.annotation.agreement import labels_needed
+from clinembed.annotation.frames import labels_needed
 from clinembed.annotation.progress import Stop
 from clinembed.annotation.queue import Queue
 from clinembed.annotation.replay import ACTIVE, EVIDENCE, RANDOM, TFIDF
 from clinembed.corpus.answers import ACCEPT, CONFLICT, IGNORE, REJECT, Entry, verdicts
-from clinembed.page.names import Names
 from clinembed.stats.intervals import Interval
 from clinembed.words import counted, interval, level
 
-STRATEGIES = {RANDOM: "Drawn at random", ACTIVE: "Most uncertain first"}
 LEARNERS = {EVIDENCE: "the evidence model", TFIDF: "TF-IDF"}
 _SCORES = {"ppv": "PPV", "sensitivity": "sensitivity", "f1": "F1"}
 
@@ -47,7 +45,7 @@ def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> 
     text += f"positive, {model} reaches F1 {most['f1']:.3f} for {label}."
     if most["f1"] < 0.5:
         return f"{text} That is too low to say how many labels are enough."
-    random, active = (labels_needed(curves, name, most["f1"] - margin) for name in STRATEGIES)
+    random, active = (labels_needed(curves, name, most["f1"] - margin) for name in (RANDOM, ACTIVE))
     text += (
         f" It stays within {margin:g} of that from {random:,} labels drawn from that pool at "
         "random, and "
@@ -56,34 +54,6 @@ def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> 
     if random > 0.6 * most["labels"]:
         text += " The random curve is still rising, so more labels may help."
     return text
-
-
-def no_finding(min_positives: int) -> str:
-    return (
-        f"The labels are too few to conclude anything from these curves. That takes "
-        f"{min_positives} positives, and labels enough on the reports that the keywords miss."
-    )
-
-
-def curves_finding(names: Names, curves: pd.DataFrame) -> str:
-    """Sum up the curves of each `name` by `size`, on the labels that can support it."""
-    fewest = names.params.statistics.min_positives
-    usable = curves[(curves["positives"] >= fewest) & ~curves["f1_open"]]
-    labels = list(usable["label"].unique())
-    draws = usable.groupby(["size", "name", "draw"])["f1"]
-    means = draws.mean()[draws.size() == len(labels)].groupby(["size", "name"]).mean().dropna()
-    if means.empty:
-        return ""
-    subject = names.label(labels[0]) if len(labels) == 1 else f"{len(labels)} findings"
-    if len(labels) < curves["label"].nunique():
-        subject += " (the others have too few labels)"
-    sizes = means.index.unique("size")
-    first, last, rule = means.loc[sizes[0]], means.loc[sizes[-1]], names.model("rules")
-    text = f"For {subject}, the highest mean F1 with all labels is {last.max():.3f} "
-    text += f"({last.idxmax()})."
-    if len(sizes) > 1:
-        text += f" With {sizes[0]:,} it is {first.max():.3f} ({first.idxmax()})."
-    return text + (f" The keyword rule has {last[rule]:.3f}." if rule in last else "")
 
 
 def answers_so_far(entries: Sequence[Entry]) -> str:

@@ -25,7 +25,7 @@ from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import digest
 from clinembed.identifiers.model_files import for_export
 from clinembed.jobs.job import Job, Kind
-from clinembed.study.identity import study_identity
+from clinembed.study.manifest import study_identity
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
 from clinembed.text.lists import installed_lists

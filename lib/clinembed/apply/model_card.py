@@ -171,7 +171,7 @@ def tagger_card(params: Params, result: TaggerResult, header: dict[str, Any]) ->
     }
     rows = (f"| {_text(label)} | {words.interval(score)} |" for label, score in scores.items())
     lines = [
-        f"# {_text(names.tagger(result.run))}, for "
+        f"# {_text(names.tagger(*result.run[:4]))}, for "
         f"{_text(names.concept_corpus(result.run.corpus))}",
         "",
         f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}. It was "

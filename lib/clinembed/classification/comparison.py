@@ -106,12 +106,6 @@ class Comparison(PrintsAsTable):
     def best_of(self, *models: str) -> Result | None:
         return next((result for result in self.ranked if result.model in models), None)
 
-    def best_of_each(self) -> Results:
-        """The best result of each model, in the order in which the models are declared."""
-        return Results(
-            filter(None, map(self.best_of, dict.fromkeys(r.model for r in self.results)))
-        )
-
     def only(self, label: str) -> "Comparison":
         if self.labels == [label]:
             return self

@@ -8,24 +8,34 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from clinembed.catalogue import CLASSIFIERS, NO_EMBEDDING
+from clinembed.classification import sentences
 from clinembed.classification.comparison import RANKING, Comparison
 from clinembed.classification.folds import Fold, fit_fold
-from clinembed.classification.mistakes import mistakes
 from clinembed.classification.models.classifier import Recipe
 from clinembed.classification.models.estimator import (
     EstimatorClassifier,
     check_estimator,
 )
 from clinembed.classification.plan import ClassifierPlan, Run
-from clinembed.classification.results import Result, Results, fold_scores, predictions, read_result
+from clinembed.classification.results import (
+    Result,
+    Results,
+    fold_scores,
+    mistakes,
+    predictions,
+    read_result,
+    seed_scores,
+)
 from clinembed.corpus.build import label_matrix
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.job import Feature, Job
+from clinembed.jobs.job import Feature
+from clinembed.jobs.job import Job
 from clinembed.jobs.store import Stored
+from clinembed.page.settings import model_settings
 from clinembed.params.schema import Params
-from clinembed.stats.frames import stack
+from clinembed.stats.frames import noted, stack
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study
@@ -85,6 +95,42 @@ class Classification(Feature):
         """Each model's wrong answers, the most confident first, with the reports' `text`."""
         parts = (mistakes(result).assign(**result.about()) for result in self._of(task, models))
         return stack(parts, "model embedding id label truth probability text")
+
+    def stored_scores(self) -> pd.DataFrame:
+        """The rows of `classification.csv`, from the results at hand. Nothing runs."""
+        return fold_scores(self.stored_results())
+
+    def fold_table(
+        self, scores: pd.DataFrame, model: str, tests: Mapping[str, pd.DataFrame]
+    ) -> pd.DataFrame:
+        """Word one task's `fold_scores` of a model and the baselines, with tests between them."""
+        family = self.classify([scores["task"].iloc[0]], model)
+        return noted(
+            sentences.fold_table(self.names, model, scores, tests, self.study.embeddings.sizes()),
+            caption=sentences.fold_caption(self.names, family, scores),
+            note=sentences.family_summary(self.names, family, tests),
+        )
+
+    def seed_scores(self, task: str) -> pd.DataFrame:
+        """A row for each model that was trained with several seeds, with the spread of its F1."""
+        return seed_scores(self.classify([task]))
+
+    def summary(self, task: str, label: str) -> str:
+        """Say how the best model that is no baseline does on a label, beside the baselines."""
+        (comparison,) = self.compare(self.classify([task]))
+        return sentences.label_summary(self.names, comparison, label)
+
+    def by_length(self, task: str) -> pd.DataFrame | None:
+        """Each model's F1, and that minus BERT's, on the documents that BERT cuts and the rest."""
+        for comparison in self.compare(self.classify([task])):
+            if bert := comparison.best_of("bert"):
+                cut = bert.unread > 0
+                parts = {"that BERT reads whole": ~cut, "that BERT cuts short": cut}
+                frame = comparison.within(parts, reference=bert)
+                twin = frame["model"].eq("longformer") & frame["embedding"].eq(bert.embedding)
+                note = f"BERT: {model_settings(self.params, task, 'bert')}"
+                return noted(frame.assign(twin=twin), note=note)
+        return None
 
     def folds(self, task: str) -> pd.DataFrame:
         """A row for each round and each report that it uses, with its `role` there.

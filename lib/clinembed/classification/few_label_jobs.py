@@ -1,4 +1,4 @@
-"""Jobs that train one classifier on ever more labels, or on a published split."""
+"""The jobs that fit on part of the labels: few of them, or those outside NegBio's test split."""
 
 from dataclasses import replace
 
@@ -13,9 +13,13 @@ from clinembed.classification.models.classifier import (
     Probabilities,
     build_classifier,
 )
-from clinembed.classification.negbio import TEST
+from clinembed.corpus.build import DOCUMENTS, SUMMARY, read_documents
 from clinembed.corpus.datasets import read_all_labelled
-from clinembed.corpus.folds import Rows, nested_roles
+from clinembed.corpus.folds import Rows, nested_roles, text_groups
+from clinembed.datasets.catalog import SOURCES
+from clinembed.datasets.download import fetch
+from clinembed.errors import InputError, nearest
+from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 
@@ -76,3 +80,28 @@ def _fit(
     classifier.fit(replace(train, labels=train.labels[:, usable]), held)
     scores[:, usable] = classifier.probabilities(texts)
     return scores, classifier
+
+
+TEST, TRAIN = 0, 1  # as folds
+
+
+def make_split(work: Work) -> None:
+    """Reports without text or codes are left out, and so is any that repeats a test text."""
+    paths = {role: fetch(SOURCES[n], work.context) for role, n in work.settings["sources"].items()}
+    gold, findings = pd.read_csv(paths["labels"], index_col="filename"), work.settings["labels"]
+    for finding in set(findings) - set(gold.columns):
+        advice = nearest(finding, gold.columns)
+        raise InputError(f"few_labels.negbio: NegBio has no finding '{finding}'. {advice}")
+    listed = paths["test"].read_text(encoding="utf-8").split()
+    reports = read_documents(work.inputs["labelled"])
+    reports = reports[reports["labelled"] & reports["id"].isin(gold.index)]
+    groups, tested = text_groups(reports["text"]), reports["id"].isin(listed).to_numpy()
+    dataset = reports[["id", "text"]].assign(
+        group=groups,
+        fold=np.where(tested, TEST, TRAIN),
+        labels=list(gold.loc[reports["id"], findings].to_numpy(np.int8)),
+    )
+    repeats = np.isin(groups, groups[tested]) & ~tested
+    dataset[~repeats].to_parquet(work.out / DOCUMENTS, index=False)
+    counts = {"listed": len(listed), "tested": tested.sum(), "trained": (~tested & ~repeats).sum()}
+    write_json(work.out / SUMMARY, {"labels": findings} | {k: int(n) for k, n in counts.items()})

@@ -6,17 +6,26 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinembed.classification import choice as clinical
-from clinembed.classification.choice import ESTIMATES, PREVALENCE, Choice
+from clinembed.classification import first_page, sentences
+from clinembed.classification.choice import (
+    ESTIMATES,
+    PREVALENCE,
+    Choice,
+    prevalence,
+    prevalence_by,
+    scores_by,
+)
+from clinembed.classification.methods import methods
 from clinembed.classification.results import Result
 from clinembed.classification.samples import Samples
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
 from clinembed.corpus.labels import CHOSEN
+from clinembed.corpus.sentences import warnings_of
 from clinembed.errors import InputError, nearest
 from clinembed.jobs.job import Feature
-from clinembed.stats.diagnostics import SMALLEST, confusion
-from clinembed.stats.frames import records
+from clinembed.stats.diagnostics import SMALLEST, confusion, share_of
+from clinembed.stats.frames import noted, records
 from clinembed.stats.intervals import clopper_pearson
 from clinembed.stats.sampling import sample_scores, to_label, untested
 
@@ -91,7 +100,7 @@ class Findings(Feature):
             unsure = choice.comparison.recommendation.too_few_labels or len(untested(reports)) > 0
             rows.append(
                 self._scores(choice.result, label, reports)
-                | clinical.prevalence(counted, alpha).columns("prevalence")
+                | prevalence(counted, alpha).columns("prevalence")
                 | {"basis": basis, "too_few_labels": unsure, "pooled": choice.is_pooled(label)}
             )
         return records(rows, f"{_SCORES} {PREVALENCE} basis too_few_labels pooled {_MARKS}")
@@ -119,7 +128,7 @@ class Findings(Feature):
         for choice, label in self._labels():
             reports = self.samples.after_choosing(choice, label)
             for by, values in self._subgroups.items():
-                found = clinical.scores_by(reports, values, self.params.statistics.alpha)
+                found = scores_by(reports, values, self.params.statistics.alpha)
                 about = {"label": label, "by": by, "weighted": "weight" in reports}
                 rows += [about | row for row in found]
         scores = records(rows, f"label by subgroup reports positives {ESTIMATES} suppressed")
@@ -131,10 +140,11 @@ class Findings(Feature):
         for choice, label in self._labels():
             reports, _ = self.samples.counted(choice.result, label)
             for by, values in self._subgroups.items():
-                found = clinical.prevalence_by(reports, values, self.params.statistics.alpha)
+                found = prevalence_by(reports, values, self.params.statistics.alpha)
                 rows += [{"label": label, "by": by} | row for row in found]
         table = records(rows, f"label by subgroup reports {PREVALENCE} suppressed")
-        return table.astype({"reports": "Int64"})
+        note = f"A row is blank where it would show or give away a count below {SMALLEST}."
+        return noted(table.astype({"reports": "Int64"}), note=note)
 
     def strata(self) -> pd.DataFrame:
         """A row for each stratum of each label whose reports are weighted by strata.
@@ -168,6 +178,51 @@ class Findings(Feature):
             truth, predicted = np.hstack([truth, ~truth]), np.hstack([predicted, ~predicted])
         values = np.array(classes)
         return confusion(values[truth.argmax(axis=1)], values[predicted.argmax(axis=1)], classes)
+
+    def class_accuracy(self) -> pd.DataFrame:
+        """A row for each label that has classes, with the share of reports in the right one."""
+        rows = []
+        for choice in (choice for choice in self.choices() if len(choice.labels) > 1):
+            right = (choice.comparison.truth == choice.comparison.after_choosing).all(axis=1)
+            groups, weights = choice.result.dataset["group"], choice.result.weights
+            accuracy = share_of(right, groups, self.params.statistics.alpha, weights)
+            about = {"label": choice.name, "task": choice.result.task, **choice.result.weighting}
+            rows.append(about | accuracy.columns("accuracy"))
+        return records(rows, "label task accuracy accuracy_low accuracy_high")
+
+    def rankings(self) -> dict[str, pd.DataFrame]:
+        """Each label's ranking, by a name for its files, without scores that cannot be given."""
+        rankings, scores = {}, self.label_scores()
+        for choice in self.choices():
+            task, whole = choice.result.task, choice.labels == choice.result.labels
+            figures = scores.loc[scores["label"].isin(choice.labels), ["f1", "f1_low", "f1_high"]]
+            unknown = list(figures.columns[figures.isna().any()])
+            rankings[task if whole else f"{task}_{choice.name}"] = noted(
+                choice.comparison.ranking().assign(**dict.fromkeys(unknown, np.nan)),
+                subject=first_page.subject_of(self.names, choice),
+                score=sentences.headline_name(choice.comparison),
+                note=sentences.recommendation(self.names, choice.comparison, unknown),
+            )
+        return rankings
+
+    def overview(self) -> str:
+        """Describe the study in brief, with any warning about how its reports were read."""
+        overview = first_page.overview(self.names, self.counts(), self.choices())
+        return f"{overview} {warnings_of(self.study.corpus.summary)}".strip()
+
+    def notes(self, scores: pd.DataFrame) -> str:
+        """Say what the figures of `label_scores` rest on, and why any is missing."""
+        limits = first_page.limits(self.names, scores, self.strata())
+        return f"{first_page.prevalence_notes(self.names, scores)} {limits}".strip()
+
+    def next_steps(self, folder: str | None = None) -> list[str]:
+        """List what to do next. `folder` is where the models were exported."""
+        scores, wanted = self.label_scores(), self.to_label()
+        return list(first_page.next_steps(self.names, self.choices(), scores, wanted, folder))
+
+    def methods(self) -> str:
+        """Write the methods paragraph of a paper."""
+        return methods(self.names, self.study)
 
     def counts(self) -> dict[str, int | None]:
         """How many `reports` and `patients` there are, and how many reports are `labelled`."""

@@ -5,13 +5,98 @@ from typing import Any
 
 import pandas as pd
 
-from clinembed.classification import choice as clinical
-from clinembed.classification import sampling_sentences as strata
-from clinembed.classification.choice import Choice
-from clinembed.page.names import Names
+from clinembed.classification.choice import (
+    CORRECTED,
+    COUNTED,
+    FLAGGED,
+    NOT_RANDOM,
+    SAMPLE_ALONE,
+    UNFLAGGED,
+    Choice,
+)
+from clinembed.corpus.strata import DESCRIPTIONS
+from clinembed.page.names import METRICS, Names
 from clinembed.params.corpus import Target
+from clinembed.stats.diagnostics import SCORES
 from clinembed.stats.operating_point import reports_needed, target_of
-from clinembed.words import counted, estimate, listing
+from clinembed.words import counted, estimate, level, listing
+
+_REPORTS = DESCRIPTIONS | {FLAGGED: "that the model flags", UNFLAGGED: "that it does not flag"}
+
+
+def reports_of(stratum: str, count: int) -> str:
+    return f"the {counted(count, 'report')} {' and '.join(_REPORTS[s] for s in stratum.split())}"
+
+
+def _labels(names: Names, labels: Sequence[str] | pd.Series) -> str:
+    return listing(map(names.label, dict.fromkeys(labels)))
+
+
+def limits(names: Names, scores: pd.DataFrame, strata: pd.DataFrame) -> str:
+    """Say why scores are weighted or missing. Take the frames of `label_scores` and `strata`."""
+    parts = []
+    if len(strata):
+        parts.append(
+            f"For {_labels(names, strata['label'])}, the share of reports that is labelled depends "
+            "on whether they name a keyword, so each tested report is weighted by the reports that "
+            "it stands for."
+        )
+    for row in scores.to_dict("records"):
+        clauses = [*_unread(names, strata[strata["label"] == row["label"]]), *_withheld(row)]
+        if clauses:
+            parts.append(f"For {names.label(row['label'])}: {'; '.join(clauses)}.")
+    return " ".join(parts)
+
+
+def _unread(names: Names, strata: pd.DataFrame) -> Iterator[str]:
+    for row in strata.to_dict("records"):
+        reports = reports_of(row["stratum"], row["reports"])
+        if not row["tested"]:
+            yield f"none of {reports} was tested"
+        elif row["stratum"] == "neither" and row["tested"] < row["reports"]:
+            yield (
+                f"of {reports}, the {row['tested']:,} that were tested held "
+                f"{counted(row['positives'], 'positive')}, and as many as {row['at_most']:,} of "
+                f"the {row['reports']:,} may be positive "
+                f"({level(names.params.statistics.alpha)} limit)"
+            )
+
+
+def _withheld(row: dict) -> Iterator[str]:
+    if pd.isna(row["f1_low"]):
+        unknown = (METRICS.get(s, s) for s in (*SCORES, "prevalence") if pd.isna(row[s]))
+        yield f"the labels cannot give {listing(unknown)}"
+    elif pd.isna(row["f1"]):
+        yield "that leaves sensitivity and F1 too open for a single figure, so each has a range"
+
+
+def labels_wanted(names: Names, wanted: pd.DataFrame) -> Iterator[str]:
+    """Say what would give the missing figures. Take the frame of `to_label`."""
+    for label, own in wanted.groupby("label", sort=False):
+        parts = (
+            f"{row.more:,} more of {reports_of(row.stratum, row.reports)}"
+            for row in own.itertuples()
+        )
+        yield (
+            f"For a figure for every score of {names.label(str(label))}, label about "
+            f"{listing(parts)}, chosen at random. The annotation desk draws them for you."
+        )
+
+
+def weighting_methods(names: Names, scores: pd.DataFrame, strata: pd.DataFrame) -> Iterator[str]:
+    if len(strata):
+        yield (
+            f"For {_labels(names, strata['label'])}, the tested reports were taken for a random "
+            "sample within each of three strata: a keyword affirmed, a keyword mentioned, and "
+            "neither. Scores, thresholds and prevalence were weighted by the inverse of each "
+            "stratum's labelled share."
+        )
+    if "weighted" in scores:
+        yield (
+            "The intervals of weighted scores took the counts for gamma variables, and allowed for "
+            "one unseen report of the greatest weight (after Fay and Feuer 1997)."
+        )
+
 
 Counts = Mapping[str, Any]
 
@@ -43,13 +128,13 @@ def _labels_with(names: Names, scores: pd.DataFrame, basis: str) -> list[str]:
 def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
     """Say what each prevalence rests on."""
     notes = {
-        clinical.COUNTED: "is counted from the labels, which nearly all the reports have.",
-        clinical.CORRECTED: "is the model's count over all reports, corrected for its errors on "
+        COUNTED: "is counted from the labels, which nearly all the reports have.",
+        CORRECTED: "is the model's count over all reports, corrected for its errors on "
         "the tested ones.",
-        clinical.NOT_RANDOM: "is corrected for the model's errors, and the scores are weighted to "
+        NOT_RANDOM: "is corrected for the model's errors, and the scores are weighted to "
         "the rate at which it flags all reports. The labelled reports are no random sample, so "
         "some bias may remain.",
-        clinical.SAMPLE_ALONE: "is that of the labelled reports alone.",
+        SAMPLE_ALONE: "is that of the labelled reports alone.",
     }
     everyone, scores = len(scores), scores.dropna(subset="prevalence")
     parts = []
@@ -58,23 +143,6 @@ def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
             which = "" if len(labels) == everyone else f" of {listing(labels)}"
             parts.append(f"The prevalence{which} {note}")
     return " ".join(parts)
-
-
-def marked(scores: pd.DataFrame) -> tuple[pd.Series, str]:
-    """Return each row's `name` with its marks, and their notes for the caption."""
-    notes = {
-        "too_few_labels": ("*", "Too few labels to be sure that it is the best choice."),
-        "pooled": (
-            "§",
-            "Some folds chose another model, so this row scores the way of choosing and not this "
-            "one model. Its own scores are in the conclusions.",
-        ),
-    }
-    shown = {column: note for column, note in notes.items() if scores[column].any()}
-    name = scores["name"]
-    for column, (mark, _) in shown.items():
-        name = name.where(~scores[column].astype(bool), name + f" {mark}")
-    return name, "".join(f" {mark} {note}" for mark, note in shown.values())
 
 
 def _target_step(names: Names, choice: Choice, row: pd.Series) -> str:
@@ -116,15 +184,15 @@ def next_steps(
         own = scores[scores["label"].isin(choice.labels)]
         if scarce := choice.comparison.recommendation.scarce_labels:
             counts = listing(f"{names.label(label)} has {n}" for label, n in scarce.items())
-            more = "Add" if own["basis"].eq(clinical.COUNTED).all() else "Label"
+            more = "Add" if own["basis"].eq(COUNTED).all() else "Label"
             yield (
                 f"{more} more reports for {subject_of(names, choice)}. A verdict needs {fewest} "
                 f"positives, and {counts}."
             )
-        if own["basis"].eq(clinical.NOT_RANDOM).any():
+        if own["basis"].eq(NOT_RANDOM).any():
             yield f"Label a random sample for {subject_of(names, choice)}, and test on that alone."
         yield from filter(None, (_target_step(names, choice, row) for _, row in own.iterrows()))
-    yield from strata.labels_wanted(names, wanted)
+    yield from labels_wanted(names, wanted)
     if folder:
         yield (
             f"Label every report: `clinembed predict {folder} REPORTS --output labelled.csv "

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from clinembed import __version__
-from clinembed.annotation.agreement import annotator_agreement
-from clinembed.classification import choice as clinical
-from clinembed.classification import sampling_sentences as strata
-from clinembed.classification.choice import Choice
+from clinembed.classification.choice import CORRECTED, COUNTED, NOT_RANDOM, Choice
 from clinembed.classification.comparison import TOLD_APART
-from clinembed.classification.first_page import corpus_in_brief, subject_of
+from clinembed.classification.first_page import corpus_in_brief, subject_of, weighting_methods
+from clinembed.corpus.sentences import enrichment
 from clinembed.page.names import Names
 from clinembed.params.corpus import Target
 from clinembed.stats.operating_point import CONFIDENCE
@@ -42,8 +40,8 @@ def methods(names: Names, study: "Study") -> str:
         f"We analysed {corpus_in_brief(names, counts)} with clinembed {__version__}.",
         params.corpus.deidentification is not None
         and "Identifiers were replaced automatically before any model read the text.",
-        *_agreement(names, annotator_agreement(study.corpus.plan.entries), set(scores["label"])),
-        strata.enrichment(names, study.jobs.result(study.corpus.plan.labelled).summary),
+        *_agreement(names, study.annotation.agreement(), set(scores["label"])),
+        enrichment(names, study.jobs.result(study.corpus.plan.labelled).summary),
         f"We compared the following models: {models}"
         + (f"; the embeddings were {listing(used)}." if used else "."),
         f"They were evaluated on {tested} labelled reports by nested {settings.folds}-fold "
@@ -54,14 +52,14 @@ def methods(names: Names, study: "Study") -> str:
         "To allow for that choice, it was repeated without each test fold, and the pooled "
         "predictions of the models so chosen gave sensitivity, specificity, positive and negative "
         f"predictive value and F1, with {level(settings.alpha)} {intervals}.",
-        bases & {clinical.CORRECTED, clinical.NOT_RANDOM}
+        bases & {CORRECTED, NOT_RANDOM}
         and "Where not all reports were labelled, prevalence was estimated by applying the folds' "
         "models to every report and correcting for their errors on the labelled ones, "
         "stratified by the prediction, with a Jeffreys posterior for each stratum at its "
         "effective sample size.",
-        *strata.methods(names, scores, study.findings.strata()),
-        bases == {clinical.COUNTED} and "Prevalence was counted from the labels.",
-        clinical.NOT_RANDOM in bases
+        *weighting_methods(names, scores, study.findings.strata()),
+        bases == {COUNTED} and "Prevalence was counted from the labels.",
+        NOT_RANDOM in bases
         and "The labelled reports were not a random sample. Where the model flagged them at "
         "another rate than the rest, they were weighted to the rate of all reports.",
     ]

@@ -274,3 +274,12 @@ def seed_scores(results: Iterable[Result]) -> pd.DataFrame:
     columns = "model embedding saw_test_text converged seeds mean sd lowest highest"
     table = pd.DataFrame(rows).rename(columns=names).reindex(columns=columns.split())
     return table.astype({"seeds": int})
+
+
+def mistakes(result: Result) -> pd.DataFrame:
+    """Return the first repeat's wrong answers, the most confident first, with their text."""
+    texts = result.dataset["text"].repeat(len(result.labels)).to_numpy()
+    wrong = predictions([result]).query("repeat == 0").assign(text=texts)
+    wrong = wrong.query("predicted != truth")[["id", "label", "truth", "probability", "text"]]
+    confidence = (wrong["probability"] - wrong["truth"]).abs()
+    return wrong.iloc[np.argsort(-confidence, kind="stable")].reset_index(drop=True)

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from clinembed.classification import choice as clinical
-from clinembed.classification.choice import Choice
+from clinembed.classification.choice import (
+    CORRECTED,
+    COUNTED,
+    NEARLY_ALL,
+    NOT_RANDOM,
+    SAMPLE_ALONE,
+    Choice,
+    differs_from_the_rest,
+    with_predictions_as_strata,
+)
 from clinembed.classification.corpus_scores import SCORES
 from clinembed.classification.results import Result
 from clinembed.corpus.build import read_documents
@@ -40,7 +48,7 @@ class Samples(Feature):
         """Every report's `group` and `truth`, if so few lack it that the labels can be counted."""
         folder = self._gathered[label].folder
         truth = self.reports["row"].map(read_documents(folder).set_index("row")["value"])
-        needed = 1 if (folder / CELLS).exists() else clinical.NEARLY_ALL
+        needed = 1 if (folder / CELLS).exists() else NEARLY_ALL
         if truth.notna().mean() < needed:
             return None
         by_patient = "patient" in self.reports and self.reports["patient"].notna().any()
@@ -51,7 +59,7 @@ class Samples(Feature):
     def counted(self, result: Result, label: str) -> tuple[pd.DataFrame, str]:
         """Return the reports from which a label's prevalence comes, and what it rests on."""
         labelled = self.nearly_all(label)
-        return self.of(result, label) if labelled is None else (labelled, clinical.COUNTED)
+        return self.of(result, label) if labelled is None else (labelled, COUNTED)
 
     def tested(self, result: Result, label: str) -> pd.DataFrame:
         """Every report as `sampling` describes it, with a prediction for the tested ones alone."""
@@ -74,7 +82,7 @@ class Samples(Feature):
     def of(self, result: Result, label: str) -> tuple[pd.DataFrame, str]:
         """Return those reports, all predicted where that is of use, and the kind of sample."""
         if (result, label) not in self._samples:
-            table, basis = self.tested(result, label), clinical.SAMPLE_ALONE
+            table, basis = self.tested(result, label), SAMPLE_ALONE
             if self.nearly_all(label) is None and result.model in self.params.models.declared():
                 rows, j = self.reports["row"], result.labels.index(label)
                 others = pd.Series(self._decisions_on_corpus(result)[rows, j], table.index)
@@ -82,12 +90,12 @@ class Samples(Feature):
                     table["predicted"].where(table["truth"].notna(), others).astype(bool)
                 )
                 summary = self.jobs.result(self.study.corpus.plan.dataset(result.task)).summary
-                basis = clinical.NOT_RANDOM if summary["chosen_but_tested"] else clinical.CORRECTED
+                basis = NOT_RANDOM if summary["chosen_but_tested"] else CORRECTED
                 labelled = table["truth"].notna()
                 if "kept_every_positive" in summary:  # the tested ones differ by design
                     labelled = rows.isin(read_documents(self._gathered[label].folder)["row"])
-                if clinical.differs_from_the_rest(table.assign(labelled=labelled)):
-                    table, basis = clinical.with_predictions_as_strata(table), clinical.NOT_RANDOM
+                if differs_from_the_rest(table.assign(labelled=labelled)):
+                    table, basis = with_predictions_as_strata(table), NOT_RANDOM
             self._samples[result, label] = table, basis
         return self._samples[result, label]
 

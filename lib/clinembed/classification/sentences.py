@@ -1,12 +1,14 @@
-"""On the classifiers."""
+"""Sentences and tables on the classifiers, and the answer to which one to use."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from clinembed import words
-from clinembed.classification.comparison import Comparison
+from clinembed.catalogue import NO_EMBEDDING
+from clinembed.classification.comparison import Comparison, complexity, cost
 from clinembed.classification.results import Result
 from clinembed.page.names import METRICS, Names
 from clinembed.page.settings import model_settings
@@ -86,37 +88,121 @@ def label_summary(names: Names, comparison: Comparison, label: str) -> str:
     return text
 
 
-def ranking_caption(names: Names, subject: str, ranking: pd.DataFrame) -> str:
-    settings = names.params.statistics
-    return (
-        f"Every model for {subject}, on pooled held-out predictions, with "
-        f"{words.level(settings.alpha)} intervals. p is from swapping predictions, after Holm's "
-        f"correction. The margin is {settings.margin:g}. Time is for 1,000 documents, on a "
-        f"processor unless a GPU is named.{names.footnotes(ranking)}"
-    )
+def fold_table(
+    names: Names,
+    model: str,
+    scores: pd.DataFrame,
+    tests: Mapping[str, pd.DataFrame],
+    sizes: Mapping[str, str],
+) -> pd.DataFrame:
+    """Mean (SD) over folds of one model on each embedding, its tests, and then the baselines."""
+    metrics, task = list(scores["metric"].unique()), scores["task"].iloc[0]
+    scores = scores.assign(name=names.rows(scores, short=True))
+
+    def row(model: str, embedding: str) -> list[str]:
+        own = scores[(scores["model"] == model) & (scores["embedding"] == embedding)]
+        if own.empty:
+            name = names.model(model) if embedding == NO_EMBEDDING else names.embedding(embedding)
+            return [name, words.NOT_RUN, *[words.BLANK] * len(metrics)]
+        folds = own.pivot_table("value", "fold", "metric")[metrics]
+        return [own["name"].iloc[0], sizes.get(embedding, words.BLANK), *folds.apply(words.mean_sd)]
+
+    done = scores.loc[scores["model"] == model, "embedding"]
+    rows = [row(model, e) for e in dict.fromkeys([*done, *names.params.used_for(task, model)])]
+    for title, test in tests.items():
+        p = test.set_index("metric").loc[metrics].map(words.p_value)
+        rows += [[title, "", *p["p"]], ["… after Holm", "", *p["p_holm"]]]
+    rows += [row(baseline, NO_EMBEDDING) for baseline in names.params.models.baselines]
+    return pd.DataFrame(rows, columns=["Embedding", "Size", *(METRICS[m] for m in metrics)])
 
 
-def hypotheses_summary(names: Names, verdicts: pd.DataFrame) -> str:
-    params = names.params
-    clauses = (f"“{row.claim}” is {row.verdict}" for row in verdicts.itertuples())
-    text = f"Of the thesis's hypotheses, at this study's sizes: {'; '.join(clauses)}."
-    if any(params.saw_test_text(e, task) for e in params.embeddings for task in params.tasks):
-        text += (
-            " Embeddings trained on the reports saw the text of the test folds, which "
-            "favours the first."
+def _name(names: Names, result: Result) -> str:
+    return "keywords with negation" if result.model == "rules" else f"“{names.result(result)}”"
+
+
+def recommendation(names: Names, comparison: Comparison, unknown: Sequence[str] = ()) -> str:
+    """`unknown` lists those of the columns f1, f1_low and f1_high that the labels cannot give."""
+    advice, best = comparison.recommendation, comparison.best
+    choice, one = advice.model, len(comparison.labels) == 1
+
+    def figures(result: Result) -> str:
+        score = comparison.score(result)
+        shown = words.interval(score._replace(value=math.nan) if unknown else score)
+        time = f"{words.cost(cost(result), result.device)} for 1,000 documents"
+        return time if "f1_low" in unknown else f"{headline_name(comparison)} {shown}, at {time}"
+
+    subject = names.label(comparison.labels[0]) if one else names.task(comparison.task)
+    verb = "use"
+    if advice.too_few_labels or "f1_low" in unknown:
+        verb = "there are too few labels to decide. For now use"
+    parts = [f"For {subject}, {verb} {_name(names, choice)}: {figures(choice)}."]
+    reaching = " of those that reach the target" if comparison.higher_but_missing else ""
+    if choice is not best:
+        gap = words.interval(comparison.gap(choice, best), signed=True)
+        handier = "simpler" if complexity(choice) < complexity(best) else "cheaper"
+        reason = "does not tell them apart"
+        if comparison.within_margin(choice) and not advice.scarce_labels:
+            reason = f"rules out a loss larger than {comparison.settings.margin:g}"
+        parts.append(
+            f"It is {handier} than {_name(names, best)}, which scored highest{reaching}: "
+            f"{figures(best)}. The paired difference, {gap}, {reason}."
         )
-    return text
+    elif len(comparison.results) > 1:
+        parts.append(f"It scored highest{reaching}.")
+    if tied := [_name(names, result) for result in comparison.ties(choice)]:
+        parts.append(f"It ties with {words.listing(tied)}: their predictions are identical.")
+    return " ".join(filter(None, [*parts, _doubt(names, comparison), *_caveats(names, comparison)]))
 
 
-def rank_agreement(names: Names, task: str, points: pd.DataFrame, rho: float, p: float) -> str:
-    """Did the embeddings that follow people's ratings best also classify best?"""
-    if pd.isna(rho):
-        return f"For {names.task(task)}, one of the two scores is the same for all embeddings."
-    outcome = "did not reliably predict"
-    if p < names.params.statistics.alpha:
-        outcome = "predicted" if rho > 0 else "ran opposite to"
+def _doubt(names: Names, comparison: Comparison) -> str:
+    advice, settings = comparison.recommendation, comparison.settings
+    if advice.scarce_labels:
+        scarce = (f"{names.label(label)} has {n}" for label, n in advice.scarce_labels.items())
+        return (
+            f"A label needs {settings.min_positives} positives for a verdict, and "
+            f"{words.listing(scarce)}."
+        )
+    if not advice.undecided:
+        return ""
+    rival, *others = advice.undecided
+    gap = words.interval(comparison.gap(rival, advice.model), signed=True)
+    more = f", or {words.counted(len(others), 'other model')}," if others else ""
     return (
-        f"Rank on {points['title'].iloc[0]} {outcome} rank under logistic regression for "
-        f"{names.task(task)}: over {len(points)} embeddings, Spearman's correlation is "
-        f"{words.number(rho, 2)} ({words.p_is(p)})."
+        f"More labels could put {_name(names, rival)}{more} in its place: its difference from "
+        f"the choice is {gap}."
     )
+
+
+def _caveats(names: Names, comparison: Comparison) -> list[str]:
+    choice, parts = comparison.recommendation.model, []
+    if choice.missed:
+        parts.append("No model reached the target on validation data.")
+    for seen in [result for result in (choice, comparison.best) if result.saw_test_text][:1]:
+        parts.append(
+            f"{names.embedding(seen.embedding)} was pre-trained on the text of the test folds, "
+            "which may flatter it."
+        )
+    if choice.unconverged:
+        parts.append("Its training did not converge in every fold.")
+    return parts
+
+
+def curves_finding(names: Names, curves: pd.DataFrame) -> str:
+    """Sum up the curves of each `name` by `size`, on the labels that can support it."""
+    fewest = names.params.statistics.min_positives
+    usable = curves[(curves["positives"] >= fewest) & ~curves["f1_open"]]
+    labels = list(usable["label"].unique())
+    draws = usable.groupby(["size", "name", "draw"])["f1"]
+    means = draws.mean()[draws.size() == len(labels)].groupby(["size", "name"]).mean().dropna()
+    if means.empty:
+        return ""
+    subject = names.label(labels[0]) if len(labels) == 1 else f"{len(labels)} findings"
+    if len(labels) < curves["label"].nunique():
+        subject += " (the others have too few labels)"
+    sizes = means.index.unique("size")
+    first, last, rule = means.loc[sizes[0]], means.loc[sizes[-1]], names.model("rules")
+    text = f"For {subject}, the highest mean F1 with all labels is {last.max():.3f} "
+    text += f"({last.idxmax()})."
+    if len(sizes) > 1:
+        text += f" With {sizes[0]:,} it is {first.max():.3f} ({first.idxmax()})."
+    return text + (f" The keyword rule has {last[rule]:.3f}." if rule in last else "")

@@ -2,31 +2,31 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from clinembed.concepts import scores, sentences
 from clinembed.concepts.corpora import Splits, read_splits
 from clinembed.concepts.plan import ConceptPlan, sense_sentences
 from clinembed.concepts.results import (
     TaggerResult,
     Tagging,
+    chosen_on_development,
     concept_predictions,
     read_tagger_result,
 )
-from clinembed.concepts.scores import concept_scores, tagger_ranking
-from clinembed.jobs.job import Feature, Job
+from clinembed.concepts.schemes import encode
+from clinembed.jobs.job import Feature
+from clinembed.jobs.job import Job
+from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
-
-
-class Corpora(NamedTuple):
-    splits: dict[str, Splits]
-    summaries: dict[str, dict]
+from clinembed.stats.frames import noted
 
 
 class Concepts(Feature):
     offered = ("concept_predictions", "concept_scores", "tagger_ranking")
+    tags = staticmethod(encode)
 
     def planned(self) -> list[Job]:
         return self.plan.everything()
@@ -49,17 +49,56 @@ class Concepts(Feature):
 
     def concept_predictions(self) -> pd.DataFrame:
         """A row for each tagger and each test mention that is true, predicted, or both."""
-        return concept_predictions(self.taggers())
+        return concept_predictions(self.taggers)
 
     def concept_scores(self) -> pd.DataFrame:
         """A row for each tagger, kind of match and type, as in `concepts.csv`."""
-        return concept_scores(self.taggers(), self.params)
+        return scores.concept_scores(self.taggers, self.params)
 
     def tagger_ranking(self) -> pd.DataFrame:
         """A row for each corpus and tagger."""
-        return tagger_ranking(self.taggers(), self.params)
+        return scores.tagger_ranking(self.taggers, self.params)
 
-    def concept_corpora(self) -> Corpora:
+    def disjoint_scores(self) -> pd.DataFrame:
+        """A row a tagger, with its recall of the mentions in several pieces."""
+        return scores.disjoint_scores(self.taggers, self.params)
+
+    def origin_scores(self) -> pd.DataFrame:
+        """A row for each corpus and method, with F1 by the kind of text."""
+        return scores.origin_scores(self.taggers, self.params)
+
+    def caption(self, ranking: pd.DataFrame) -> str:
+        """Describe one corpus's rows of `tagger_ranking`."""
+        return sentences.tagger_caption(self.names, ranking)
+
+    def verdict(self, ranking: pd.DataFrame) -> str:
+        """Say which tagger to use, given one corpus's rows of `tagger_ranking`."""
+        return sentences.tagger_verdict(self.names, ranking)
+
+    def chosen(self) -> dict[str, TaggerResult]:
+        """Each corpus's tagger that did best on development data."""
+        return {n: chosen_on_development(own) for n, own in scores.by_corpus(self.taggers).items()}
+
+    def examples(self, number: int = 0) -> list[dict[str, str]]:
+        """One test document of each corpus, as annotated and as tagged, for `page.passage`."""
+        return [sentences.tagged_example(self.names, r, number) for r in self.chosen().values()]
+
+    def split_sizes(self) -> pd.DataFrame:
+        """A row for each corpus and split."""
+        summaries = {name: stored.summary for name, stored in self._corpora.items()}
+        notes = (sentences.set_aside(self.names, *corpus) for corpus in summaries.items())
+        frame = scores.split_sizes(self.splits(), summaries)
+        return noted(frame, note=" ".join(filter(None, notes)))
+
+    def scheme_ceilings(self) -> pd.DataFrame:
+        """Strict F1 of turning each corpus's test mentions into tags and back."""
+        return scores.scheme_ceilings(self.splits())
+
+    def splits(self) -> dict[str, Splits]:
+        return {name: read_splits(stored.folder) for name, stored in self._corpora.items()}
+
+    @cached_property
+    def _corpora(self) -> dict[str, Stored]:
         plan = self.plan
         for name, entry in self.params.concepts.corpora.items():
             if name not in plan.obtainable:
@@ -67,15 +106,11 @@ class Concepts(Feature):
                     f"{entry.title or name} needs a signed agreement ({entry.restricted}). "
                     f"Give its files under concepts.corpora.{name}.train and .test."
                 )
-        stored = self.jobs.results({n: plan.corpus(n) for n in plan.obtainable}, "Concept corpora")
-        return Corpora(
-            {n: read_splits(s.folder) for n, s in stored.items()},
-            {n: s.summary for n, s in stored.items()},
-        )
+        return self.jobs.results({n: plan.corpus(n) for n in plan.obtainable}, "Concept corpora")
 
-    def taggers(self, *models: str) -> list[TaggerResult]:
-        """Return the predictions of these kinds of tagger, or of all."""
-        return list(self.tagger_results(self.plan.runs(*models)).values())
+    @cached_property
+    def taggers(self) -> list[TaggerResult]:
+        return list(self.tagger_results(self.plan.runs()).values())
 
     def tagger_results(self, runs: Iterable[Tagging]) -> dict[Tagging, TaggerResult]:
         plan, params = self.plan, self.params
@@ -96,8 +131,8 @@ class Concepts(Feature):
             for run, result in stored.items()
         }
 
-    def checkpoint_curves(self) -> dict[str, dict[int, TaggerResult]]:
-        """For each embedding, its tagger at each number of pre-training steps."""
+    def checkpoint_scores(self) -> pd.DataFrame:
+        """A row for each embedding and number of pre-training steps, with its tagger's F1."""
         runs = self.plan.checkpoint_runs()
         results = self.tagger_results(run for curve in runs.values() for run in curve)
         curves = {}
@@ -107,7 +142,7 @@ class Concepts(Feature):
                 curves[name] = {
                     (r.notes["step"] or last) if r.run.embedding == name else 0: r for r in done
                 }
-        return curves
+        return scores.checkpoint_scores(curves, self.params)
 
     def sense_vectors(self) -> tuple[str, list[str], dict[str, np.ndarray]]:
         """Return the word, the sense of each sentence, and each encoder's vectors for it."""
@@ -115,3 +150,13 @@ class Concepts(Feature):
         stored = self.jobs.results(self.plan.senses(), "Senses")
         labels = [sense for sense, sentences in senses.items() for _ in sentences]
         return word, labels, {n: np.load(s.folder / "vectors.npy") for n, s in stored.items()}
+
+    def sense_scores(self) -> pd.DataFrame:
+        """A row an encoder, with how well its vectors separate the word's senses."""
+        _, senses, vectors = self.sense_vectors()
+        rows = [
+            (name, self.params.origin(name), *scores.sense_separation(own, senses))
+            for name, own in vectors.items()
+        ]
+        columns = ["embedding", "kind_of_text", "silhouette", "nearest_has_the_same_sense"]
+        return pd.DataFrame(rows, columns=columns)

@@ -1,13 +1,22 @@
-"""Intervals for taggers, by resampling test documents, and how far a word's senses separate."""
+"""Frames on the concept corpora and their taggers, with intervals from resampling documents."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clinembed.concepts.matching import MATCHES
-from clinembed.concepts.results import TaggerResult, chosen_on_development, disjoint_recall, rates
+from clinembed.concepts.corpora import Splits
+from clinembed.concepts.results import (
+    MATCHES,
+    TaggerResult,
+    chosen_on_development,
+    disjoint_recall,
+    rates,
+    round_trip,
+    score_concepts,
+)
 from clinembed.embeddings.static.vectors import unit_rows
 from clinembed.params.embeddings import Joined
 from clinembed.params.schema import Params, Statistics
@@ -15,6 +24,31 @@ from clinembed.stats.frames import records
 from clinembed.stats.intervals import Interval, percentile_interval, wilson
 from clinembed.stats.resampling import resample_weights
 from clinembed.stats.scores import Floats
+
+
+def split_sizes(splits: Mapping[str, Splits], summaries: Mapping[str, Any]) -> pd.DataFrame:
+    rows = []
+    for name, corpus in splits.items():
+        official, tokens = summaries[name]["official"], summaries[name]["tokens"]
+        for split, documents in corpus.items():
+            pieces = [len(m.spans) for document in documents for m in document.mentions]
+            drawn = split not in official and not (split == "train" and len(official) == 2)
+            counts = len(documents), tokens[split], len(pieces), sum(n > 1 for n in pieces)
+            rows.append((name, split, drawn, *counts))
+    columns = "corpus split drawn documents tokens mentions in_several_pieces"
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def scheme_ceilings(splits: Mapping[str, Splits]) -> pd.DataFrame:
+    """Strict F1 of turning the test mentions into tags and back."""
+    rows = []
+    for name, corpus in splits.items():
+        for scheme in ("bio", "biohd"):
+            found = [round_trip(document, scheme) for document in corpus["test"]]
+            kept, total = disjoint_recall(corpus["test"], found)
+            rows.append((name, scheme, score_concepts(corpus["test"], found).f1, total, kept))
+    return pd.DataFrame(rows, columns=["corpus", "scheme", "f1", "mentions_in_pieces", "kept"])
+
 
 _TAGGER = "corpus model embedding scheme saw_test_text converged"
 _F1, _DIFFERENCE = "f1 f1_low f1_high", "difference difference_low difference_high"
@@ -143,14 +177,6 @@ def checkpoint_scores(
             row |= {"development_f1": result.f1("development"), "chosen": result is choice}
             rows.append(row | _f1(params, result, curve[min(curve)]))
     return records(rows, f"corpus embedding step development_f1 {_F1} {_DIFFERENCE} chosen")
-
-
-def sense_scores(
-    vectors: Mapping[str, NDArray[np.float32]], senses: Sequence[str], params: Params
-) -> pd.DataFrame:
-    rows = [(n, params.origin(n), *sense_separation(v, senses)) for n, v in vectors.items()]
-    columns = ["embedding", "kind_of_text", "silhouette", "nearest_has_the_same_sense"]
-    return pd.DataFrame(rows, columns=columns)
 
 
 def sense_separation(vectors: NDArray[np.float32], senses: Sequence[str]) -> tuple[float, int]:

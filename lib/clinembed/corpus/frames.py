@@ -1,17 +1,18 @@
 """Frames on the corpus, its labels and its folds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clinembed.corpus.build import label_matrix, read_documents
-from clinembed.corpus.labels import CHOSEN, DRAWN, GIVEN
-from clinembed.datasets.catalog import SOURCES, sources_named
-from clinembed.jobs.job import Job
+from clinembed.corpus.build import count_documents, label_matrix, read_documents, read_rows
 from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
+from clinembed.text.mentions import MentionFinder
+from clinembed.text.structure import in_scope, split_report
 
 _STEPS = {
     "headers": "Further headers",
@@ -38,21 +39,6 @@ _STEPS = {
 }
 
 
-def open_data(jobs: Iterable[Job]) -> pd.DataFrame:
-    used = [SOURCES[n] for n in dict.fromkeys(n for j in jobs for n in sources_named(j.settings))]
-    rows = [
-        (source.title[0].upper() + source.title[1:], source.citation, source.licence)
-        for source in used
-    ]
-    return pd.DataFrame(rows, columns=["data", "credit", "licence"])
-
-
-def column_roles(summary: Mapping[str, Any]) -> pd.DataFrame:
-    absent = {"id": "none: reports are numbered", "patient": "none: equal texts form the groups"}
-    rows = [(role.replace("_", " "), n or absent[role]) for role, n in summary["columns"].items()]
-    return pd.DataFrame(rows, columns=["role", "column"])
-
-
 def flow(read: Mapping[str, Any], labelled: Mapping[str, Any] | None) -> pd.DataFrame:
     """Account for every row."""
     rows, left = [("Read from the source", None, read["read"])], read["read"]
@@ -61,17 +47,6 @@ def flow(read: Mapping[str, Any], labelled: Mapping[str, Any] | None) -> pd.Data
         rows.append((_STEPS[step], count, left))
     table = pd.DataFrame(rows, columns=["step", "set_aside", "remaining"])
     return table.astype({"set_aside": "Int64"})
-
-
-def label_sources(params: Params, gathered: Mapping[str, Stored]) -> pd.DataFrame:
-    rows = []
-    for name, stored in gathered.items():
-        labels = read_documents(stored.folder)
-        counts = [int((labels["origin"] == origin).sum()) for origin in (GIVEN, DRAWN, CHOSEN)]
-        keywords = "; ".join(params.labels[name].keywords) or None
-        rows.append((name, *counts, int(labels["value"].sum()), keywords))
-    origins = ["given", "annotated_at_random", "annotated_by_choice"]
-    return pd.DataFrame(rows, columns=["label", *origins, "positive", "keywords"])
 
 
 def label_counts(stored: Stored, titles: Sequence[str]) -> pd.DataFrame:
@@ -95,3 +70,34 @@ def label_counts(stored: Stored, titles: Sequence[str]) -> pd.DataFrame:
     ]
     columns = ["labels", *(f"fold_{i + 1}" for i in range(n)), "total", "share"]
     return pd.DataFrame(rows, columns=columns)
+
+
+MOST_REPORTS = 5000
+COLUMNS = ["label", "section", "matches", "reports", "reports_with_no_other_match"]
+
+
+def passed_over(params: Params, corpus: Path) -> pd.DataFrame:
+    """Count each label's keyword matches in each section that does not count for it.
+
+    The last column counts the reports with no match in a section that does. Of a corpus larger
+    than `MOST_REPORTS`, that many are drawn at random. `attrs` has the numbers `read` and `of`.
+    """
+    labels = {name: label for name, label in params.labels.items() if label.keywords}
+    total = count_documents(corpus)
+    drawn = np.random.default_rng(params.seed).choice(
+        total, min(total, MOST_REPORTS), replace=False
+    )
+    finders = {n: MentionFinder(labels[n].keywords, **params.mention_options(n)) for n in labels}
+    counts: dict[tuple[str, str], np.ndarray] = {}
+    for text in read_rows(corpus, drawn)["text"] if labels else ():
+        sentences = split_report(text, params.corpus.headings)
+        for name, finder in finders.items():
+            found = Counter(m.section or "findings" for m in finder.find(text, sentences))
+            outside = [section for section in found if not in_scope(section, labels[name].sections)]
+            for section in outside:
+                row = counts.setdefault((name, section), np.zeros(3, dtype=np.int64))
+                row += found[section], 1, len(outside) == len(found)
+    order = sorted(counts, key=lambda key: (list(labels).index(key[0]), -counts[key][0], key[1]))
+    frame = pd.DataFrame([(*key, *counts[key]) for key in order], columns=COLUMNS)
+    frame.attrs = {"read": len(drawn) if labels else 0, "of": total}
+    return frame

@@ -1,15 +1,15 @@
-"""On the reports, their labels and their folds."""
+"""Sentences on the reports, their labels and their folds."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from clinembed.classification.sampling_sentences import enrichment
+import pandas as pd
+
 from clinembed.page.names import Names
 from clinembed.readers.screening import STUB, UNREAD
-from clinembed.words import counted, listing
+from clinembed.words import capital, counted, listing
 
 Summary = Mapping[str, Any]
-sampling = enrichment  # as the copies of chapter 1 that users got with 0.2.0 call it
 _UNUSED = {
     "filtered": "on rows that were set aside",
     "unknown": "on ids that no report has",
@@ -58,6 +58,20 @@ def import_notes(summary: Summary) -> str:
     return " ".join(filter(None, (*summary.get("notes", ()), warnings_of(summary))))
 
 
+def enrichment(names: Names, summary: Summary) -> str:
+    """Say how `corpus.sample` was drawn, given the summary of the labelled reports."""
+    if not (others := summary["set_aside"].get("unsampled")):
+        return ""
+    size, rare = summary["labelled"], summary["kept_every_positive"]
+    text = f"a random sample of {size:,} of the {size + others:,} labelled reports was classified"
+    if rare:
+        text += (
+            f", enriched with every positive for {listing(map(names.label, rare))}. Scores and "
+            "thresholds were weighted by the inverse of each report's chance of being sampled"
+        )
+    return f"{capital(text)}."
+
+
 def unused_labels(names: Names, label: str, summary: Summary) -> str:
     unused = [f"{n:,} {_UNUSED[why]}" for why, n in summary.items() if why in _UNUSED]
     parts = [f"Not used for {names.label(label)}: {listing(unused)}."] if unused else []
@@ -98,4 +112,23 @@ def no_random_sample(names: Names, task: str, summary: Summary) -> str:
     return (
         f"The test folds for {names.task(task)} hold {counted(n, 'report')} not known to be drawn "
         "at random, so their scores may not hold for the corpus."
+    )
+
+
+def passed_over_matches(names: Names, frame: pd.DataFrame) -> str:
+    """Sum up the frame of `passed_over`. A study without keywords has nothing to say."""
+    read, total = frame.attrs["read"], frame.attrs["of"]
+    if not read:
+        return ""
+    where = f"In {counted(read, 'report')}"
+    where += f" drawn at random from the {total:,}" if read < total else ""
+    if frame.empty:
+        return f"{where}, no keyword stands in a section that does not count."
+    matches = frame.groupby("label", sort=False)["matches"].sum()
+    each = listing(f"{n:,} for {names.label(str(label))}" for label, n in matches.items())
+    return (
+        f"{where}, the keyword rule passes over matches because of their section: {each}. "
+        "That is right for a question that was asked or a past illness. If such a section holds "
+        "findings in your reports, name it in the label's sections, or move its heading with "
+        "corpus.headings."
     )

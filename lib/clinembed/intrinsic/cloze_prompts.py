@@ -11,7 +11,7 @@ import pandas as pd
 
 from clinembed.corpus.build import stream_texts
 from clinembed.files import write_json
-from clinembed.intrinsic.glossary import study_glossary
+from clinembed.intrinsic.benchmarks import study_glossary
 from clinembed.jobs.job import Work
 from clinembed.readers.prompts import MASK, accepted_answers
 from clinembed.text.cleaning import prepare_text

@@ -7,18 +7,37 @@ import pandas as pd
 
 from clinembed.datasets.catalog import SOURCES
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.intrinsic.benchmarks import PAIRS, PairBenchmark
-from clinembed.intrinsic.cloze_results import ClozeResult, cloze_predictions, read_cloze
-from clinembed.intrinsic.cloze_scores import cloze_scores
-from clinembed.intrinsic.glossary import study_glossary
-from clinembed.intrinsic.pair_results import SimilarityResult, pair_cosines
-from clinembed.intrinsic.pair_scores import pair_ranking, pair_scores
-from clinembed.intrinsic.pairs_and_prompts import load_survey, local_pairs, local_prompts
-from clinembed.intrinsic.similarity import words_of
+from clinembed.intrinsic.benchmarks import (
+    PAIRS,
+    PairBenchmark,
+    load_survey,
+    local_pairs,
+    local_prompts,
+    study_glossary,
+)
+from clinembed.intrinsic.cloze_results import (
+    ClozeResult,
+    cloze_predictions,
+    cloze_scores,
+    read_cloze,
+)
+from clinembed.intrinsic.pair_generator import glossary_overlap, propose_pairs
+from clinembed.intrinsic.pair_results import SimilarityResult, pair_cosines, words_of
+from clinembed.intrinsic.pair_scores import (
+    MODIFIED_UMNSRS,
+    beside_published,
+    intrinsic_and_extrinsic,
+    pair_ranking,
+    pair_scores,
+    similarity_table,
+)
+from clinembed.intrinsic.review_sheet import write_review_sheet
 from clinembed.intrinsic.survey import Survey
 from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params import embeddings as declared
 from clinembed.params.schema import Params
+from clinembed.stats.frames import noted
+from clinembed.words import percent
 
 READ_PAIRS = Kind("pairs", 1, "clinembed.intrinsic.benchmarks:store_pairs")
 PROMPTS = Kind("prompts", 1, "clinembed.intrinsic.cloze_prompts:make_prompts")
@@ -26,7 +45,15 @@ CLOZE = Kind("cloze", 1, "clinembed.intrinsic.cloze_guesses:guess", neural=True)
 
 
 class Intrinsic(Feature):
-    offered = ("pair_cosines", "pair_scores", "pair_ranking", "cloze_predictions", "cloze_scores")
+    offered = (
+        "pair_cosines",
+        "pair_scores",
+        "pair_ranking",
+        "cloze_predictions",
+        "cloze_scores",
+        "showable",
+    )
+    write_review_sheet = staticmethod(write_review_sheet)
 
     def planned(self) -> list[Job]:
         jobs = [*self.published_pairs().values(), *self.guesses().values()]
@@ -47,15 +74,71 @@ class Intrinsic(Feature):
 
     def pair_cosines(self) -> pd.DataFrame:
         """A row for each term pair and embedding, with its rated `score` and its `cosine`."""
-        return pair_cosines(self.similarity())
+        return pair_cosines(self.similarity)
 
     def pair_scores(self) -> pd.DataFrame:
         """A row for each benchmark and embedding, on the pairs that the embedding covers."""
-        return pair_scores(self.similarity(), self.params)
+        return self._scored[0].copy()
 
     def pair_ranking(self) -> pd.DataFrame:
         """The same on the pairs that the embeddings share, with differences from the best."""
-        return pair_ranking(self.similarity(), self.params)
+        return self._scored[1].copy()
+
+    def similarity_table(self) -> pd.DataFrame:
+        """The rows of `similarity.csv`."""
+        return similarity_table(*self._scored)
+
+    def beside_published(self) -> pd.DataFrame | None:
+        """This study's scores on the modified UMNSRS sets above the published ones."""
+        return beside_published(self._scored[0], self.params)
+
+    @cached_property
+    def _scored(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return pair_scores(self.similarity, self.params), pair_ranking(self.similarity, self.params)
+
+    def leading_benchmark(self) -> str | None:
+        """Name the pairs rated by people that count most: the user's, else the thesis's."""
+
+        def rank(name: str) -> tuple[bool, bool]:
+            source = getattr(self.params.similarity.benchmarks.get(name), "source", None)
+            return source is not None, source != MODIFIED_UMNSRS[0]
+
+        by_people = self._scored[1].query("model_labelled == False")["benchmark"]
+        return min(by_people, key=rank, default=None)
+
+    def beside_ranking(self, ranking: pd.DataFrame) -> pd.DataFrame:
+        """Each embedding's `f1` in one model's rows of a ranking, beside its `spearman`."""
+        return intrinsic_and_extrinsic(ranking, self.similarity, self.params.similarity.min_pairs)
+
+    def glossary_overlap(self) -> pd.DataFrame:
+        """How many of the glossary's words each static embedding saw."""
+        return glossary_overlap(self.glossary(), self.study.embeddings.vectors())
+
+    def propose_pairs(self) -> pd.DataFrame | None:
+        """Pairs for a survey, from the neighbours of glossary words in the reports' embeddings."""
+        vectors, glossary = self.study.embeddings.vectors(), self.glossary()
+        own = {name: v for name, v in vectors.items() if name in self.params.proposers}
+        others = {name: v for name, v in vectors.items() if name not in own and not v.composed}
+        if not self.params.shows_text:  # any other word of the reports could be a name
+            own = {name: v.only(glossary) for name, v in own.items()}
+        shared = [word for word in glossary if all(word in v for v in own.values())]
+        if not own or len(shared) < 2:
+            return None
+        return propose_pairs(shared, own, others, seed=self.params.seed)
+
+    def cloze_prompts(self) -> pd.DataFrame | None:
+        """A row for each set of prompts, which counts why some are not scored."""
+        if not (cloze := self.cloze()):
+            return None
+        seen, sentences = cloze.drawing["sentences_seen"], cloze.drawing["sentences"]
+        note = (
+            f"Of the {sentences:,} sentences in the held-out reports, {percent(seen / sentences)} "
+            "also occur in the pre-training text. No prompt is drawn from those."
+        )
+        return noted(cloze.table(), note=note)
+
+    def cloze_models(self) -> list[str]:
+        return list(self.guesses())
 
     def cloze_predictions(self) -> pd.DataFrame:
         """A row for each scored prompt and model, with its `guesses`."""
@@ -75,6 +158,7 @@ class Intrinsic(Feature):
             found[name] = PairBenchmark(name, title, pd.read_parquet(stored.folder / PAIRS))
         return [found[name] for name in dict.fromkeys(["survey", *declared]) if name in found]
 
+    @cached_property
     def similarity(self) -> list[SimilarityResult]:
         benchmarks = self.benchmarks()
         if not benchmarks:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from clinembed.intrinsic.pair_results import SimilarityResult, score_cosines, spearman
 from clinembed.params.embeddings import TrainedVectors
@@ -30,7 +29,7 @@ _PUBLISHED = {
     "word2vec on Wikipedia (Pakhomov et al. 2016)": (0.48, 0.45),
 }
 MODIFIED_UMNSRS = ("umnsrs_similarity_modified", "umnsrs_relatedness_modified")
-FEWEST_TO_RANK = 4
+_FEWEST_TO_RANK = 4
 
 
 def _bootstrap(params: Params, result: SimilarityResult, cosines: list[Floats]) -> PairBootstrap:
@@ -119,7 +118,7 @@ def intrinsic_and_extrinsic(
     f1 = ranking.set_index("embedding")["f1"]
     human = [result for result in results if not result.benchmark.model_labelled]
     options = [(r, [name for name in r.comparable(min_pairs) if name in f1]) for r in human]
-    options = [(result, names) for result, names in options if len(names) >= FEWEST_TO_RANK]
+    options = [(result, names) for result, names in options if len(names) >= _FEWEST_TO_RANK]
     rows = []
     if options:
         result, names = max(options, key=lambda o: (len(o[1]), o[0].covered_by(o[1]).sum()))
@@ -129,16 +128,3 @@ def intrinsic_and_extrinsic(
             row = {"embedding": name, "n_common": common.sum(), "spearman": rho, "f1": f1[name]}
             rows.append(result.about() | row)
     return records(rows, f"{_ABOUT} n_common spearman f1")
-
-
-def rank_correlation(x: pd.Series, y: pd.Series, seed: int) -> tuple[float, float]:
-    """Spearman's correlation of a few points, and its p by permutation. A constant gives NaN."""
-    if np.isnan(rho := float(spearman(x.to_numpy(), y.to_numpy()))):
-        return rho, np.nan
-    test = stats.permutation_test(
-        (x,),
-        lambda order, axis: spearman(order, y.to_numpy()),
-        permutation_type="pairings",
-        rng=seed,
-    )
-    return rho, float(test.pvalue)

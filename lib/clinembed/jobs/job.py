@@ -101,6 +101,7 @@ class Feature:
 
     def __init__(self, study: "Study") -> None:
         self.study, self.params, self.jobs = study, study.params, study.jobs
+        self.names = study.names
 
     def planned(self) -> list[Job]:
         """Return the jobs that a whole run needs. Planning reads no data and trains nothing."""

@@ -1,12 +1,11 @@
 """What things are called in tables and figures."""
 
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 
 from clinembed.catalogue import EMBEDDINGS, NO_EMBEDDING
-from clinembed.classification.results import Result
-from clinembed.concepts.results import Tagging
 from clinembed.datasets.catalog import SOURCES
 from clinembed.params import embeddings as declared
 from clinembed.params.schema import TEXT_SOURCES, Params
@@ -38,6 +37,14 @@ METRICS = {
     "npv": "NPV",
     "auroc": "AUROC",
     "average_precision": "Average precision",
+}
+_CHOICE_MARKS = {
+    "too_few_labels": ("*", "Too few labels to be sure that it is the best choice."),
+    "pooled": (
+        "§",
+        "Some folds chose another model, so this row scores the way of choosing and not this "
+        "one model. Its own scores are in the conclusions.",
+    ),
 }
 
 
@@ -99,7 +106,8 @@ class Names:
             model=entry.title, embedding=f"frozen {title}" if frozen else title
         )
 
-    def result(self, result: Result) -> str:
+    def result(self, result: Any) -> str:
+        """Name a classifier by its result."""
         return self.model(result.model, result.embedding)
 
     def concept_corpus(self, name: str) -> str:
@@ -112,12 +120,18 @@ class Names:
             else title
         )
 
-    def tagger(self, run: Tagging, with_scheme: bool = True) -> str:
-        if run.model == "dictionary":
+    def tagger(self, corpus: str, model: str, embedding: str, scheme: str | None = None) -> str:
+        if model == "dictionary":
             return "Dictionary"
-        name = _TAGGERS[run.model].format(self.embedding(run.embedding))
-        several = with_scheme and len(self.params.concepts.corpora[run.corpus].schemes) > 1
-        return f"{name}, {run.scheme.upper()}" if several else name
+        name = _TAGGERS[model].format(self.embedding(embedding))
+        several = len(self.params.concepts.corpora[corpus].schemes) > 1
+        return f"{name}, {scheme.upper()}" if scheme and several else name
+
+    def metric(self, name: str) -> str:
+        return METRICS.get(name, name)
+
+    def prompts(self, name: str) -> str:
+        return PROMPT_SETS[name]
 
     def rows(self, frame: pd.DataFrame, short: bool = False) -> list[str]:
         """Name each row's tagger, classifier or embedding, with the marks of `footnotes`.
@@ -129,7 +143,7 @@ class Names:
             model, embedding = row.get("model"), row["embedding"]
             if model and "scheme" in row:
                 return self.tagger(
-                    Tagging(row["corpus"], model, embedding, row["scheme"]), not short
+                    row["corpus"], model, embedding, None if short else row["scheme"]
                 )
             if model and (embedding == NO_EMBEDDING or not short):
                 return self.model(model, embedding)
@@ -144,11 +158,15 @@ class Names:
         named = []
         for row in frame.to_dict("records"):
             seen, failed = row.get("saw_test_text"), not row.get("converged", True)
-            named.append(f"{name(row)} {'†' if seen else ''}{'‡' if failed else ''}".strip())
+            marks = f"{'†' if seen else ''}{'‡' if failed else ''}"
+            chosen = [mark for column, (mark, _) in _CHOICE_MARKS.items() if row.get(column)]
+            named.append(" ".join(filter(None, [name(row), marks, *chosen])))
         return named
 
     def footnotes(self, frame: pd.DataFrame) -> str:
-        text = ""
+        """Explain, for a caption, the marks of `rows` and any weights."""
+        marks = (f" {m} {why}" for c, (m, why) in _CHOICE_MARKS.items() if any(frame.get(c, ())))
+        text = "".join(marks)
         if frame["saw_test_text"].any():
             text += " † Pre-trained on text that includes the test documents."
         failed = frame[~frame["converged"].astype(bool)] if "converged" in frame else frame.head(0)

@@ -73,6 +73,11 @@ class Page:
         if folders:
             discard_files(f"{chapter}_*", *folders)
 
+    @property
+    def publishes(self) -> bool:
+        """Whether a run executes this chapter, with nobody there to answer."""
+        return self.folders is not None
+
     def look(self, model: str, embedding: str = NO_EMBEDDING) -> Look:
         model = "rules" if model == "dictionary" else model
         if model not in self._models:  # one that was only tried, or a tagger

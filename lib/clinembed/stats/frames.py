@@ -30,6 +30,12 @@ def records(rows: Iterable[dict], columns: str) -> pd.DataFrame:
     return frame.assign(weighted=weighted) if weighted.any() else frame
 
 
+def noted(frame: pd.DataFrame, **sentences: str) -> pd.DataFrame:
+    """Return the frame with sentences about it in its `attrs`, such as a `note` or a `caption`."""
+    frame.attrs.update(sentences)
+    return frame
+
+
 class PrintsAsTable:
     """Results hold arrays and report text, which nobody wants printed."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from clinembed.classification.comparison import Comparison
 from clinembed.intrinsic.cloze_prompts import HELD_OUT
 from clinembed.intrinsic.cloze_results import ClozeResult
 from clinembed.intrinsic.pair_results import SimilarityResult
+from clinembed.jobs.job import Feature
 from clinembed.params.embeddings import FurtherPretrained, RadBert
 from clinembed.params.schema import Params
 from clinembed.stats.frames import records
@@ -156,24 +157,36 @@ def weigh_hypotheses(
     return evidence
 
 
-def evidence_table(evidence: Sequence[Evidence]) -> pd.DataFrame:
-    rows = (
-        vars(item) | {"finding": item.verdict} | item.difference.columns("difference")
-        if item.difference
-        else vars(item) | {"finding": "no data", "difference": np.nan}
-        for item in evidence
-    )
-    differences = "difference difference_low difference_high"
-    return records(rows, f"hypothesis contrast measure detail {differences} finding")
+class Hypotheses(Feature):
+    @cached_property
+    def _evidence(self) -> list[Evidence]:
+        classification, intrinsic = self.study.classification, self.study.intrinsic
+        tasks = [*self.study.corpus.tasks(), *self.study.corpus.tasks("mtsamples")]
+        comparisons = classification.compare(classification.classify(tasks))
+        return weigh_hypotheses(self.params, comparisons, intrinsic.similarity, intrinsic.cloze())
 
+    def differences(self) -> pd.DataFrame:
+        """A row for each difference that a hypothesis says is positive."""
+        measures = {"pairs": "Spearman on term pairs", "cloze": "Top-1 cloze accuracy"}
+        for name, task in self.params.tasks.items():
+            measures[name] = f"{'Macro ' * (len(task.labels) > 1)}F1: {self.names.task(name)}"
+        rows = []
+        for item in self._evidence:
+            measure = f"{measures[item.measure]}: {item.detail}".removesuffix(": ")
+            gap = item.difference.columns("difference") if item.difference else {}
+            finding = item.verdict if gap else "no data"
+            rows.append(vars(item) | {"measure": measure, "difference": np.nan} | gap)
+            rows[-1]["finding"] = finding
+        differences = "difference difference_low difference_high"
+        return records(rows, f"hypothesis contrast measure {differences} finding")
 
-def verdict_table(evidence: Sequence[Evidence]) -> pd.DataFrame:
-    """A row a hypothesis, with the number of differences for and against it."""
-    rows = []
-    for number, claim in CLAIMS.items():
-        items = [item for item in evidence if item.hypothesis == number]
-        found = [item.verdict if item.difference else None for item in items]
-        counts = map(found.count, (SUPPORTED, CONTRADICTED, UNDECIDED, None))
-        rows.append((number, claim, verdict(items), *counts))
-    columns = ["hypothesis", "claim", "verdict", "for", "against", "unclear", "no_data"]
-    return pd.DataFrame(rows, columns=columns)
+    def verdicts(self) -> pd.DataFrame:
+        """A row a hypothesis, with the number of differences for and against it."""
+        rows = []
+        for number, claim in CLAIMS.items():
+            items = [item for item in self._evidence if item.hypothesis == number]
+            found = [item.verdict if item.difference else None for item in items]
+            counts = map(found.count, (SUPPORTED, CONTRADICTED, UNDECIDED, None))
+            rows.append((number, claim, verdict(items), *counts))
+        columns = ["hypothesis", "claim", "verdict", "for", "against", "unclear", "no_data"]
+        return pd.DataFrame(rows, columns=columns)

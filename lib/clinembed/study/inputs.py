@@ -1,4 +1,4 @@
-"""The public data and models that a study reads, and `clinembed fetch`, which gathers them."""
+"""The public data and models that a study needs: listing them, and fetching them for elsewhere."""
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +16,7 @@ from clinembed.files import files_under, writing
 from clinembed.identifiers.model_files import is_hub_name
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.params.schema import Params
+from clinembed.study.study import Study
 
 
 class PublicInput(NamedTuple):
@@ -107,3 +108,24 @@ def _copy(source: Path, target: Path) -> None:
         (unfinished / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, unfinished / name)
     unfinished.rename(target)
+
+
+def describe(study: Study) -> Iterator[str]:
+    """Yield the lines of `--dry-run`."""
+    jobs = with_needs(study.everything())
+    todo = {job.key: job for job in study.jobs.store.missing(jobs)}
+    for job in jobs:
+        yield f"{'to run' if job.key in todo else 'stored':8}{job.key[:10]}  {job.title}"
+    yield f"\n{len(jobs)} jobs: {len(jobs) - len(todo)} stored, {len(todo)} to run."
+    inputs = public_inputs(todo.values())
+    if missing := [found.description for found in inputs if not found.present(study.jobs.context)]:
+        fate = (
+            "they will be shown as not run"
+            if study.jobs.context.offline
+            else "a run downloads them"
+        )
+        yield f"\nMissing from this machine ({fate}):"
+        yield from (f"  {line}" for line in missing)
+    if manual := by_hand(study.params, todo.values()):
+        yield "\nTo be got by hand, and until then shown as not run:"
+        yield from (f"  {line}" for line in manual)

@@ -1,7 +1,6 @@
-"""Finding a study's notebooks, and running one through papermill."""
+"""Running one notebook through papermill."""
 
 import logging
-import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,9 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
-from clinembed.errors import DISK_FULL, InputError, failed_write, is_disk_full, nearest
+from clinembed.errors import DISK_FULL, InputError, failed_write, is_disk_full
 from clinembed.files import read_json, write_json
 from clinembed.jobs.scheduler import JobFailed
-from clinembed.params.loading import template_dir
-from clinembed.params.schema import Params
 from clinembed.study.kernels import Kernels
 
 _PATIENCE = 600  # seconds for a kernel to start, which a network file system can make slow
@@ -25,33 +22,6 @@ _PATIENCE = 600  # seconds for a kernel to start, which a network file system ca
 class Failure:
     message: str
     bad_input: bool
-
-
-def find_notebooks(params: Params) -> list[Path]:
-    folder = Path(params.notebooks) if params.notebooks else template_dir() / "notebooks"
-    found = sorted(path for path in folder.glob("*.ipynb") if re.match(r"\d\w*?_", path.name))
-    if not found:
-        raise InputError(f"{folder} holds no notebook named like 01_introduction.ipynb")
-    for path in found:
-        try:
-            read_json(path)["cells"]
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path} is not a readable notebook; restore or remove it") from None
-    return found
-
-
-def choose_notebooks(
-    notebooks: list[Path], wishes: list[str], setting: str = "--only"
-) -> list[Path]:
-    """A wish is a notebook's file, or the start of its name."""
-    starts = [Path(wish).name.removesuffix(".ipynb") for wish in wishes]
-    for start in starts:
-        if not any(path.stem.startswith(start) for path in notebooks):
-            stems = [path.stem for path in notebooks]
-            raise InputError(
-                f"{setting}: no notebook starts with '{start}'. {nearest(start, stems)}"
-            )
-    return [path for path in notebooks if not starts or path.stem.startswith(tuple(starts))]
 
 
 def execute(

@@ -53,13 +53,8 @@ class Folders:
         return {_RUN: str(self.output)}
 
 
-def in_a_run() -> bool:
-    """Whether the runner executes this notebook, with nobody there to answer."""
-    return _RUN in os.environ
-
-
 def folders_of_run(study: str) -> Folders | None:
-    return Folders(os.environ[_RUN], study) if in_a_run() else None
+    return Folders(os.environ[_RUN], study) if _RUN in os.environ else None
 
 
 def _stored_texts(study: Study) -> list[Path]:

@@ -16,12 +16,18 @@ from clinembed.jobs.progress import relayed_progress
 from clinembed.jobs.workers import QUIET_LIBRARIES
 from clinembed.page.chapter import Chapter, read_chapter
 from clinembed.page.site import write_site
-from clinembed.params.loading import template_dir
-from clinembed.study.chapters import applies, needs_labels, unmet_tags
-from clinembed.study.identity import read_by_chapters, study_identity
+from clinembed.study.chapters import (
+    applies,
+    check_fit,
+    choose_notebooks,
+    find_notebooks,
+    needs_labels,
+    shipped_chapters,
+    unmet_tags,
+)
 from clinembed.study.kernels import Kernels
-from clinembed.study.manifest import manifest
-from clinembed.study.notebooks import Failure, choose_notebooks, execute, find_notebooks
+from clinembed.study.manifest import manifest, read_by_chapters, study_identity
+from clinembed.study.notebooks import Failure, execute
 from clinembed.study.publishing import Folders
 from clinembed.study.study import Study
 from clinembed.study.unchanged import LastRun
@@ -36,6 +42,7 @@ def run_study(study: Study, folders: Folders, only: list[str]) -> int:
     chosen = choose_notebooks(notebooks, only) if only else usual
     if not chosen:
         raise InputError("chapters: none of them applies to this study; name others")
+    check_fit(chosen, study)
     os.environ.update(QUIET_LIBRARIES)
     folders.create()
     try:
@@ -156,7 +163,7 @@ def _is_current(study: Study, last_run: LastRun, foreseen: list[Job]) -> bool:
 def _foreseen(study: Study, chosen: list[Path]) -> list[Job]:
     """The jobs that may start before a chapter asks. Only a whole study is sure to want them."""
     unmet = unmet_tags(study.params)
-    shipped = [p.stem for p in (template_dir() / "notebooks").glob("*.ipynb") if applies(p, unmet)]
+    shipped = [p.stem for p in shipped_chapters() if applies(p, unmet)]
     return study.everything() if set(shipped) <= {path.stem for path in chosen} else []
 
 

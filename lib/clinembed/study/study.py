@@ -3,27 +3,30 @@
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from clinembed.annotation.feature import Annotation
 from clinembed.catalogue import FEATURES
-from clinembed.classification.feature import Classification
-from clinembed.classification.few_labels import FewLabels
-from clinembed.classification.findings import Findings
-from clinembed.concepts.feature import Concepts
 from clinembed.corpus.answers import Answers
 from clinembed.corpus.checksums import Checksums
-from clinembed.corpus.feature import Corpus
-from clinembed.embeddings.feature import Embeddings
 from clinembed.errors import InputError
-from clinembed.intrinsic.feature import Intrinsic
 from clinembed.jobs.job import Context, Job
 from clinembed.jobs.runner import JobRunner
 from clinembed.jobs.scheduler import Scheduler
 from clinembed.jobs.store import Store
 from clinembed.jobs.workers import count_workers
+from clinembed.page.names import Names
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
+
+if TYPE_CHECKING:
+    from clinembed.annotation.feature import Annotation
+    from clinembed.classification.feature import Classification
+    from clinembed.classification.few_labels import FewLabels
+    from clinembed.classification.findings import Findings
+    from clinembed.concepts.feature import Concepts
+    from clinembed.corpus.feature import Corpus
+    from clinembed.embeddings.feature import Embeddings
+    from clinembed.intrinsic.feature import Intrinsic
 
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
@@ -31,17 +34,18 @@ _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 class Study:
     """Gathers the features. Each is an attribute, and offers its main frames as methods."""
 
-    corpus: Corpus
-    embeddings: Embeddings
-    intrinsic: Intrinsic
-    annotation: Annotation
-    classification: Classification
-    concepts: Concepts
-    few_labels: FewLabels
-    findings: Findings
+    corpus: "Corpus"
+    embeddings: "Embeddings"
+    intrinsic: "Intrinsic"
+    annotation: "Annotation"
+    classification: "Classification"
+    concepts: "Concepts"
+    few_labels: "FewLabels"
+    findings: "Findings"
 
     def __init__(self, params: Params, jobs: JobRunner, answers: Answers) -> None:
         self.params, self.jobs, self.answers, self.checksums = params, jobs, answers, Checksums()
+        self.names = Names(params)
         self._features = {name: resolve_name(kind)(self) for name, kind in FEATURES.items()}
         vars(self).update(self._features)
         for feature in self._features.values():

@@ -12,20 +12,16 @@ SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 Ids = NDArray[np.int64]
 
 
-def _uncased(vocabulary: dict[str, int] | None = None) -> Tokenizer:
+def uncased_tokenizer(vocabulary: dict[str, int] | None = None) -> Tokenizer:
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer(lowercase=True)
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     return tokenizer
 
 
-def split_into_pieces(text: str, vocabulary: dict[str, int]) -> list[str]:
-    return list(_uncased(vocabulary).encode(text).tokens)
-
-
 def train_wordpieces(texts: Iterable[str], size: int) -> dict[str, int]:
     """Return an uncased vocabulary of at most `size` pieces, the same one at every run."""
-    tokenizer = _uncased()
+    tokenizer = uncased_tokenizer()
     # The trainer breaks ties by piece number, and numbers "##a" pieces in hash order unless they
     # are given beforehand. Giving them all also means that no prepared text meets [UNK].
     inner = string.ascii_lowercase + string.digits

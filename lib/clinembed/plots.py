@@ -13,9 +13,25 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from clinembed.page.page import Page
-from clinembed.page.style import GREY, panels, rows_height
+from clinembed.page.style import BLUE, GREY, INK, ORANGE, panels, rows_height
 from clinembed.stats.curves import calibration, precision_and_recall
 from clinembed.words import capital
+
+__all__ = [
+    "BLUE",
+    "GREY",
+    "ORANGE",
+    "curves_plot",
+    "draw_points",
+    "fold_plot",
+    "interval_plot",
+    "label_points",
+    "legend_below",
+    "panels",
+    "pretraining_plot",
+    "prevalence_by_year",
+    "ranking_plot",
+]
 
 
 def draw_points(page: Page, frame: pd.DataFrame, x: str, y: str, ax: Axes, **options: Any) -> None:
@@ -46,6 +62,23 @@ def interval_plot(
     for ax, (title, part) in zip(axes, parts, strict=True):
         _draw_rows(page, part, x, names, ax)
         ax.set_xlabel(str(title), visible=True)
+    return figure
+
+
+def fold_plot(
+    page: Page, scores: pd.DataFrame, metrics: Sequence[str], short: bool = False
+) -> Figure:
+    """A panel for each metric of `fold_scores`, with a mark a fold and a bar at their mean."""
+    rows = page.named(scores, short).groupby(["name", "metric", "fold"], sort=False)
+    folds = rows["value"].mean().reset_index()  # over any repeats
+    shown = [metric for metric in metrics if metric in set(folds["metric"])]
+    figure, axes = panels(len(shown), rows_height(folds["name"].nunique()), sharey=True)
+    for ax, metric in zip(axes, shown, strict=True):
+        marks = {"data": folds[folds["metric"] == metric], "x": "value", "y": "name", "ax": ax}
+        sns.stripplot(**marks, hue="name", palette=page.palette, jitter=0.2, legend=False)
+        sns.pointplot(**marks, errorbar=None, marker="|", ms=14, lw=1, ls="none", color=INK)
+        ax.set(xlabel=page.names.metric(metric), ylabel="")
+        ax.locator_params(axis="x", nbins=3)
     return figure
 
 
