@@ -49,6 +49,12 @@ def interface():
         for name, method in inspect.getmembers(kind, inspect.isfunction):
             if not name.startswith("_") and method.__module__.startswith("clinembed"):
                 offered[f"{kind.__name__}.{name}"] = method
+    study = clinembed.open_study()  # whose features offer it their methods
+    offered |= {
+        f"Study.{name}": method.__func__
+        for name, method in vars(study).items()
+        if inspect.ismethod(method)
+    }
     names = set()
     for name, function in offered.items():
         for place, argument in enumerate(inspect.signature(function).parameters.values()):

@@ -5,9 +5,12 @@ import pytest
 import yaml
 
 import clinembed
+from clinembed.catalogue import FEATURES
 from clinembed.params.loading import load_params
+from clinembed.study.chapters import names_used, shipped_chapters
 from release_sample import params_keys
 
+MODULES = ("plots", "stats", "words")
 ROOT = Path(__file__).parents[1]
 
 
@@ -57,12 +60,34 @@ def test_imports_point_only_upstream_as_the_guide_says():
     layers = [re.findall(r"\w+", row) for row in rows]
     folders = {path.parent.name for path in ROOT.glob("lib/clinembed/*/__init__.py")}
     assert folders == {folder for layer in layers for folder in layer}
+    upward = []
     for place, layer in enumerate(layers):
         later = {folder for lower in layers[place + 1 :] for folder in lower}
-        for path in (
-            p for folder in layer for p in (ROOT / "lib/clinembed" / folder).rglob("*.py")
-        ):
-            imported = set(re.findall(r"(?m)^from clinembed\.(\w+)", read(path)))
-            assert not imported & later - ({"compat"} if path.name == "__init__.py" else set()), (
-                path
-            )
+        for folder in layer:
+            for path in (ROOT / "lib/clinembed" / folder).rglob("*.py"):
+                imported = set(re.findall(r"(?m)^from clinembed\.(\w+)", read(path)))
+                upward += [(folder, path.name, name) for name in imported & later]
+    assert upward == []
+
+
+@pytest.mark.parametrize("path", shipped_chapters(), ids=lambda path: path.stem)
+def test_a_chapter_uses_only_documented_names(path):
+    documented = set(re.findall(r"`([\w.]+)[(`]", read("docs/chapters.md")))
+    documented |= {f"study.{name}" for name in re.findall(r"`(\w+)\(", read("docs/exploring.md"))}
+    documented |= set(re.findall(r"(?:study|page)\.\w+", read("docs/exploring.md")))
+    documented |= {f"clinembed.{name}" for name in [*clinembed.__all__, *MODULES]}
+    documented |= {"clinembed", "page.names", *(f"study.{name}" for name in FEATURES)}
+    owners = {"clinembed", "study", "page", *MODULES}
+    used = {
+        name
+        for name in names_used(path)
+        if name.split(".")[0] in owners and re.fullmatch(r"[\w.]+", name)
+        if not name.startswith(("study.params.", "page.palette.", "page.markers."))
+    }
+    assert used - documented == set()
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_public_module_offers_what_the_docs_list(module):
+    listed = set(re.findall(rf"`{module}\.(\w+)", read("docs/chapters.md")))
+    assert listed == set(getattr(clinembed, module).__all__)

@@ -384,7 +384,9 @@ def test_a_conflict_that_is_reopened_shows_its_settlement(opened):
 
 def test_a_curve_of_few_positives_gives_no_finding(own_study):
     study = own_study(TABLE[:20], {"deidentify": {"enabled": False}})
-    assert enough_labels("truth", learning_curves(replayed(study)["binary"]), 0.02) == ""
+    assert (
+        enough_labels("truth", learning_curves(study.annotation.replayed()["binary"]), 0.02) == ""
+    )
 
 
 def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
@@ -393,7 +395,7 @@ def test_replay_finds_a_rare_label_sooner_than_chance_does(own_study):
     study = own_study(
         table, {"deidentify": {"enabled": False}}, labels={"truth": {"keywords": "embol*"}}
     )
-    curves = learning_curves(replayed(study)["binary"])
+    curves = learning_curves(study.annotation.replayed()["binary"])
     assert "reaches F1" in enough_labels("truth", curves, 0.02, min_positives=5)
     evidence, tfidf = (own for _, own in curves.groupby("model"))
     assert 0 < labels_needed(tfidf, "active", 0.95) < labels_needed(tfidf, "random", 0.95)

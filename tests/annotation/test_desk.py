@@ -77,7 +77,7 @@ def study(own_study, tmp_path):
     notebook.cells[1].source += "\nparams, output, offline = 'study.yaml', '.', True"
     nbformat.write(notebook, tmp_path / "04a_annotation.ipynb")
     opened = open_study(tmp_path / "study.yaml", tmp_path, offline=True)
-    open_queue(opened), replayed(opened)
+    open_queue(opened), opened.annotation.replayed()
     return opened
 
 

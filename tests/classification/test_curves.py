@@ -36,7 +36,7 @@ def test_curves_are_weighted_as_the_other_scores_are(opened):
     assert study.learning_curves()["f1"].tolist() == pytest.approx([weighted] * 2)
 
     rounds, tested = (
-        replayed(study)["pe"],
+        study.annotation.replayed()["pe"],
         study.jobs.result(study.corpus.plan.dataset("pe")).folder,
     )
     positives = rounds.eval("n = hits + misses").groupby(["model", "strategy", "labels"])["n"].sum()

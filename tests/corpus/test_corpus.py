@@ -11,7 +11,7 @@ from clinembed.corpus import build, datasets
 from clinembed.corpus.folds import nested_roles
 from clinembed.datasets.corpora import read_abstracts, read_openi
 from clinembed.text.cleaning import prepare_text
-from clinembed.text.counts import ngram_counts, window_counts
+from clinembed.text.counts import word_counts
 from clinembed.text.tokens import fingerprint, split_sentences, tokenize
 
 
@@ -47,12 +47,7 @@ def test_tokens_and_sentences_keep_measurements_whole():
 
 def test_counts_match_a_hand_count():
     documents = [["a", "b", ".", "a", "b"], ["b", "c"]]
-    assert ngram_counts(documents, 2) == {"a b": 2, "b c": 1}
-    assert window_counts(documents, ["a", "b", "c"], 2).toarray().tolist() == [
-        [0, 3, 0],
-        [3, 0, 1],
-        [0, 1, 0],
-    ]
+    assert word_counts(documents) == {"a": 2, "b": 3, "c": 1}
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.booleans())

@@ -8,8 +8,7 @@ from scipy import stats
 from transformers import AutoModelForMaskedLM, pipeline
 
 import invented
-from clinembed import read_pairs, score_pairs, train_vectors
-from clinembed.embeddings.static.jose import Plan
+from clinembed import open_study, read_pairs, score_pairs, train_vectors
 from clinembed.corpus import build
 from clinembed.embeddings.contextual.transformer import load_network, load_tokenizer
 from clinembed.embeddings.static.vectors import Vectors
@@ -133,13 +132,14 @@ def test_no_prompt_s_sentence_was_in_pre_training(openi, tmp_path):
     (tmp_path / "own.csv").write_text(
         "prompt,answer\nThe lungs are [MASK].,clear\nThe [MASK] sings a tune.,heart\n"
     )
-    plan, store = (
-        Plan(load_params({"extends": "quick", "cloze": {"prompts": str(tmp_path / "own.csv")}})),
-        Store(tmp_path / "store"),
-    )
+    study = open_study({"extends": "quick", "cloze": {"prompts": str(tmp_path / "own.csv")}})
+    plan, store = study.intrinsic, Store(tmp_path / "store")
     for job in store.missing([plan.prompts]):
         store.execute(job, Context())
-    assert plan.embedding("radbert").needs["text"].key == plan.prompts.needs["text/reports"].key
+    assert (
+        study.embeddings.plan.embedding("radbert").needs["text"].key
+        == plan.prompts.needs["text/reports"].key
+    )
     trained, held_out = (
         " | ".join(
             f" {fingerprint(text)} "

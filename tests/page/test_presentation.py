@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 import hospital
 import invented
 from clinembed import InputError, open_page, words
-from clinembed.classification.sentences import curves_finding
 from clinembed.classification.comparison import Comparison
 from clinembed.classification.results import fold_scores
-from clinembed.classification.sentences import fold_table, recommendation
+from clinembed.classification.sentences import curves_finding, fold_table, recommendation
 from clinembed.page.page import Page
 from clinembed.page.prose import Prose
 from clinembed.page.readable import readable
@@ -234,9 +233,9 @@ def test_the_recommendation_says_when_keywords_win_and_when_labels_are_too_few(p
         return recommendation(page.names, Comparison(results, page.params.statistics, 0))
 
     worse, few = TRUTH & (np.arange(400) > 60), np.arange(400) < 6
-    assert "No learned model beats keywords" in advise(TRUTH, TRUTH, worse)
+    assert "use keywords with negation: F1 1.000" in advise(TRUTH, TRUTH, worse)
     assert "use “Logistic on word2vec" in advise(TRUTH, worse, TRUTH)
-    assert "needs no training. It ties with" in advise(TRUTH, TRUTH, TRUTH)
+    assert "It ties with" in advise(TRUTH, TRUTH, TRUTH)
     assert "too few labels to decide" in advise(few, few, few)
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from clinembed.embeddings.static.jose import Plan
+from clinembed import open_study
 from clinembed.cli import main
 from clinembed.errors import InputError
 from clinembed.jobs.job import with_needs
@@ -16,7 +16,7 @@ def study(tmp_path, text):
 
 
 def titles(params):
-    return {job.key: job.title for job in with_needs(Plan(params).everything())}
+    return {job.key: job.title for job in with_needs(open_study(params).everything())}
 
 
 def new_jobs(**changes):
@@ -147,7 +147,7 @@ def test_a_local_file_is_keyed_by_its_content_not_its_path(tmp_path):
         params = study(
             tmp_path, f"extends: quick\nembeddings: {{v: {{method: vectors, path: {name}}}}}"
         )
-        return Plan(params).embedding("v").key
+        return open_study(params).embeddings.plan.embedding("v").key
 
     assert key("a.vec", "lung 1 2") == key("b.vec", "lung 1 2") != key("c.vec", "lung 1 3")
 

@@ -10,13 +10,14 @@ from scipy.special import expit, logit
 
 from clinembed import InputError, estimate_prevalence
 from clinembed.annotation.strata import Strata, draw_order
-from clinembed.classification.first_page import limits, marked, next_steps
+from clinembed.classification.first_page import limits, next_steps
 from clinembed.classification.methods import methods
 from clinembed.corpus.answers import Entry
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.strata import STRATA, cell_weights, rule_of
 from clinembed.page.names import Names
 from clinembed.params.corpus import Target
+from clinembed.params.loading import load_params
 from clinembed.stats.operating_point import Validated, secure_threshold
 from clinembed.stats.prevalence import stratified_prevalence
 from clinembed.stats.sampling import sample_scores, to_label
@@ -127,9 +128,10 @@ def test_a_verdict_uses_all_of_a_label_s_reports_though_another_has_fewer(findin
 
 
 def test_a_row_that_pools_several_models_is_marked():
-    scores = pd.DataFrame({"name": ["A", "B"], "too_few_labels": False, "pooled": [False, True]})
-    names, notes = marked(scores)
-    assert (list(names), "Some folds chose another model" in notes) == (["A", "B §"], True)
+    scores = pd.DataFrame({"model": "tfidf", "embedding": "none", "pooled": [False, True]})
+    names = Names(load_params("quick"))
+    assert names.rows(scores) == ["TF-IDF", "TF-IDF §"]
+    assert "Some folds chose another model" in names.footnotes(scores.assign(saw_test_text=False))
 
 
 @pytest.mark.parametrize("agreement", [0.7, 1.0])

@@ -9,7 +9,7 @@ from sklearn import metrics
 import invented
 from clinembed import InputError, classification_scores
 from clinembed.classification.comparison import Comparison
-from clinembed.classification.results import disagreements, fold_scores, mistakes
+from clinembed.classification.results import fold_scores, mistakes
 from clinembed.classification.sentences import recommendation
 from clinembed.page.names import Names
 from clinembed.params.loading import load_params
@@ -220,14 +220,7 @@ def test_the_table_of_scores_has_each_fold_and_label():
     assert f1 == {"all": [pytest.approx(8 / 9)] * 5, "granuloma": [1] * 5, "pneumothorax": [0] * 5}
 
 
-def test_error_tables_list_mistakes_by_confidence_and_say_who_is_right():
-    first, second = (
-        invented.result([1, 1, 0, 0], [1, 0, 1, 0]),
-        invented.result([1, 1, 0, 0], [0, 1, 1, 0]),
-    )
+def test_error_tables_list_mistakes_by_confidence():
+    first = invented.result([1, 1, 0, 0], [1, 0, 1, 0])
     first.probabilities[0, 2] = 0.99
     assert mistakes(first)["id"].tolist() == [2, 1]
-    assert dict(disagreements(first, second)[["id", "right"]].to_numpy()) == {
-        0: "first",
-        1: "second",
-    }

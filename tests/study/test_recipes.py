@@ -22,7 +22,7 @@ statistics: {folds: 3, resamples: 100}
 """
 
 
-def test_a_module_and_an_entry_add_a_classifier_or_an_embedding_method(tmp_path):
+def test_a_module_and_an_entry_add_a_classifier_an_embedding_method_or_a_task(tmp_path):
     for folder in ("lib", "notebooks", "params"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     package = tmp_path / "lib/clinembed"
@@ -30,8 +30,10 @@ def test_a_module_and_an_entry_add_a_classifier_or_an_embedding_method(tmp_path)
     catalogue = (package / "catalogue.py").read_text()
     for module, entry, where in (
         (*blocks[:2], "_CLASSIFIERS = ["),
-        (*blocks[2:], "_EMBEDDINGS = ["),
+        (*blocks[2:4], "_EMBEDDINGS = ["),
+        (blocks[4], f"**{blocks[5]}", "FEATURES = {"),
     ):
+        (package / module.split()[1]).parent.mkdir(exist_ok=True)
         (package / module.split()[1]).write_text(module)
         catalogue = catalogue.replace(where, f"{where}{entry},")
     (package / "catalogue.py").write_text(catalogue)
@@ -40,8 +42,9 @@ def test_a_module_and_an_entry_add_a_classifier_or_an_embedding_method(tmp_path)
     table.to_csv(tmp_path / "reports.csv", index_label="id")
     (tmp_path / "study.yaml").write_text(STUDY)
 
-    def clinembed(arguments):
-        command = [sys.executable, "-m", "clinembed", *arguments.split()]
+    def clinembed(arguments, code=None):
+        start = ["-c", code] if code else ["-m", "clinembed"]
+        command = [sys.executable, *start, *arguments.split()]
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "lib")}
         result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
         assert result.returncode == 0, result.stderr[-3000:]
@@ -55,5 +58,7 @@ def test_a_module_and_an_entry_add_a_classifier_or_an_embedding_method(tmp_path)
     assert name in (figures / "tables/05_binary_ranking.tex").read_text()
     assert {"04b_binary_peaks.png", "05_binary_cost.png"} <= {p.name for p in figures.iterdir()}
     assert (tmp_path / "models/study/binary/README.md").read_text().startswith(f"# {name}")
+    counts = "open_study('study.yaml').lengths.counts()"
+    clinembed("", f"from clinembed import open_study; assert len({counts}) == 120")
     clinembed("predict models/study/binary reports.csv --output out.csv")
     assert (pd.read_csv(tmp_path / "out.csv")["truth"] == table["truth"]).mean() > 0.9

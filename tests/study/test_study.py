@@ -30,7 +30,6 @@ from shipped_chapters import checksums
 
 ROOT = Path(__file__).parents[2]
 TINY = ROOT / "tests" / "tiny.yaml"
-OLD_NOTEBOOKS = ROOT / "tests/released/0.1.0-notebooks"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 # Each chapter would start a worker to look for the absent encoder.
 AT_HAND = f"extends: {TINY}\nembeddings: {{absent: null}}\n"
@@ -193,10 +192,10 @@ def in_one_kernel(params, output, notebooks):
 @pytest.mark.parametrize(
     "chapters",
     [
-        [*NOTEBOOKS[-2:], *sorted(OLD_NOTEBOOKS.glob("*.ipynb"))],
+        NOTEBOOKS[-2:],
         pytest.param(NOTEBOOKS, marks=pytest.mark.slow),
     ],
-    ids=["the last and the first release's", "all"],
+    ids=["the last", "all"],
 )
 def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path, chapters):
     (tmp_path / "tiny.yaml").write_text(AT_HAND)
@@ -204,31 +203,29 @@ def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp
     outputs = in_one_kernel(tmp_path / "tiny.yaml", output, chapters)
     assert published(output) == before
     shown = [item.get("metadata", {}).get("clinembed") for item in outputs]
-    assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
+    assert sum(bool(item and item["kind"] == "figure") for item in shown) > 1
 
 
-def test_a_later_release_s_notebooks_still_run_once_today_s_differ(run, output, tmp_path):
-    released = []
-    for sample in RELEASED.glob("*.zip"):
-        shutil.unpack_archive(sample, tmp_path / sample.stem)
-        released += sorted((tmp_path / sample.stem).glob("notebooks/*.ipynb"))
-    assert released
-    today = set(checksums().values())
-    if changed := [path for path in released if code_checksum(path) not in today]:
-        (tmp_path / "tiny.yaml").write_text(AT_HAND)
-        assert in_one_kernel(tmp_path / "tiny.yaml", output, changed)
+def test_a_study_made_by_an_earlier_release_stops_at_once_and_runs_after_an_update(
+    run, output, tmp_path, capsys
+):
+    shutil.unpack_archive(RELEASED / "0.2.0.zip", tmp_path / "release")
+    notebooks = shutil.copytree(tmp_path / "release/notebooks", tmp_path / "old/notebooks")
+    earlier = {path.name: path.read_bytes() for path in notebooks.iterdir()}
+    mine = shutil.copy(ROOT / "notebooks/01_introduction.ipynb", notebooks / "06_mine.ipynb")
+    (tmp_path / "old/old.yaml").write_text(f"{AT_HAND}notebooks: notebooks")
+    command = ["run", str(tmp_path / "old/old.yaml"), "--offline", "--output", str(output)]
+    assert main(command) == 2
+    assert f"`clinembed init --update {tmp_path / 'old'}`" in capsys.readouterr().err
+    assert not (output / "reports/old").exists()
 
-
-def test_the_notebooks_of_the_first_release_still_give_the_same_tables(run, output, tmp_path):
-    (tmp_path / "old.yaml").write_text(f"{AT_HAND}notebooks: {OLD_NOTEBOOKS}")
-    only = ["--only", "03c", "04c", "04d", "05"]
-    result = clinembed("run", tmp_path / "old.yaml", "--offline", "--output", output, *only)
-    assert result.returncode == 0, result.stderr[-3000:]
-    assert 'class="stderr"' not in "".join(p.read_text() for p in output.glob("reports/old/*.html"))
-    for name in ("classification", "similarity", "concepts", "05_binary_ranking"):
-        old, new = (output / f"figures/{study}/tables/{name}.csv" for study in ("old", "tiny"))
-        assert old.read_text() == new.read_text()
-    assert load_model(output / "models/old/binary").labels == ["granuloma"]
+    for _ in range(2):
+        assert main(["init", "--update", str(tmp_path / "old")]) == 0
+    (kept,) = notebooks.glob("earlier*")
+    assert {path.name: path.read_bytes() for path in kept.glob("*.ipynb")} == earlier
+    assert mine.read_bytes() == (ROOT / "notebooks/01_introduction.ipynb").read_bytes()
+    assert {path.stem: code_checksum(notebooks / path.name) for path in NOTEBOOKS} == checksums()
+    assert clinembed(*command, "--only", "01").returncode == 0
 
 
 def test_the_other_frames_agree_with_their_own_rows(run, output):
@@ -245,8 +242,8 @@ def test_the_other_frames_agree_with_their_own_rows(run, output):
     assert f1 == pytest.approx(f1_score(mentions["truth"], mentions["predicted"]))
     for result in (
         study.intrinsic.cloze(),
-        *study.intrinsic.similarity(),
-        *study.concepts.taggers(),
+        *study.intrinsic.similarity,
+        *study.concepts.taggers,
         study.classification.classify(["binary"]),
     ):
         assert len(repr(result)) < 2500
@@ -410,7 +407,7 @@ def test_an_installed_wheel_can_init_and_run(run, output, tmp_path):
 
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, clinembed; print({'torch', 'pandas'} & set(sys.modules)); "
-    script += "import clinembed.study.publishing; print({'torch', 'numba'} & set(sys.modules))"
+    script += "clinembed.open_study(); print({'torch', 'numba'} & set(sys.modules))"
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["set()"] * 2
     )

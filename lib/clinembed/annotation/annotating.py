@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clinembed.annotation.queue import Queue, Rules
 from clinembed.corpus.answers import Entry
@@ -20,9 +20,11 @@ from clinembed.files import make_private, read_json, write_atomically
 from clinembed.intrinsic.pair_generator import glossary_words
 from clinembed.page.names import Names
 from clinembed.params.schema import Params
-from clinembed.study.study import Study
 from clinembed.text.counts import is_word
 from clinembed.text.mentions.keywords import fold, keyword_pattern
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
 
 
 def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -> list[str]:
@@ -40,7 +42,7 @@ def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -
     return [*keywords, *[w for w in words if is_word(w) and glossary_words(w)][:n]]
 
 
-def _given(study: Study, label: str) -> dict[int, bool]:
+def _given(study: "Study", label: str) -> dict[int, bool]:
     """The labels that a file gives, by row. On Open-i's coded labels, one can practise."""
     if study.params.labels[label].from_source:
         return {}
@@ -49,7 +51,7 @@ def _given(study: Study, label: str) -> dict[int, bool]:
     return dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
 
 
-def choose_label(study: Study, wish: str | None) -> str:
+def choose_label(study: "Study", wish: str | None) -> str:
     """By default the filter's label until it can be used, then the one that files give least."""
     params = study.params
     if wish:
@@ -74,7 +76,7 @@ def _default_annotator(params: Params) -> str:
     return params.annotation.annotator or getpass.getuser()
 
 
-def open_queue(study: Study, label: str | None = None, annotator: str | None = None) -> Queue:
+def open_queue(study: "Study", label: str | None = None, annotator: str | None = None) -> Queue:
     label, plan, params = choose_label(study, label), study.corpus.plan, study.params
     corpus, given = study.jobs.result(plan.reports).folder, _given(study, label)
     drawn = study.jobs.result(study.annotation.pool(label))
@@ -97,7 +99,7 @@ def open_queue(study: Study, label: str | None = None, annotator: str | None = N
     )
 
 
-def seed_terms(study: Study, label: str) -> list[str]:
+def seed_terms(study: "Study", label: str) -> list[str]:
     """A label's keywords, or its title, with their neighbours in an embedding of the reports."""
     params = study.params
     keywords = params.labels[label].keywords or [Names(params).label(label)]
@@ -114,7 +116,7 @@ def _remembered(path: Path) -> dict[str, dict[str, str]]:
         raise InputError(f"{path} is damaged. Delete it, and give your name again.") from None
 
 
-def annotate(study: Study, label: str | None = None, annotator: str | None = None) -> Any:
+def annotate(study: "Study", label: str | None = None, annotator: str | None = None) -> Any:
     """Return the widget. The label, name and seed terms are by default those last chosen in it."""
     from clinembed.annotation.annotator import Annotator
 
@@ -149,13 +151,13 @@ def annotate(study: Study, label: str | None = None, annotator: str | None = Non
     return Annotator(queue, titles, open_label, remember, params.statistics)
 
 
-def with_current_digests(study: Study, entries: list[Entry]) -> list[Entry]:
+def with_current_digests(study: "Study", entries: list[Entry]) -> list[Entry]:
     """Tie each entry to its report's whole text, though only a part of it was read at the time."""
     folder = study.jobs.result(study.corpus.plan.reports).folder
     return CurrentDigests(read_documents(folder, without_text=True))(entries)
 
 
-def answered_texts(study: Study, entries: list[Entry]) -> dict[str, str]:
+def answered_texts(study: "Study", entries: list[Entry]) -> dict[str, str]:
     folder = study.jobs.result(study.corpus.plan.reports).folder
     rows = set(locate(entries, read_documents(folder, without_text=True)))
     reports = read_rows(folder, [row for row in rows if row is not None])

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clinembed.annotation import tools
 from clinembed.annotation.annotating import (
@@ -39,15 +39,17 @@ from clinembed.corpus.strata import STRATA, classify
 from clinembed.errors import InputError
 from clinembed.files import write_atomically
 from clinembed.readers.reports import text_digest
-from clinembed.study.study import Study
 from clinembed.text.structure.headings import without_column_headings
 from clinembed.words import counted
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
 
 _WRITERS = {".jsonl": tools.as_prodigy, ".json": tools.as_label_studio}
 Matches = Mapping[str, str]  # the ids of the reports with one text, and their raw digests
 
 
-def export_answers(study: Study, target: Path, label: str | None, draw: int | None) -> str:
+def export_answers(study: "Study", target: Path, label: str | None, draw: int | None) -> str:
     """Write the answers, or the next random draws, for Prodigy (.jsonl) or Label Studio (.json).
 
     Carried draws and undone answers go too, so that another study can come to the same standing.
@@ -103,7 +105,7 @@ def _can_be_replaced(path: Path, log: Sequence[Entry]) -> bool:
 
 
 def import_answers(
-    study: Study,
+    study: "Study",
     source: Path,
     label: str | None = None,
     annotator: str | None = None,
@@ -168,7 +170,7 @@ def import_answers(
     return "\n".join(lines)
 
 
-def _matches(study: Study, answers: Sequence[Foreign]) -> Iterator[Matches]:
+def _matches(study: "Study", answers: Sequence[Foreign]) -> Iterator[Matches]:
     """Find each answer's reports by our note of the raw text, else by its raw or prepared text.
 
     The note holds where a report is prepared otherwise than when it was exported.

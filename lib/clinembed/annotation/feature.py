@@ -10,8 +10,7 @@ from clinembed.annotation.annotating import annotate, answered_texts, with_curre
 from clinembed.annotation.replay import CURVES
 from clinembed.classification.few_labels import leaves_f1_open
 from clinembed.corpus.answers import Entry
-from clinembed.jobs.job import Feature
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.stats.frames import noted
 
 POOL = Kind("pool", 1, "clinembed.annotation.pool:draw_pool")

@@ -30,8 +30,7 @@ from clinembed.corpus.build import label_matrix
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.errors import InputError, nearest
-from clinembed.jobs.job import Feature
-from clinembed.jobs.job import Job
+from clinembed.jobs.job import Feature, Job
 from clinembed.jobs.store import Stored
 from clinembed.page.settings import model_settings
 from clinembed.params.schema import Params

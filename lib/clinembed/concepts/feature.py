@@ -17,8 +17,7 @@ from clinembed.concepts.results import (
     read_tagger_result,
 )
 from clinembed.concepts.schemes import encode
-from clinembed.jobs.job import Feature
-from clinembed.jobs.job import Job
+from clinembed.jobs.job import Feature, Job
 from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 from clinembed.stats.frames import noted

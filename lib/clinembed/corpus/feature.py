@@ -13,8 +13,7 @@ from clinembed.corpus.labels import CHOSEN, DRAWN, GIVEN
 from clinembed.corpus.plan import EXAMPLES, CorpusPlan
 from clinembed.datasets.catalog import SOURCES, sources_named
 from clinembed.errors import InputError
-from clinembed.jobs.job import Feature
-from clinembed.jobs.job import Job, with_needs
+from clinembed.jobs.job import Feature, Job, with_needs
 from clinembed.jobs.store import Stored
 from clinembed.params.schema import Params
 from clinembed.stats.frames import noted

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clinembed.corpus.importing import raw_texts, text_blocks
 from clinembed.corpus.preparation import map_blocks
@@ -17,8 +17,12 @@ from clinembed.files import make_private, writing
 from clinembed.identifiers.model_files import with_model_folder
 from clinembed.identifiers.review import ELSEWHERE, Tally, likely_misses, review_block
 from clinembed.identifiers.suspects import ADDRESS, NAME, NUMBER, UNKNOWN
-from clinembed.readers.writing import check_replaceable, with_columns, write_rows
-from clinembed.study.study import Study
+from clinembed.readers.writing import check_replaceable
+from clinembed.readers.writing import with_columns
+from clinembed.readers.writing import write_rows
+
+if TYPE_CHECKING:
+    from clinembed.study.study import Study
 
 _COLUMNS = ("string", "times", "reports", "example")
 _FIRST_COLUMNS = {"replaced.csv": "token", "likely_misses.csv": "reason"}
@@ -26,7 +30,7 @@ _REASONS = (ELSEWHERE, ADDRESS, NAME, NUMBER, UNKNOWN)
 _IN_FRONT = ("PERSON", "LOCATION")  # where words are replaced wrongly
 
 
-def write_review(study: Study, output: Path, top: int, every: int) -> str:
+def write_review(study: "Study", output: Path, top: int, every: int) -> str:
     """List the `top` strings of each kind in one report of `every` so many, and say where."""
     corpus, context = study.params.corpus, study.jobs.context
     if min(top, every) < 1:

@@ -14,8 +14,7 @@ from clinembed.embeddings.contextual.wordpiece import (
 )
 from clinembed.embeddings.plan import EmbeddingPlan
 from clinembed.embeddings.static.vectors import Vectors
-from clinembed.jobs.job import Feature
-from clinembed.jobs.job import Job
+from clinembed.jobs.job import Feature, Job
 from clinembed.jobs.store import Stored
 from clinembed.params.embeddings import Trained
 from clinembed.params.schema import Params

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError
 from clinembed.intrinsic.benchmarks import PairBenchmark
 from clinembed.stats.frames import PrintsAsTable, stack
+from clinembed.stats.resampling import pearson, spearman
 from clinembed.stats.scores import Floats
 from clinembed.text.cleaning import prepare_text
 from clinembed.text.tokens import tokenize
@@ -61,18 +61,6 @@ class PairScore:
     spearman: float
     n_scored: int
     n_pairs: int
-
-
-def pearson(x: Floats, y: Floats) -> Floats:
-    """Correlate along the last axis. A constant gives NaN."""
-    varies = (np.ptp(x, axis=-1) > 0) & (np.ptp(y, axis=-1) > 0)
-    x, y = x - x.mean(axis=-1, keepdims=True), y - y.mean(axis=-1, keepdims=True)
-    spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
-    return (x * y).sum(axis=-1) / np.where(varies, spread, np.nan)
-
-
-def spearman(x: Floats, y: Floats) -> Floats:
-    return pearson(rankdata(x, axis=-1), rankdata(y, axis=-1))
 
 
 def score_cosines(cosine: Floats, ratings: Floats, min_pairs: int) -> PairScore:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from clinembed.intrinsic.pair_results import SimilarityResult, score_cosines, spearman
+from clinembed.intrinsic.pair_results import SimilarityResult, score_cosines
 from clinembed.params.embeddings import TrainedVectors
 from clinembed.params.schema import Params
 from clinembed.stats.frames import records
-from clinembed.stats.resampling import PairBootstrap
+from clinembed.stats.resampling import PairBootstrap, spearman
 from clinembed.stats.scores import Floats
 
 _CORRELATIONS = "pearson pearson_low pearson_high spearman spearman_low spearman_high"

@@ -10,9 +10,7 @@ from clinembed.errors import nearest
 from clinembed.params.base import Count, Name, Settings, Share
 from clinembed.params.concepts import Concepts
 from clinembed.params.corpus import Annotation, Corpus, Label, Threshold, Words
-from clinembed.params.declarations import TAGGER
-from clinembed.params.declarations import Embedding
-from clinembed.classification.feature import Models
+from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
     FurtherPretrained,
     Joined,

@@ -4,10 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import rankdata
 
-from clinembed.intrinsic.pair_results import pearson, spearman
 from clinembed.stats.intervals import Interval, percentile_interval
 from clinembed.stats.scores import Floats
+
+
+def pearson(x: Floats, y: Floats) -> Floats:
+    """Correlate along the last axis. A constant gives NaN."""
+    varies = (np.ptp(x, axis=-1) > 0) & (np.ptp(y, axis=-1) > 0)
+    x, y = x - x.mean(axis=-1, keepdims=True), y - y.mean(axis=-1, keepdims=True)
+    spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+    return (x * y).sum(axis=-1) / np.where(varies, spread, np.nan)
+
+
+def spearman(x: Floats, y: Floats) -> Floats:
+    return pearson(rankdata(x, axis=-1), rankdata(y, axis=-1))
 
 
 def resample_weights(n: int, resamples: int, seed: int) -> Floats:
