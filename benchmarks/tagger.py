@@ -59,8 +59,7 @@ def time_ours(folder: Path, corpus: Path, documents: int, threads: int) -> tuple
     import torch
 
     from clinembed import load_vectors, read_concepts
-    from clinembed.concepts.schemes import tags_of
-    from clinembed.concepts.segmentation import segment
+    from clinembed.concepts.schemes import segment, tags_of
     from clinembed.concepts.tagger import NeuralTagger, tag_set
     from clinembed.readers.concepts.documents import Document, Mention
     from clinembed.training.loop import fit

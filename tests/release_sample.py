@@ -21,7 +21,6 @@ import clinembed
 import invented
 from clinembed.annotation.strata import Strata
 from clinembed.apply.exported import ExportedClassifier
-from clinembed.apply.exporting import export_by_name
 from clinembed.classification.results import read_result
 from clinembed.cli import _parser
 from clinembed.concepts.export import ExportedTagger, pack
@@ -34,6 +33,7 @@ from clinembed.files import write_json
 from clinembed.page.page import Page
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Params
+from clinembed.study.exporting import export_by_name
 from clinembed.study.study import Study, open_study
 
 RELEASED = Path(__file__).parent / "released"

@@ -232,5 +232,5 @@ FEATURES = {
     "few_labels": "clinembed.classification.few_labels:FewLabels",
     "findings": "clinembed.classification.findings:Findings",
     "hypotheses": "clinembed.study.hypotheses:Hypotheses",
-    "export": "clinembed.apply.feature:Export",
+    "export": "clinembed.study.exporting:Export",
 }

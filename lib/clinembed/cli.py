@@ -94,8 +94,8 @@ def _annotations_export(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from clinembed.apply.exporting import export_by_name, leave_settings
     from clinembed.apply.model_folder import load_header
+    from clinembed.study.exporting import export_by_name, leave_settings
     from clinembed.study.publishing import Folders
     from clinembed.study.scaffold import PARAMS_FILE
 

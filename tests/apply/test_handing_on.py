@@ -11,7 +11,6 @@ from test_applying import export
 
 import invented
 from clinembed import load_model
-from clinembed.apply.exporting import export_by_name
 from clinembed.cli import main
 from clinembed.concepts.corpora import store_corpus
 from clinembed.concepts.export import pack
@@ -20,6 +19,7 @@ from clinembed.embeddings.contextual import masked_lm
 from clinembed.embeddings.static import jobs
 from clinembed.embeddings.static.vectors import Subwords, Vectors
 from clinembed.files import read_json
+from clinembed.study.exporting import export_by_name
 from clinembed.text import lists
 
 # One report has the first word, one patient the second, and two patients the third.

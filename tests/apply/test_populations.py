@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clinembed.apply.exporting import export_by_name
 from clinembed.apply.validation_strata import strata_of
 from clinembed.apply.validation_tables import UNLABELLED, Judged, scores
 from clinembed.cli import main
+from clinembed.study.exporting import export_by_name
 
 CASES = Path(__file__).parents[1] / "cases/studies"
 

@@ -13,13 +13,13 @@ from sklearn import metrics
 
 import invented
 from clinembed import InputError, load_model, open_study
-from clinembed.apply.exporting import export_choices
 from clinembed.classification.comparison import Comparison
 from clinembed.jobs.job import with_needs
 from clinembed.params.corpus import Target
 from clinembed.params.loading import load_params
 from clinembed.params.schema import Statistics
 from clinembed.stats.scores import target_threshold
+from clinembed.study.exporting import export_choices
 
 
 @pytest.fixture

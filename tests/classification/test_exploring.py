@@ -19,9 +19,9 @@ from sklearn.svm import LinearSVC
 
 import invented
 from clinembed import InputError, load_model, open_page, open_study
-from clinembed.apply.exporting import export_by_name
 from clinembed.errors import Unavailable
 from clinembed.plots import ranking_plot
+from clinembed.study.exporting import export_by_name
 
 DOCS = (Path(__file__).parents[2] / "docs/exploring.md").read_text()
 MINE = """

@@ -14,16 +14,14 @@ from seqeval.scheme import IOB2
 import invented
 from clinembed import InputError, load_model, score_concepts
 from clinembed.apply.predict import predict_file
-from clinembed.concepts.corpora import read_splits
+from clinembed.concepts.corpora import project, read_splits
 from clinembed.concepts.crf import Crf
 from clinembed.concepts.export import pack
 from clinembed.concepts.features import windows
 from clinembed.concepts.jobs import run_tagger
-from clinembed.concepts.projection import project
 from clinembed.concepts.results import Tagging, disjoint_recall, read_tagger_result, round_trip
-from clinembed.concepts.schemes import decode, encode, mentions_of
+from clinembed.concepts.schemes import decode, encode, mentions_of, segment
 from clinembed.concepts.scores import sense_separation
-from clinembed.concepts.segmentation import segment
 from clinembed.concepts.sentences import highlighted
 from clinembed.corpus.build import read_summary
 from clinembed.readers.concepts.documents import Document, Mention

@@ -6,11 +6,11 @@ import pytest
 
 import hospital
 from clinembed import InputError, load_model
-from clinembed.apply.exporting import export_by_name
 from clinembed.corpus.build import read_documents, stream_texts
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import nested_roles
 from clinembed.params.loading import load_params
+from clinembed.study.exporting import export_by_name
 
 PLAIN = {"deidentify": {"enabled": False}}
 

@@ -15,7 +15,6 @@ import yaml
 
 import hospital
 from clinembed import cli, load_model, open_study, read_reports
-from clinembed.apply.exporting import export_choices
 from clinembed.corpus import importing
 from clinembed.corpus.answers import Answers, Entry
 from clinembed.corpus.build import read_documents
@@ -23,6 +22,7 @@ from clinembed.errors import InputError
 from clinembed.files import read_json
 from clinembed.jobs.job import with_needs
 from clinembed.study import runner
+from clinembed.study.exporting import export_choices
 from clinembed.study.manifest import study_identity
 
 PLAIN = {"deidentify": {"enabled": False}}

@@ -51,13 +51,13 @@ def _given(study: "Study", label: str) -> dict[int, bool]:
     return dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
 
 
-def choose_label(study: "Study", wish: str | None) -> str:
+def choose_label(study: "Study", wanted: str | None) -> str:
     """By default the filter's label until it can be used, then the one that files give least."""
     params = study.params
-    if wish:
-        if wish not in params.labels:
-            raise InputError(f"the study has no label '{wish}'. {nearest(wish, params.labels)}")
-        return wish
+    if wanted:
+        if wanted not in params.labels:
+            raise InputError(f"the study has no label '{wanted}'. {nearest(wanted, params.labels)}")
+        return wanted
     report_type = study.corpus.plan.report_type
     if (
         params.corpus.report_type

@@ -147,17 +147,17 @@ def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
 
 def _target_step(names: Names, choice: Choice, row: pd.Series) -> str:
     label, result = row["label"], choice.result
-    wish = names.params.thresholds(result.task)[result.labels.index(label)]
-    if not isinstance(wish, Target):
+    threshold = names.params.thresholds(result.task)[result.labels.index(label)]
+    if not isinstance(threshold, Target):
         return ""
-    (score, goal), needed = target_of(wish), reports_needed(wish)
+    (score, goal), needed = target_of(threshold), reports_needed(threshold)
     falls_short = label in result.missed or row[score] < goal
     if not falls_short and label not in result.unsecured:
         return ""
     held_out = (
         "" if pd.isna(row[f"{score}_low"]) else f": held-out reports gave {estimate(row, score)}"
     )
-    text = f"For {names.label(label)}, {wish} "
+    text = f"For {names.label(label)}, {threshold} "
     text += f"was not met{held_out}." if falls_short else f"is not secure{held_out}."
     if label not in result.unsecured:
         return f"{text} Its threshold should meet it, so check that on further labelled reports."

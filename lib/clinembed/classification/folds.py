@@ -1,9 +1,11 @@
-"""The job that trains one classifier on one round of the folds, and stores what it predicts."""
+"""The jobs that fit a classifier on one fold: to test it, or to score its part of the corpus."""
 
+import itertools
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from clinembed.classification.models.classifier import (
@@ -12,12 +14,20 @@ from clinembed.classification.models.classifier import (
     Recipe,
     build_classifier,
 )
-from clinembed.corpus.build import SUMMARY, label_matrix, read_summary
+from clinembed.corpus.build import (
+    SUMMARY,
+    count_documents,
+    label_matrix,
+    read_summary,
+    stream_texts,
+)
 from clinembed.corpus.datasets import read_all_labelled
 from clinembed.corpus.folds import Rows, nested_roles
 from clinembed.files import write_json
 from clinembed.jobs.devices import device_of, timed
 from clinembed.jobs.job import Work
+from clinembed.jobs.progress import advance
+from clinembed.text.memory import remembering
 
 PREDICTIONS = "predictions.parquet"
 
@@ -74,7 +84,8 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
         if part == "test":  # by now the model is warm
             probabilities, seconds = timed(partial(classifier.probabilities, texts), device)
         else:
-            probabilities = classifier.probabilities(texts)
+            with remembering(lasting=True):
+                probabilities = classifier.probabilities(texts)
         columns = {
             "row": rows,
             "id": dataset["id"].iloc[rows].to_numpy(),
@@ -92,3 +103,25 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
         "n_removed": roles.n_removed,
     }
     return Fold(pd.concat(parts), notes)
+
+
+SCORES = "scores.npy"
+_BLOCK = 2048
+
+
+def score_corpus(work: Work) -> None:
+    """Score every k-th report from the f-th on, with the model of fold f of k, for the prevalence.
+
+    The labelled reports show the errors of the fold models. A refit on all labels errs less, so
+    correcting its count by those errors would be biased.
+    """
+    fold, folds, corpus = work.settings["fold"], work.settings["folds"], work.inputs["corpus"]
+    dataset = read_all_labelled(work.inputs["dataset"])
+    roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
+    classifier = build_classifier(work.settings["model"], recipe_of(work))
+    classifier.fit(labelled_rows(dataset, roles.train), labelled_rows(dataset, roles.validation))
+    texts, parts = itertools.islice(stream_texts(corpus), fold, None, folds), []
+    while block := list(itertools.islice(texts, _BLOCK)):
+        parts.append(classifier.probabilities(block))
+        advance(min(len(parts) * _BLOCK * folds / count_documents(corpus), 1))
+    np.save(work.out / SCORES, np.concatenate(parts))

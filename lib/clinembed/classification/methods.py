@@ -81,18 +81,19 @@ def _thresholds(names: Names, choices: Sequence[Choice]) -> str:
     ways: dict[str, list[str]] = {}
     for choice in choices:
         task = choice.result.task
-        wish = names.params.thresholds(task)[choice.result.labels.index(choice.labels[0])]
+        threshold = names.params.thresholds(task)[choice.result.labels.index(choice.labels[0])]
         if names.params.classes(task):
             way = "the likeliest class was taken"
-        elif isinstance(wish, Target):
+        elif isinstance(threshold, Target):
             way = (
                 "a learned model's threshold was set on the validation predictions outside the "
-                f"test fold, to give {wish} with {CONFIDENCE:.0%} confidence or as near as possible"
+                f"test fold, to give {threshold} with {CONFIDENCE:.0%} confidence or as near as "
+                "possible"
             )
-        elif wish == "validation":
+        elif threshold == "validation":
             way = "a learned model's threshold was chosen on the validation fold for the highest F1"
         else:
-            way = f"a report was positive from a learned model's score of {wish:g}"
+            way = f"a report was positive from a learned model's score of {threshold:g}"
         ways.setdefault(way, []).append(subject_of(names, choice))
     if len(ways) == 1:
         return f"{capital(next(iter(ways)))}."
@@ -103,8 +104,10 @@ def _selection(names: Names, choices: Sequence[Choice]) -> Iterator[str]:
     settings, chosen = names.params.statistics, dict[str, list[str]]()
     for choice in choices:
         chosen.setdefault(names.result(choice.result), []).append(subject_of(names, choice))
-    wishes = (wish for choice in choices for wish in names.params.thresholds(choice.result.task))
-    if any(isinstance(wish, Target) for wish in wishes):
+    thresholds = (
+        threshold for choice in choices for threshold in names.params.thresholds(choice.result.task)
+    )
+    if any(isinstance(threshold, Target) for threshold in thresholds):
         yield "A model that missed its target on validation data was chosen only if all did."
     yield (
         "For each label we chose the simplest model (keywords, then models of words, models with "

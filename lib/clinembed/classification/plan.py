@@ -116,7 +116,7 @@ class ClassifierPlan(Feature):
             self.params.statistics.folds,
             {},
         )
-        kind = kind_of_another_fit(entry, "corpus_scores:score_corpus")
+        kind = kind_of_another_fit(entry, "folds:score_corpus")
         for fold in range(folds):
             job = self.classifier(Run(result.task, result.model, result.embedding, fold))
             settings = {**job.settings, "folds": folds, "version": entry.version}

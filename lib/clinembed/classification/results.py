@@ -155,7 +155,7 @@ class Results(PrintsAsTable, list[Result]):
 
 
 def _thresholds(
-    wish: Threshold, validated: Validated, folds: NDArray[np.int64], rounds: NDArray[np.int64]
+    setting: Threshold, validated: Validated, folds: NDArray[np.int64], rounds: NDArray[np.int64]
 ) -> tuple[dict[int, float], float]:
     """Return one label's threshold in each round, and that for a refit.
 
@@ -163,11 +163,11 @@ def _thresholds(
     few positives to secure a target, so that takes the validated reports of all but the test fold.
     """
     numbers = np.unique(rounds).tolist()
-    if isinstance(wish, Target):
-        cuts = {n: secure_threshold(validated.at(folds != n), wish) for n in numbers}
-        return cuts, secure_threshold(validated, wish)
-    if wish != "validation":
-        return dict.fromkeys(numbers, wish), wish
+    if isinstance(setting, Target):
+        cuts = {n: secure_threshold(validated.at(folds != n), setting) for n in numbers}
+        return cuts, secure_threshold(validated, setting)
+    if setting != "validation":
+        return dict.fromkeys(numbers, setting), setting
     own = {n: validated.at(rounds == n) for n in numbers}
     cuts = {n: best_threshold(v.truth, v.probabilities, v.weights) for n, v in own.items()}
     return cuts, median_high(cuts.values())
@@ -205,16 +205,16 @@ def read_result(
             np.stack(list(validation["probabilities"])),
         )
         places = reports["fold"].to_numpy(), validation["round"].to_numpy()
-        for j, (label, wish) in enumerate(zip(labels, wanted, strict=True)):
+        for j, (label, setting) in enumerate(zip(labels, wanted, strict=True)):
             known, groups = truth[validation["row"], j], reports["group"].to_numpy()
             validated = Validated(known, scores[:, j], groups, weights_of(reports))
-            each, cut = _thresholds(wish if fixed is None else fixed, validated, *places)
+            each, cut = _thresholds(setting if fixed is None else fixed, validated, *places)
             cuts[repeat, list(each), j] = list(each.values())
             final += [] if repeat else [cut]  # a refit has the first repeat's seed
-            if isinstance(wish, Target) and not repeat:
-                value, low, _ = validated.attained(wish, cut)
-                missed |= set() if value >= target_of(wish)[1] - 1e-12 else {label}
-                unsecured |= set() if low >= target_of(wish)[1] else {label}
+            if isinstance(setting, Target) and not repeat:
+                value, low, _ = validated.attained(setting, cut)
+                missed |= set() if value >= target_of(setting)[1] - 1e-12 else {label}
+                unsecured |= set() if low >= target_of(setting)[1] else {label}
     predicted = probabilities >= cuts[:, dataset["fold"]]
     fits = [
         fit.notes | {"fold": fold, "repeat": repeat, "thresholds": cuts[repeat, fold].tolist()}

@@ -16,7 +16,7 @@ from clinembed.classification.choice import (
     differs_from_the_rest,
     with_predictions_as_strata,
 )
-from clinembed.classification.corpus_scores import SCORES
+from clinembed.classification.folds import SCORES
 from clinembed.classification.results import Result
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.datasets import KEPT

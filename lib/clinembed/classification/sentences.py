@@ -28,7 +28,7 @@ def fold_caption(names: Names, family: Sequence[Result], scores: pd.DataFrame) -
     )
     if len(family) > 1:
         text += " The tests compare the embeddings; Holm's correction is for the scores in a row."
-    if not all(isinstance(wish, float) for wish in params.thresholds(first.task)):
+    if not all(isinstance(threshold, float) for threshold in params.thresholds(first.task)):
         text += " Thresholds are chosen on the validation fold."
     if len(first.labels) > 1:
         ceiling = np.average(first.truth.any(axis=1), weights=first.weights)

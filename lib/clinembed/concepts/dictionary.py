@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from clinembed.concepts.segmentation import segment
+from clinembed.concepts.schemes import segment
+from clinembed.corpus.shared_words import shared_terms
 from clinembed.files import read_json, write_json
 from clinembed.readers.concepts.documents import Document, Mention, Span
-from clinembed.text.shared_words import shared_terms
 from clinembed.text.tokens import fingerprint
 
 _FILE = "dictionary.json"

@@ -9,10 +9,10 @@ import pandas as pd
 from clinembed.concepts.corpora import dump_mentions, read_splits
 from clinembed.concepts.dictionary import DictionaryTagger
 from clinembed.corpus.build import read_summary
+from clinembed.corpus.shared_words import is_published
 from clinembed.files import write_json
 from clinembed.jobs.devices import device_of, timed
 from clinembed.jobs.job import Work
-from clinembed.text.shared_words import is_published
 
 if TYPE_CHECKING:
     from clinembed.concepts.tagger import NeuralTagger

@@ -10,8 +10,7 @@ import pandas as pd
 
 from clinembed.concepts.corpora import Splits, load_mentions
 from clinembed.concepts.jobs import PREDICTIONS
-from clinembed.concepts.schemes import mentions_of, tags_of
-from clinembed.concepts.segmentation import segment
+from clinembed.concepts.schemes import mentions_of, segment, tags_of
 from clinembed.corpus.build import read_summary
 from clinembed.errors import InputError, nearest
 from clinembed.readers.concepts.documents import Document, Mention

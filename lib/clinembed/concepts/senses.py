@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinembed.concepts.segmentation import segment
+from clinembed.concepts.schemes import segment
 from clinembed.jobs.job import Work
 
 # Invented, and model-labelled.

@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from clinembed.concepts.crf import Crf
 from clinembed.concepts.features import BertFeatures, ElmoFeatures, Features, StaticFeatures
 from clinembed.concepts.results import count_matches
-from clinembed.concepts.schemes import OUTSIDE, mentions_of, tags_of
-from clinembed.concepts.segmentation import segment
+from clinembed.concepts.schemes import OUTSIDE, mentions_of, segment, tags_of
 from clinembed.params.concepts import BertTagger, ElmoTagger, StaticTagger, Tagger
 from clinembed.readers.concepts.documents import Document, Mention
 from clinembed.training.batches import Rows, Splitter, pad, sorted_batches

@@ -17,9 +17,7 @@ from clinembed.files import make_private, writing
 from clinembed.identifiers.model_files import with_model_folder
 from clinembed.identifiers.review import ELSEWHERE, Tally, likely_misses, review_block
 from clinembed.identifiers.suspects import ADDRESS, NAME, NUMBER, UNKNOWN
-from clinembed.readers.writing import check_replaceable
-from clinembed.readers.writing import with_columns
-from clinembed.readers.writing import write_rows
+from clinembed.readers.writing import check_replaceable, with_columns, write_rows
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study

@@ -15,11 +15,11 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from clinembed.classification.models.classifier import Labelled, Probabilities, Recipe
+from clinembed.corpus.shared_words import only_shared, shared_words
 from clinembed.embeddings.sentences import pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, Unavailable
 from clinembed.params.models import Estimator
-from clinembed.text.shared_words import only_shared, shared_words
 
 _FILE = "estimators.skops"
 

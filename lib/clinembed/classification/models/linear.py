@@ -22,13 +22,13 @@ from clinembed.classification.models.classifier import (
     Recipe,
     ranking_error,
 )
+from clinembed.corpus.shared_words import shared_terms
 from clinembed.embeddings.sentences import SentenceEncoder, is_static, open_encoder, pooled_words
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import read_json, write_json
 from clinembed.params.models import Linear, Logistic, Tfidf
 from clinembed.text.counts import numbered, term_counts
 from clinembed.text.memory import remembered, remembering
-from clinembed.text.shared_words import shared_terms
 from clinembed.text.structure import split_report, wordings
 from clinembed.text.tokens import tokenize
 

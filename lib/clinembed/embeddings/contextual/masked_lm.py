@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM, BertTokenizer
 
 from clinembed.corpus.build import stream_texts
+from clinembed.corpus.shared_words import only_shared, owned_texts, shared_words
 from clinembed.embeddings.contextual.pretraining import Sequences, pretrain, unigram_loss
 from clinembed.embeddings.contextual.transformer import (
     load_network,
@@ -23,7 +24,6 @@ from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
 from clinembed.params.embeddings import FurtherPretrained, MaskedPretraining, RadBert
-from clinembed.text.shared_words import only_shared, owned_texts, shared_words
 from clinembed.training.batches import Rows, pad
 from clinembed.training.layers import use_quick_dropout
 from clinembed.training.loop import Batch, Examples

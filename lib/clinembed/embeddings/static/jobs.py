@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from clinembed.corpus.build import stream_texts
+from clinembed.corpus.shared_words import is_published, owned_texts, shared_terms
 from clinembed.datasets.download import fetch_url
 from clinembed.embeddings.static.train import train_vectors
 from clinembed.embeddings.static.vectors import FOR_MODELS, Vectors, join
 from clinembed.errors import Unavailable
 from clinembed.jobs.job import Work
-from clinembed.text.shared_words import is_published, owned_texts, shared_terms
 from clinembed.text.tokens import tokenize
 
 

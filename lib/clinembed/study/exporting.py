@@ -1,4 +1,4 @@
-"""Writing a model's folder, with its card."""
+"""Exporting a study's models: each one's folder, with its card."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from clinembed.corpus.strata import keyword_rule
 from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import digest
 from clinembed.identifiers.model_files import for_export
-from clinembed.jobs.job import Job, Kind
+from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.study.manifest import study_identity
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
@@ -164,11 +164,11 @@ def leave_settings(study: Study, header: dict[str, Any], folder: Path) -> None:
 def _matching(
     runs: Sequence[AnyRun], task: str, model: str | None, embedding: str | None
 ) -> list[AnyRun]:
-    for flag, wish in (("model", model), ("embedding", embedding)):
+    for flag, given in (("model", model), ("embedding", embedding)):
         choices = {getattr(run, flag) for run in runs}
-        if wish and wish not in choices:
-            raise InputError(f"--{flag}: '{task}' has no such {flag}. {nearest(wish, choices)}")
-        runs = [run for run in runs if wish in (None, getattr(run, flag))]
+        if given and given not in choices:
+            raise InputError(f"--{flag}: '{task}' has no such {flag}. {nearest(given, choices)}")
+        runs = [run for run in runs if given in (None, getattr(run, flag))]
     return list(runs)
 
 
@@ -203,3 +203,26 @@ def export_by_name(
         if tagged := study.concepts.tagger_results(_matching(taggers, task, model, embedding)):
             return export_tagger(study, chosen_on_development(tagged.values()), target)
     raise InputError(f"no such model of '{task}' could be run")
+
+
+class Export(Feature):
+    """A run writes the models under `models/`. Outside a run they stay in the store."""
+
+    def classifiers(self) -> dict[str, str]:
+        """Refit and save each task's recommended models, and `all` together. Give the folders."""
+        study, folders = self.study, {}
+        tasks = [task for task in study.corpus.tasks() if study.classification.classify([task])]
+        for task in dict.fromkeys([ALL, *tasks] if tasks else []):
+            try:
+                folders[task] = self._place(export_choices(study, task))
+            except Unavailable as reason:
+                self.jobs.listener.not_run(f"The models of '{task}' were not exported. {reason}")
+        return folders
+
+    def taggers(self) -> dict[str, str]:
+        """Save each concept corpus's chosen tagger, and give the folders."""
+        chosen = self.study.concepts.chosen().items()
+        return {name: self._place(export_tagger(self.study, result)) for name, result in chosen}
+
+    def _place(self, folder: Path) -> str:
+        return folder.relative_to(self.jobs.store.root.parent).as_posix()
