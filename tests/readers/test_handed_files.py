@@ -94,6 +94,9 @@ def test_the_columns_of_a_report_s_sections_are_all_its_text(name, report, end):
         ({"text": "Clear.", "Comments": "I think this is embolism"}, "Clear."),
         ({"History": "Is there any embolism?", "IMPRESSION_TEXT": "No."}, "No."),
         ({"Body": "A b c d.", "Conclusion": "E.", "Addendum 2": "F."}, "A b c d.\n\nE.\n\nF."),
+        ({"Addended": "F.", "final_impression": "E.", "Report": "A b."}, "A b.\n\nE.\n\nF."),
+        ({"Report": "A b.", "Radiologist's Impression": "E.", "Summary": "F."}, "A b.\n\nE."),
+        ({"Findings": "A b c d.", "Assessment": "E.", "Addendum": "(null)"}, "A b c d.\n\nE."),
         ({"Gross": "A b c d.", "Final Diagnosis": "E.", "Comment": "F."}, "A b c d.\n\nE.\n\nF."),
     ],
 )
@@ -282,3 +285,16 @@ def test_a_changed_database_is_noticed_unless_a_snapshot_pins_it(own_study, tmp_
     assert keys("DELETE FROM note; INSERT INTO note VALUES (2, 'b'), (1, 'a')") == first
     free, pinned = keys("UPDATE note SET text = 'c' WHERE id = 1")
     assert free != first[0] and pinned == first[1]
+
+
+@pytest.mark.parametrize(
+    "stub",
+    [
+        "Images uploaded for reference only. No interpretation will be provided.",
+        "Please see the report of the CT abdomen performed on the same day.",
+        "This order has been auto-finalized and does not contain a result.",
+    ],
+)
+def test_a_stub_has_no_text_and_a_short_report_has(tmp_path, stub):
+    path = write(tmp_path / "a.csv", f"id,text\n1,{stub}\n2,No PE. See the CT of the same day.\n")
+    assert [bool(text) for text in texts(path).values()] == [False, True]

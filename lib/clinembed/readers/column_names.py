@@ -83,13 +83,16 @@ _OF_TEXT = re.compile(
 _SECTION = re.compile(
     r"(?P<findings>findings|narrative|interpretation|(?:gross|micro(?:scopic)?|macro(?:scopic)?)"
     r"(?:description|exam(?:ination)?)?|microscopy|macroscopy|synoptic)"
-    r"|(?P<impression>impressions?|conclusions?|opinion|(?:final|patholog\w+)(?:diagnosis|dx))"
-    r"|(?P<addendum>addend(?:um|a|ums)|amendments?|supplement(?:al|ary))"
+    r"|(?P<impression>(?:final|overall|signed)?(?:impr(?:essions?)?|conclusions?|opinion)"
+    r"|(?:final|patholog\w+)(?:diagnosis|dx))|(?P<summary>summary|assessment)"
+    r"|(?P<addendum>addend(?:ums?|a|ed)|amendments?|supplement(?:al|ary))"
     r"|(?P<remark>comments?|diagnosis|recommendations?)"
     r"|(?P<background>(?:clinical)?(?:history|indications?|info(?:rmation)?|details)|comparison"
     r"|technique|reason(?:for\w+)?)"
 )
-_FILLER = re.compile(r"text|txt|report|rpt|rad|radiology|note|section|result|order|exam|study|ct")
+_FILLER = re.compile(
+    r"text|txt|body|content|report|rpt|rad|radiolog\w+|note|section|result|order|exam|study|ct|s"
+)
 _OF_A_REPORT = re.compile(r"no|not|none|normal|negative|unremarkable|clear|stable|unchanged|see")
 
 

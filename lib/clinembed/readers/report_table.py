@@ -11,7 +11,7 @@ from clinembed.errors import InputError
 from clinembed.readers import column_names
 from clinembed.readers.column_names import USUAL_NAMES
 from clinembed.readers.rows import NotText, Row, first_rows, name_key, place_of
-from clinembed.readers.table_columns import NULL, SAMPLE, TableColumns, has_digit, named_texts
+from clinembed.readers.table_columns import NULLS, SAMPLE, TableColumns, has_digit, named_texts
 
 QUERY = "the query"
 _HEAD = 1000  # rows by which the columns are judged
@@ -108,8 +108,8 @@ class ReportTable(TableColumns):
             rows = iter(self._whole)
         not_reports = Counter[str]()
         for row in rows or itertools.islice(self._rows(self._expect), 1, None):
-            if NULL in row.cells:
-                row = Row(row.line, tuple("" if cell == NULL else cell for cell in row.cells))
+            if not NULLS.isdisjoint(row.cells):
+                row = Row(row.line, tuple("" if cell in NULLS else cell for cell in row.cells))
             if (is_header := self._is_header(row)) or self._is_footer(row):
                 not_reports[HEADERS if is_header else TOTALS] += 1
                 continue

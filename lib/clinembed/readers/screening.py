@@ -21,7 +21,7 @@ _POINTS_ELSEWHERE = re.compile(
     r"\b(?:see|refer|attach\w+|scanned|enclosed|pending|awaited|awaiting|follows?|cancell?ed"
     r"|separate(?:ly)?|elsewhere|pacs|unreported|non ?reportable|auto ?(?:finali[sz]|report)ed"
     r"|in progress|be (?:dictated|reported|issued)|report\w* (?:\w+ )?(?:un)?available"
-    r"|no (?:\w+ )?(?:report|dictation|interpretation)"
+    r"|no (?:\w+ )?(?:report|dictation|interpretation)|storage|reference only|duplicate order"
     r"|not (?:yet |been |be ){0,2}(?:reported|dictated|performed|done|interpreted))\b"
 )
 _OF_A_STUB = re.compile(
@@ -36,6 +36,7 @@ _OF_A_STUB = re.compile(
     r"|found|sent|stored|storage|imported|only|purpose|reference|comparison|generated|provided|dated"
     r"|required|cover|below|above|here|shortly|later|soon|yet|no|not|the|an?|this|that|it|there|to"
     r"|for|in|into|of|on|by|as|at|with|under|from|and|or|is|are|was|has|have|been|be|will|can"
+    r"|(?:up)?loaded|film|same|day|date|does|contain|duplicate|archiv\w+|combined|associated"
     r"|ct|cta|ctpa|mri?|us|xr|cxr|x|ray|pet|ultrasound|chest|abdomen|pelvis|head|contrast)s?"
 )
 

@@ -11,7 +11,7 @@ from clinembed.readers.rows import Row, name_key
 from clinembed.readers.values import is_flag, plain_word
 from clinembed.readers.versions import STAGE_OF_LETTER, Stage, Text, stage_of
 
-NULL = "NULL"  # as SQL Server and MySQL show none
+NULLS = frozenset({"NULL", "null", "(null)", "<null>", "<NULL>", "[NULL]"})  # as SQL clients show
 SAMPLE, _START = 50, 1000  # rows whose words are looked at, and characters of each cell
 _PROSE = 4  # the words that prose has on average
 _NUMBER = re.compile(r"\d[\d.,e+]*")
@@ -19,6 +19,7 @@ _MARKS_ADDENDA = re.compile(
     r"(?:report|note|doc|document|result|row|text)?(?:type|kind|part|section|version)"
     r"|(?:is)?addendum(?:flag|yn|ind|no|num|number|seq)?"
 )
+_ORDER = {"impression": 1, "summary": 1, "remark": 2, "addendum": 3}  # after the findings
 _NO_HEADER = "Add a row of names, such as id,text."
 has_digit = re.compile(r"\d").search
 
@@ -31,7 +32,7 @@ def named_texts(columns: Mapping[str, Any]) -> list[str]:
 def _cell(row: Row, at: int) -> str:
     """Return a cell. Unlike `Row.cell`, accept a nested value, which may never be read."""
     cell = row.cells[at].strip() if at < len(row.cells) else ""
-    return "" if cell == NULL else cell
+    return "" if cell in NULLS else cell
 
 
 def _is_within(row: Row, at: int, others: Sequence[int]) -> bool:
@@ -205,15 +206,19 @@ class TableColumns:
                 continue
             cells = list(filter(None, self._values(at)))
             # Beside a whole report, a few words under "findings" are somebody's label for it.
-            if (section == "remark" and not of_tissue) or (
-                section == "findings" and not is_split and at not in prose
-            ):
+            is_part = {
+                "remark": of_tissue,
+                "summary": is_split,
+                "findings": is_split or at in prose,
+            }
+            if not is_part.get(str(section), True):
                 continue
             is_text = not cells or not all(map(is_flag, cells))
             repeats = bool(cells) and all(_is_within(row, at, text_at) for row in self._head)
             if is_text and not repeats:
                 added.append(at)
-        return sorted([*text_at, *added]) if added else text_at
+        ranked = sorted((_ORDER.get(str(sections.get(at)), 0), at) for at in (*text_at, *added))
+        return [at for _, at in ranked] if added else text_at
 
     def unread_prose(self) -> list[str]:
         """Return a note on the columns that may hold a part of the report, and are not read."""
