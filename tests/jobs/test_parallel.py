@@ -70,7 +70,7 @@ def test_a_cluster_gives_the_serial_predictions_though_a_worker_is_killed(tmp_pa
     serial = open_study(
         load_params(settings(tmp_path, compute={"workers": 1})), tmp_path / "serial"
     )
-    expected = serial.classify(["binary"])
+    expected = serial.classification.classify(["binary"])
     serial.close()
     options = {
         "host": "127.0.0.1",
