@@ -1,12 +1,16 @@
-"""Patterns that users write: the same matches as the plain expression, and no runaway."""
+"""Searching for patterns: the same matches as the plain expression, and no runaway."""
 
+import random
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from clinembed.errors import InputError
+from clinembed.identifiers import codes, dates, places, signatures
+from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.patterns import UserPattern, with_wildcards
 
 
@@ -31,3 +35,22 @@ def test_a_pattern_finds_what_python_s_own_finds(pattern):
 def test_a_broken_pattern_is_named():
     with pytest.raises(InputError, match="'CODE' is no regular expression: missing"):
         UserPattern("(a", "CODE")
+
+
+def test_a_set_of_patterns_finds_what_each_finds_alone():
+    rules = [rule.pattern for part in (codes, dates, places, signatures) for rule in part.RULES]
+    patterns = [*rules, *map(re.compile, (r"(\w)\1\b", r"(?i)\bk[^a]ſ", r"(?m)^é\B.{5,7}?$"))]
+    marked = Path(__file__).parents[2] / "benchmarks" / "sentences" / "development.txt"
+    lines = re.sub(r"\[\[\w+\||\]\]|[{}]", "", marked.read_text("utf-8")).splitlines()
+    draw, together, matched = random.Random(0), PatternSet(*patterns), set()
+    texts = [*lines, "\u212a\ud800s", "éa12345"]
+    for line in lines:
+        letters = list(line)
+        for at in draw.choices(range(len(line)), k=6):
+            letters[at] = draw.choice("éİſ٣²_?’–\n\x1c\x85 ")
+        texts.append("".join(letters))
+    for text in texts:
+        expected = [(n, m.span()) for n, p in enumerate(patterns) for m in p.finditer(text)]
+        assert [(n, m.span()) for n, m in together.matches(text)] == expected, text
+        matched.update(number for number, _ in expected)
+    assert len(matched) > 0.7 * len(patterns)

@@ -3,6 +3,7 @@
 import re
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ _LOCALES = (
     *("de_DE", "it_IT", "fr_FR", "pt_BR", "pl_PL", "nl_NL", "vi_VN", "yo_NG", "ig_NG", "tr_TR"),
     *("sv_SE", "zh_CN", "ja_JP", "en", "es_CO", "fr_CA", "ro_RO", "no_NO", "tw_GH", "zu_ZA"),
 )
-_WORD = re.compile(r"(?<![\w])[^\W\d_]{1,40}(?:[-'’](?![sS]\b)[^\W\d_]{1,40}){0,3}(?![\w])")
+_WORD = re.compile(r"\b([^\W\d_]{1,40}+(?:[-'’](?![sS]\b)[^\W\d_]{1,40}+){0,3})\b")
 _SURE_ENDING = re.compile(
     r"(?<=...)(?:[ts]ions?|ments?|ives?|ities|ists?|itis|[oae]sis|omas?|ular|olog\w+|graph\w*|pathy"
     r"|[ot]omy|scopy|plasty|grams?|i[sz]ed|ated|[ai]ble|ical|ics|megaly|thorax|a?emia)$|^xxx|^urolog"
@@ -65,7 +66,6 @@ def _plain(word: str) -> str:
     return (word if word.isascii() else anyascii(word)).lower()
 
 
-@cache
 def _names(*lists: str) -> frozenset[str]:
     """Faker keeps the common names of many countries."""
     people = (import_module(f"faker.providers.person.{locale}").Provider for locale in _LOCALES)
@@ -73,13 +73,15 @@ def _names(*lists: str) -> frozenset[str]:
     return frozenset(_plain(name) for name in names if len(name) > 1)
 
 
+@cache
 def first_names() -> frozenset[str]:
     return _names("first_names", "first_romanized_names")
 
 
+@cache
 def all_names() -> frozenset[str]:
     family = ("last_names", "last_romanized_names", "unisex_last_names", "male_last_names")
-    return _names("first_names", "first_romanized_names", *family)
+    return first_names() | _names(*family)
 
 
 @lru_cache(2**16)
@@ -179,12 +181,11 @@ class Word(NamedTuple):
 
 
 def split_words(text: str) -> list[Word]:
-    words, end = [], 0
-    for match in _WORD.finditer(text):
-        gap = text[end : match.start()]
-        word, end = match[0], match.end()
-        words.append(Word(word, _plain(word), match.start(), end, gap))
-    return words
+    parts = _WORD.split(text)  # a gap, a word, a gap, and so on
+    edges, texts = list(accumulate(map(len, parts))), parts[1::2]
+    keys = map(str.lower if text.isascii() else _plain, texts)
+    fields = zip(texts, keys, edges[::2], edges[1::2], parts[::2], strict=False)
+    return list(map(tuple.__new__, repeat(Word), fields))  # thrice as quick as calling Word
 
 
 words_of = lru_cache(1)(split_words)  # the rules, the model's guard and the neighbours ask in turn

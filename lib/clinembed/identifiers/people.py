@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from clinembed.identifiers.lexicon import (
     FUNCTION_WORDS,
@@ -18,6 +19,7 @@ from clinembed.identifiers.lexicon import (
     is_word,
     names_a_thing,
 )
+from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.identifiers.rules import Span
 from clinembed.identifiers.vocabulary import drugs, english
 
@@ -58,6 +60,7 @@ _DEGREE = re.compile(
     r"|PA)(?! ?(?:and|AND|/)))\b"
     r"|,? (?:md|m[. ]d|rn|np|pa-c)\b"
 )
+_DEGREES = PatternSet(_DEGREE)
 _ACTS = {
     *("notified", "informed", "paged", "agrees", "agreed", "aware", "states", "stated", "said"),
     *("says", "reports", "denies", "tolerated", "consented", "declined", "requested", "asked"),
@@ -73,26 +76,44 @@ _BELONGINGS |= {"team", "request", "letter", "scan", "mother", "father", "wife",
 _PARTICLES = {"van", "von", "de", "del", "della", "der", "den", "di", "da", "dos", "du", "la"}
 _PARTICLES |= {"le", "al", "el", "bin", "ben", "abu", "st", "ter", "te", "mac"}
 _NO_NAME = {"md", "rn", "np", "do", "pa", "pa-c", "phd", "mrn", "dob", "jr", "ssn", "mbbs"}
+_NEVER_NAMES = FUNCTION_WORDS | _NO_NAME | TITLES | _ROLES
 _USED_AS_TITLES = {"sister", "nurse", "matron", "midwife"}
 _CHILDREN = {"infant", "baby", "boy", "girl", "twin", "son", "daughter", "child", "newborn"}
+_LINKS = {"by", "with", "to", "w"}
+_TOLD = {"per", "notified", "paged", "informed", "called"}
+_CUES = TITLES | _ROLES | _USED_AS_TITLES | _LINKS | _TOLD | {"and", "or", "of", "s"}
 _LONGEST = 5
 _MAKERS = {"siemens", "philips", "ge", "hologic", "medtronic", "bard", "stryker", "abbott", "le"}
 _BEFORE_A_THING = {"a", "an", "the", "positive", "negative", "modified", "type", "grade"}
 
 
 def find_people(text: str, words: list[Word]) -> Iterator[Span]:
-    after, cased = 0, not text.islower()
-    for at, word in enumerate(words):
-        found = None
-        if at >= after and not (found := _after_cue(words, at)):
+    after, cased, previous = 0, not text.islower(), ""
+    degrees = {degree.start() for _, degree in _DEGREES.matches(text)}
+    for at, (written, key, _, end, gap) in enumerate(words):
+        found, is_cued = None, previous in _CUES or "&" in gap or "/s/" in gap
+        if at >= after and is_cued:
+            found = _after_cue(words, at)
+        if at >= after and not found and _may_start_name(written, key):
             found = _without_cue(words, at)
             found = None if found and _is_vocabulary(words, *found, cased) else found
         if found:
             after = found[1] + 1
             yield Span(words[found[0]].start, words[found[1]].end, "PERSON")
-        has_degree = word.key not in FUNCTION_WORDS and _DEGREE.match(text, word.end)
+        has_degree = end in degrees and key not in FUNCTION_WORDS
         if has_degree and (first := _before_degree(words, at)) is not None:
-            yield Span(words[first].start, word.end, "PERSON")
+            yield Span(words[first].start, end, "PERSON")
+        previous = key
+
+
+@lru_cache(2**16)
+def _may_start_name(written: str, key: str) -> bool:
+    """Whether a word can, in any surroundings, be the first of a name that has no cue."""
+    if len(written) == 1 and written.isupper():
+        return True
+    if key in _NEVER_NAMES:
+        return False
+    return is_name(key) or not (written.islower() or is_plain(key))
 
 
 def _is_vocabulary(words: list[Word], first: int, last: int, cased: bool) -> bool:
@@ -173,7 +194,7 @@ def _last_of_name(words: list[Word], first: int, comma: bool = False) -> int:
 
 def _continues(before: Word, word: Word, turned: bool) -> bool:
     if word.titled:
-        plain = word.key in FUNCTION_WORDS | _NO_NAME | TITLES | _ROLES
+        plain = word.key in _NEVER_NAMES
         surname_due = len(before.text) == 1 or before.key in first_names()
         return not plain and (_could_be_name(word) or (surname_due and not turned))
     if word.text.islower() and not before.text.islower():
@@ -210,18 +231,23 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
     if key in _ROLES or (key == "by" and gap == ":"):
         labelled = gap in (":", "-", "=", "):", "|") or gap.startswith("...")
         labelled = labelled and (gap != "-" or word.titled or key == "name")
-    elif key in ("by", "with", "to", "w"):
+    elif key in _LINKS:
         told = key == "w" and words[at - 2].key == "d"
         if not (told or any(w.key in _DEEDS for w in words[max(at - 4, 0) : at - 1])):
             return None
         labelled = gap in (":", "|")
-    elif key in ("per", "notified", "paged", "informed", "called") or gap == "/s/" or key == "s":
+    elif key in _TOLD or gap == "/s/" or key == "s":
         if key == "s" and (cue.gap[-1:], gap) != ("/", "/"):
             return None
         labelled, gap = key == "s", gap.strip("/")
     else:
         return None
-    if not (labelled or gap in ("", ",", "(")) or word.key in TITLES | _ROLES or "\n\n" in word.gap:
+    if (
+        not (labelled or gap in ("", ",", "("))
+        or word.key in TITLES
+        or word.key in _ROLES
+        or "\n\n" in word.gap
+    ):
         return None
     last = _last_of_name(words, at, comma=True)
     name = words[at : last + 1]
@@ -326,11 +352,7 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
     word = words[at]
     if word.initial:
         return _after_initial(words, at)
-    if not is_name(word.key) and (word.text.islower() or not _unusual(word)):
-        return None
-    if word.key in FUNCTION_WORDS or word.key in _NO_NAME or word.key in TITLES:
-        return None
-    if word.key in _ROLES:
+    if not is_name(word.key) and not _unusual(word):
         return None
     if (
         at

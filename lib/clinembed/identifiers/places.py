@@ -18,6 +18,7 @@ from clinembed.identifiers.lexicon import (
     is_word,
     names_a_thing,
 )
+from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.identifiers.rules import UNIT, Rule, Span
 from clinembed.identifiers.vocabulary import drugs
 
@@ -29,6 +30,7 @@ STATE = (
 _ALSO_CLINICAL = {"AL", "CA", "CO", "CT", "DC", "IN", "LA", "MD", "MI", "MS", "NM", "OR", "PA"}
 _ALSO_CLINICAL |= {"PR", "ON", "SC", "ID", "GA", "MA", "NS", "ACT", "OK"}
 _THEN_STATE = re.compile(rf"(?P<mark>,? )(?P<state>{STATE})\b(?P<code>,? {{1,2}}\d{{4,5}}\b)?")
+_STATES = PatternSet(_THEN_STATE)
 _STREET = (
     r"(?:street|road|avenue|ave|lane|boulevard|blvd|drive|parkway|pkwy|highway|hwy|terrace|crescent"
     r"|plaza|parade|pde|wynd|rd|ln|esplanade|mews|turnpike|pike|court|gardens|(?-i:St|ST|Dr|DR|Ct|Pl|Cres|Way"
@@ -50,6 +52,7 @@ _WEAK_FACILITIES = {
     *("pediatrics", "cardiology", "oncology", "office", "cboc", "vamc", "mri", "nursing", "family"),
     *("teleradiology", "medicine", "physicians", "specialists", "network", "system", "sciences"),
 }
+_FACILITY_PARTS = _FACILITIES | _WEAK_FACILITIES | {"foundation"}
 _GENERIC = {
     *("outside", "referring", "local", "another", "other", "prior", "brief", "community", "main"),
     *("teaching", "recent", "previous", "outpatient", "inpatient", "same", "current", "name"),
@@ -93,6 +96,9 @@ _TOWN_ENDING = re.compile(
 )
 _PLACE_WORDS = CITIES | REGIONS
 _OPENERS = {name.split()[0] for name in _PLACE_WORDS}
+# Only these words, those after a cue and those before a state are looked at closely.
+_FIRST_WORDS = _FACILITIES | _WEAK_FACILITIES | _OPENERS | {"st", "saint", "mt", "mount"}
+_CUES = {"in", "from", "to", "near", "at", "outside", "of", "the", "our", "visited"}
 
 
 def _is_street(match: re.Match[str]) -> bool:
@@ -148,8 +154,12 @@ _THEN_CODE = re.compile(r",? {1,2}\d{5}(?:-\d{4})?\b")
 
 
 def find_places(text: str, words: list[Word]) -> Iterator[Span]:
-    cased = not text.islower()
+    cased, previous = not text.islower(), ""
+    states = {state.start(): state for _, state in _STATES.matches(text)}
     for at, word in enumerate(words):
+        is_cued, previous = previous in _CUES, word.key
+        if not (is_cued or previous in _FIRST_WORDS or word.end in states):
+            continue
         found = None
         if word.key in _FACILITIES or word.key in _WEAK_FACILITIES:
             found = _facility(words, at)
@@ -161,7 +171,7 @@ def find_places(text: str, words: list[Word]) -> Iterator[Span]:
         if not word.text.islower():
             found = found or _after_preposition(words, at) or _saint(words, at)
             found = found or _place_of_care(text, words, at)
-            state = _THEN_STATE.match(text, word.end)
+            state = states.get(word.end)
             if state and (first := _town(words, at, state, bool(found))) is not None:
                 yield Span(words[first].start, state.end(), "LOCATION")
         if found:
@@ -236,7 +246,7 @@ def _facility(words: list[Word], at: int) -> tuple[int, int] | None:
     word, first, last = words[at], _first_capital(words, at, 6), at
     while last + 1 < min(len(words), at + 6) and words[last + 1].follows:
         following = words[last + 1]
-        if following.key in _FACILITIES | _WEAK_FACILITIES | {"system", "nhs", "foundation"}:
+        if following.key in _FACILITY_PARTS:
             last += 1
         elif following.key == "of" and word.key in _FACILITIES and words[last + 2 :]:
             if (

@@ -1,8 +1,10 @@
 """A pattern, with the surroundings in which its match is clinical and no identifier."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from clinembed.identifiers.pattern_set import PatternSet
 
 _REACH = 60  # characters of context on each side
 
@@ -48,30 +50,25 @@ class Rule:
         self.not_after = not_after and re.compile(rf"(?:{not_after})\Z", re.IGNORECASE)
         self.not_before = not_before and re.compile(not_before, re.IGNORECASE)
 
-    def spans(self, text: str) -> Iterator[Span]:
-        for match in self.pattern.finditer(text):
-            start, end = match.span(self.group)
-            if self.not_after and self.not_after.search(text, max(start - _REACH, 0), start):
-                continue
-            if self.not_before and self.not_before.match(text, match.end()):
-                continue
-            if start < end and self.only_if(match):
-                yield Span(start, end, self.kind)
+    def span(self, match: re.Match[str]) -> Span | None:
+        """Return the identifier in a match of the pattern, unless its surroundings rule it out."""
+        text, (start, end) = match.string, match.span(self.group)
+        if not re.search(self.needs, text.lower()):
+            return None
+        if self.not_before and self.not_before.match(text, match.end()):
+            return None
+        if self.not_after and self.not_after.search(text, max(start - _REACH, 0), start):
+            return None
+        return Span(start, end, self.kind) if start < end and self.only_if(match) else None
 
 
 class RuleSet:
-    """Tests each `needs` once, which spares most rules most reports."""
-
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._by_need: dict[re.Pattern[str], list[Rule]] = {}
-        for rule in rules:
-            self._by_need.setdefault(re.compile(rule.needs), []).append(rule)
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules, self._patterns = rules, PatternSet(*(rule.pattern for rule in rules))
 
     def __call__(self, text: str) -> Iterator[Span]:
-        lower = text.lower()
-        for need, rules in self._by_need.items():
-            for rule in rules if need.search(lower) else ():
-                yield from rule.spans(text)
+        found = self._patterns.matches(text)
+        return filter(None, (self._rules[number].span(match) for number, match in found))
 
 
 def around(match: re.Match[str], reach: int = _REACH) -> str:

@@ -16,6 +16,7 @@ from clinembed.identifiers.lexicon import (
     is_word,
     split_words,
 )
+from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.identifiers.rules import Rule, Span
 
 _CAPITAL = "[A-ZÀ-ÞĀ-Ž]"
@@ -39,6 +40,7 @@ _COPIES = re.compile(
     r"(?: ?[:|]\s{0,4}|(?<=cc|to) )",
     re.IGNORECASE,
 )
+_COPY_LABELS = PatternSet(_COPIES)
 _ENTRY = re.compile(
     rf"(?:\d\d?[.)] |[-*•] )?(?:(?i:drs?|mrs?|ms|prof)\.? )?(?P<name>{_NAME})(?![\w:])"
     r"(?:, (?:MD|DO|RN|NP)\b| \d{1,3}\b)?"
@@ -105,7 +107,7 @@ def find_signatures(text: str) -> Iterator[Span]:
 
 def find_copies(text: str) -> Iterator[Span]:
     """ "CC:" is also the chief complaint, so each entry must look like a name."""
-    for label in _COPIES.finditer(text):
+    for _, label in _COPY_LABELS.matches(text):
         at, after_family = label.end(), False
         for _ in range(_MOST_COPIES):
             if not (entry := _ENTRY.match(text, at)):

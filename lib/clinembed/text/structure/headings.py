@@ -134,6 +134,7 @@ def _misspelt(phrase: str, table: HeadingTable) -> str | None:
     return next(filter(None, map(table.get, _shortened(name))), None)
 
 
+@lru_cache(4096)  # reports share their headings
 def _section(phrase: str, table: HeadingTable) -> str | None:
     phrase = phrase.lower().replace("(s)", "")
     if section := table.get(fingerprint(phrase)):
