@@ -239,11 +239,11 @@ def test_only_random_draws_are_tested_and_they_are_an_unbroken_run_of_the_pool(o
 
 def test_answers_follow_their_text_and_a_run_can_be_repeated(opened):
     asked = answer(open_queue(opened(random_share=1)), 30)
-    before = opened().plan.labelled.key
+    before = opened().corpus.plan.labelled.key
     answer(open_queue(opened(random_share=1)), 2)
-    assert opened(up_to=30).plan.labelled.key == before != opened().plan.labelled.key
+    assert opened(up_to=30).corpus.plan.labelled.key == before != opened().corpus.plan.labelled.key
     reordered = TABLE[TABLE["Accession"] != asked[0].report][::-1]
-    stored = opened(reordered.drop(columns="Accession")).labels()["pe"]
+    stored = opened(reordered.drop(columns="Accession")).corpus.labels()["pe"]
     labels = read_documents(stored.folder)
     assert labels["value"].tolist() == reordered["truth"].iloc[labels["row"]].tolist()
     assert (len(labels), stored.summary) == (31, {"gone": 1})
@@ -298,14 +298,14 @@ def test_in_a_review_ignore_skips_and_undo_undoes_only_a_review(opened):
         for action in ("ignore", "undo", "undo", said, said):
             press(desk, action)
     before = saved(study)
-    assert opened().labels()["pe"].summary == {"conflict": 2}
+    assert opened().corpus.labels()["pe"].summary == {"conflict": 2}
     assert press(desk, "review", True)["views"] == "first: accept; second: reject"
     assert press(desk, "undo")["notice"] == "You have no review to undo."
     press(desk, "ignore")
     assert (saved(study), desk.question.report) == (before, before[1][1])
     assert press(desk, "reject")["pieces"] is None
     assert desk.view["instead"].startswith("You skipped 1 conflict.")
-    assert read_documents(opened().labels()["pe"].folder)["value"].tolist() == [False]
+    assert read_documents(opened().corpus.labels()["pe"].folder)["value"].tolist() == [False]
     assert (press(desk, "undo")["conflicts"], saved(study)) == (2, before)
     press(desk, "accept")
     press(desk, "review", False)
@@ -363,7 +363,7 @@ def test_an_open_desk_notices_that_its_database_has_gone(opened):
     problem = press(desk, "reject")["problem"]
     assert (desk.question, study.answers.path.exists()) == (shown, False)
     with pytest.raises(InputError, match="has gone"):
-        opened().labels()
+        opened().corpus.labels()
     shutil.copy(
         re.match(r"Not saved.*has gone.*a copy: (.*?) has 1 ", problem)[1], study.answers.path
     )

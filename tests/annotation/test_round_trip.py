@@ -80,7 +80,7 @@ def test_any_order_of_exchanges_gives_the_same_labels_and_standing(site, tmp_pat
     for study in studies:
         assert standing(study) == standing(fresh)
         assert verdicts(study.answers.standing()) == verdicts(fresh.answers.standing())
-    labels = [read_documents(site(name).labels()["pe"].folder) for name in ("a", "fresh")]
+    labels = [read_documents(site(name).corpus.labels()["pe"].folder) for name in ("a", "fresh")]
     pd.testing.assert_frame_equal(*labels)
 
 

@@ -216,8 +216,8 @@ def test_a_study_of_concepts_alone_has_no_reports_and_learns_from_its_training_s
     study = open_study(settings | {"name": "concepts"}, tmp_path, offline=True)
     study.check_data()
     assert "corpus" not in {job.kind.name for job in with_needs(study.everything())}
-    train = study.concepts.concept_corpora().splits["diseases"]["train"]
-    assert study.embeddings.texts()["reports"].summary["documents"] == len(train) < 160
+    train = study.concepts.splits()["diseases"]["train"]
+    assert study.embeddings.text_sizes()["documents"].item() == len(train) < 160
 
 
 @pytest.mark.parametrize(

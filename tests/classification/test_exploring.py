@@ -51,7 +51,10 @@ def opened(tmp_path, own_study):
         settings = {
             "corpus": {"path": "reports.csv", "deidentify": {"enabled": False}},
             "labels": {"truth": {"keywords": ["granulom*"]}, "left": {"keywords": ["base"]}},
-            "tasks": {"binary": {"labels": ["truth"]}, "both": {"labels": ["truth", "left"]}},
+            "tasks": {
+                "binary": {"labels": ["truth"], "threshold": 0.5},
+                "both": {"labels": ["truth", "left"], "threshold": 0.5},
+            },
             "embeddings": {"ppmi": {"method": "ppmi_svd", "dimensions": 8}},
             "models": {"rules": {}, "tfidf": {"strengths": [10]}} | models,
             "statistics": {"resamples": 100},

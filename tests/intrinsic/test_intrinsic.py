@@ -143,7 +143,7 @@ def test_no_prompt_s_sentence_was_in_pre_training(openi, tmp_path):
     trained, held_out = (
         " | ".join(
             f" {fingerprint(text)} "
-            for text in build.stream_texts(store.path(plan.text("reports")), side)
+            for text in build.stream_texts(store.path(study.embeddings.plan.text("reports")), side)
         )
         for side in (False, True)
     )

@@ -121,7 +121,10 @@ def test_titles_thresholds_and_compute_make_no_new_job():
 
 def test_a_new_embedding_joins_every_model_that_can_read_it():
     added = new_jobs(embeddings={"cbow": {"method": "word2vec", "architecture": "cbow"}})
-    assert {title.split(",")[0] for title in added} == {"embedding cbow"} | {
+    assert {title.split(",")[0] for title in added} == {
+        "embedding cbow",
+        "openi: static tagger on cbow",
+    } | {
         f"{task}: {model} on cbow"
         for task in ("binary", "multilabel")
         for model in ("logistic", "evidence", "bilstm")

@@ -90,11 +90,11 @@ def test_the_guide_ends_in_a_first_page_a_validation_and_labels(finished):
 
     labelled = pd.read_csv(finished / "data/labelled.csv")
     assert labelled["id"].tolist() == TABLE["Accession"].tolist()
-    assert labelled[labels].equals(truth[labels])
+    assert labelled["skipped"].isna().tolist() == TABLE.index.isin(kept.index).tolist()
+    assert labelled.loc[kept.index, labels].astype(int).equals(truth.loc[kept.index, labels])
+    assert labelled.drop(kept.index)[labels].isna().all(axis=None)
     assert labelled["embolism_evidence"].dropna().str.contains("Acute embolus").all()
-    stored = open_study(
-        finished / "study.yaml", finished
-    ).reports()  # as the study's models read it
+    stored = open_study(finished / "study.yaml", finished).corpus.reports()  # as models read it
     own, _ = load_model(finished / "models/study/all").decide(stored["text"].tolist())
     written = labelled.set_index("id").loc[stored["id"], [f"{name}_probability" for name in labels]]
     assert written.to_numpy() == pytest.approx(own)
@@ -117,7 +117,6 @@ def every_chapter(finished, public_bert):
     return finished
 
 
-@pytest.mark.slow
 def test_no_chapter_is_empty_or_speaks_of_other_reports(every_chapter):
     pages = {page.name[:3]: page.read_text() for page in every_chapter.glob("reports/whole/*.html")}
     assert not {"04c", "04d", "04e"} & set(pages)
@@ -138,7 +137,7 @@ def content(folder, *patterns):
     return re.sub(r"base64,[\w+/=]+", "", "\n".join(parts)).lower()
 
 
-@pytest.mark.parametrize("run", ["finished", pytest.param("every_chapter", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("run", ["finished", "every_chapter"])
 def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(run, request):
     finished = request.getfixturevalue(run)
     shown = content(finished, "reports/**/*", "figures/**/*", "validation/*", "log")
