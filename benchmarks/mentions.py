@@ -1,4 +1,4 @@
-"""The keyword rule beside that of 0.1.0: F1 on Open-i's findings, speed, and growth with length.
+"""The keyword rule beside that of 0.1.0: F1 on Open-i's findings, and speed.
 
 python benchmarks/mentions.py
 """
@@ -33,18 +33,6 @@ FINDINGS = {
     "edema": {"Pulmonary Edema"},
     "emphysem*": {"Emphysema", "Pulmonary Emphysema"},
     "pleural thickening": {"Thickening"},
-}
-SHAPES = {
-    "sentences": "No effusion. Small effusion. ",
-    "one sentence": "no effusion, possible effusion and effusion is not seen but ",
-    "wrapped lines": "no evidence of\n",
-    "headings": "FINDINGS: effusion HISTORY: ",
-    "fields": "Effusion: none ",
-    "brackets": "(no effusion ",
-    "verbs": "is is is not ",
-    "stops": "a.b. ",
-    "spaces": " ",
-    "one word": "x",
 }
 
 
@@ -103,12 +91,6 @@ def main() -> None:
     for keyword in ("granulom*", "effusion*"):
         rate = len(texts) / seconds(partial(current_rule, keyword, texts))
         print(f"{keyword}: {rate:,.0f} reports a processor second")
-
-    finder = MentionFinder(["*effusion*"])
-    for name, piece in SHAPES.items():
-        sized = (piece * (size // len(piece)) + " effusion" for size in (100_000, 1_000_000))
-        short, long = (seconds(partial(finder.find, text)) for text in sized)
-        print(f"{name}: {short:.2f} s for 0.1 MB, {long:.2f} s for 1 MB")
 
 
 if __name__ == "__main__":

@@ -101,6 +101,9 @@ labelled numbers:
   - "FIGO: IB1. AJCC: pT2N0M0. HLA: B2705."
   - "Cassettes #10-12. Reference 1200-3400."
 counts and dates:
+  - There is a cluster of 3 cysts, and drainage.
+  - A teacher of {62}, with cough.
+  - Fractures of ribs two, three, four, five, six, seven, eight.
   - "Axilla 3/21 involved"
   - "Carcinoma involves 3/14 biopsies"
   - "Lymph nodes positive:\n2/14"

@@ -124,6 +124,9 @@ a cue's own subject:
   - Return for review if there is {{fever}}.
   - Liver without {{lesion}}, spleen with {infarct}.
 counts of none:
+  - "Nodes 0/12 with {{tumor}}, {pT3a}."
+  - Carcinoma without nodal {{metastases}} (G2, {pT3} pN0).
+  - No evidence of {{pT4}} disease.
   - None of the 14 nodes contains {{carcinoma}}.
   - Zero of twelve lymph nodes are positive for {{tumor}}.
   - 0 out of 6 cores show {{adenocarcinoma}}.
@@ -176,6 +179,7 @@ sentence ends and lists:
   - No {{allergies}}, occasional {alcohol}, no {{tobacco}}.
   - No {{fever}}, {{chills}}, no {{nausea}}.
 tick boxes and rows:
+  - "{{Pneumothorax}}? N\n{Effusion}? Y"
   - "☐ {{Fracture}}\n☒ {Effusion}\n☐ {{Dislocation}}"
   - "[X] {Fracture} [ ] {{Effusion}} [x] {Swelling}"
   - "[] {{Fracture}}\n[✓] {Effusion}"

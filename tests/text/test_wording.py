@@ -1,8 +1,10 @@
 """Kinds of wording, each in many forms, with guards against reading too much into them."""
 
 import csv
+import itertools
 import random
 import re
+import sys
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -27,6 +29,7 @@ from clinembed.text.cleaning import (
 from clinembed.text.mentions import MentionFinder
 from clinembed.text.structure import split_report
 from clinembed.text.structure.flattened import with_line_ends
+from growth import STEPS, Shape, shapes
 
 HERE = Path(__file__).parents[1]
 EXAMPLES = yaml.safe_load((HERE / "wording_examples.yaml").read_text("utf-8"))
@@ -117,6 +120,25 @@ def test_mixtures_of_the_examples_are_read_without_a_crash_and_in_order():
             assert edges == sorted(edges), text
         first, end = raw_span(text, prepared, 0, len(prepared))
         assert 0 <= first <= end <= len(text)
+
+
+def calls(step, text):
+    """Count the calls of functions: a measure of work that, unlike time, never varies."""
+    events = itertools.count()
+    sys.setprofile(lambda *_: next(events))
+    try:
+        step(text)
+    finally:
+        sys.setprofile(None)
+    return next(events)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_work_grows_in_step_with_the_length_of_repeated_text(name):
+    for shape in [Shape("", "mass.\n", ""), Shape("[x] ", "no mass, ", ""), *shapes(12, seed=0)]:
+        STEPS[name](shape.text(200))  # loads the word lists
+        short, long = (calls(STEPS[name], shape.text(length)) for length in (800, 3200))
+        assert long < 7 * short, shape
 
 
 def test_an_endless_entity_is_left_as_text():

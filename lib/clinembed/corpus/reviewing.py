@@ -15,8 +15,16 @@ from clinembed.corpus.preparation import map_blocks
 from clinembed.errors import InputError
 from clinembed.files import make_private, writing
 from clinembed.identifiers.model_files import with_model_folder
-from clinembed.identifiers.review import ELSEWHERE, Tally, likely_misses, review_block
-from clinembed.identifiers.suspects import ADDRESS, NAME, NUMBER, UNKNOWN
+from clinembed.identifiers.review import (
+    ADDRESS,
+    ELSEWHERE,
+    NAME,
+    NUMBER,
+    UNKNOWN,
+    Tally,
+    likely_misses,
+    review_block,
+)
 from clinembed.readers.writing import check_replaceable, with_columns, write_rows
 
 if TYPE_CHECKING:

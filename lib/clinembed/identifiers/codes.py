@@ -42,7 +42,7 @@ def _is_code(match: re.Match[str]) -> bool:
 def _cued(kind: str, cues: str) -> Rule:
     """A code that follows its field's name."""
     pattern = rf"\b(?:{cues})(?![a-z]){_NUMBER}{_CODE}"
-    return Rule(kind, pattern, r"\d\d", not_before=UNIT, only_if=_is_code)
+    return Rule(kind, pattern, not_before=UNIT, only_if=_is_code)
 
 
 def _is_labelled_number(match: re.Match[str]) -> bool:
@@ -77,35 +77,33 @@ def _placeholder(kind: str) -> Rule:
         kinds = (k for k, words in _PLACEHOLDERS.items() if re.search(words, match[0][3:].lower()))
         return next(kinds, "MRN") == kind
 
-    return Rule(kind, r"\[\*\*[^\]\n]{0,120}\*\*\]", r"\[\*\*", only_if=is_of_kind)
+    return Rule(kind, r"\[\*\*[^\]\n]{0,120}\*\*\]", only_if=is_of_kind)
 
 
 # Where two rules find the same stretch, the earlier one names it.
 RULES = [
     *map(_placeholder, [*_PLACEHOLDERS, "MRN"]),
-    Rule("EMAIL_ADDRESS", r"\b[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[a-z][\w-]{1,62}){1,5}", "@"),
+    Rule("EMAIL_ADDRESS", r"\b[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[a-z][\w-]{1,62}){1,5}"),
     Rule(
         "EMAIL_ADDRESS",
         r"\b[\w.-]{1,40}(?: dot [\w-]{1,30}){0,2} [(\[]?at[)\]]? "
         r"(?:[\w-]{1,40} [(\[]?dot[)\]]? ){1,3}[a-z]{2,7}\b",
-        r"\bdot\b",
     ),
-    Rule("URL", r"\b(?:(?:https?|ftp)://|www\.)[^\s<>\"]{0,150}[^\s<>\".,;:)]", r"://|www\."),
+    Rule("URL", r"\b(?:(?:https?|ftp)://|www\.)[^\s<>\"]{0,150}[^\s<>\".,;:)]"),
     Rule(
         "URL",
         r"\b(?:[a-z\d-]{1,63}\.){1,5}(?:com|org|net|edu|gov|nhs\.uk|co\.uk|example)\b(?:\.[a-z]{2}\b)?"
         r"(?:[/:][^\s<>\"]{0,150}[^\s<>\".,;:)])?",
-        r"\.(?:com|org|net|edu|gov|nhs|co\.|example)",
     ),
-    Rule("URL", r"\b(?:[\w-]{1,40} dot ){1,4}(?:com|org|net|edu|gov)\b", r" dot "),
-    Rule("URL", r"(?<![\d.])\d{2,3}(?:\.\d{1,3}){3}(?!\.?\d)", r"\d\.\d+\.\d+\.\d"),
+    Rule("URL", r"\b(?:[\w-]{1,40} dot ){1,4}(?:com|org|net|edu|gov)\b"),
+    Rule("URL", r"(?<![\d.])\d{2,3}(?:\.\d{1,3}){3}(?!\.?\d)"),
     _cued(
         "US_SSN",
         r"(?:ssn?|social(?: security| insurance)?|soc sec|sin)(?:\W{1,3}(?:last|end)"
         r"\w{0,3}(?: (?:four|4|in|with|digits)){0,2})?|last (?:four|4)(?: digits)?"
         r"(?: of(?: \w{1,8}){1,3})?",
     ),
-    Rule("US_SSN", r"(?<![\w-])[\dx*]{3}([ .–-]| - )[\dx*]{2}\1\d{4}(?![\w-])", r"\d{4}"),
+    Rule("US_SSN", r"(?<![\w-])[\dx*]{3}([ .–-]| - )[\dx*]{2}\1\d{4}(?![\w-])"),
     _cued(
         "ACCESSION",
         r"accession|accn?|acsn|a(?=#)|order|requisition|req|(?:exam|study|case|job|visit|report"
@@ -114,7 +112,7 @@ RULES = [
         r"|case(?=:| \d{5})"
         r"|specimen|uid",
     ),
-    Rule("ACCESSION", r"(?<![\d.])[12](?:\.\d{1,39}){5,20}", r"\d\.\d+\.\d+\.\d"),  # a DICOM UID
+    Rule("ACCESSION", r"(?<![\d.])[12](?:\.\d{1,39}){5,20}"),  # a DICOM UID
     _cued(
         "MRN",
         r"mrn|mr(?= ?(?:#|no\b))|med(?:ical|\.)? rec(?:ord)?|(?:record|hospital|hosp|unit|chart"
@@ -139,53 +137,46 @@ RULES = [
         r"(?:,? ?(?:x|ext\.?|extension) ?\d{1,5})?"
         r"|(?<!\w)\+\d{1,3}(?:[ .()-]{0,2}\d){7,12}"
         r"|(?<![\w./:-])(?:\(0\d{1,4}\) ?|0\d{1,4}[ -]|1[38]00 )\d{3,4}[ -]?\d{3,4}(?!\d)",
-        r"\d{3}",
     ),
     Rule(
         "PHONE_NUMBER",
         r"(?<![\w.,/-])[2-9]\d\d[-–]\d{4}(?![\w-])",
-        r"\d{4}",
         not_after=rf"{IMAGE}|\b(?:range|b|b.values?|normal)\W+",
         not_before=UNIT,
         only_if=_is_no_range,
     ),
-    Rule("PHONE_NUMBER", r"(?<![\w])(?<!\d )x\d-?\d{3,5}\b", r"x\d", not_before=UNIT),
+    Rule("PHONE_NUMBER", r"(?<![\w])(?<!\d )x\d-?\d{3,5}\b", not_before=UNIT),
     Rule(
         "ACCESSION",
         r"(?<![\w-])(?P<it>(?:\d{1,4}-?)?(?-i:[A-Z]{1,5})-?\d{2,12}(?:-[a-z\d]{1,12}){0,3})(?![\w-])",
-        r"\d{4}",
         only_if=_digits(6),  # type: ignore[arg-type]
     ),
     Rule(
         "MRN",
         rf"\b{_SAID}(?:[ ,-]{{1,2}}{_SAID}){{6,20}}\b|(?<![\w.])\d(?: \d){{6,20}}\b",
-        rf"{_SAID} {_SAID}|\d \d \d",
+        only_if=lambda match: re.search(r"\w \w", match[0]),  # unlike a list of ribs
     ),
     Rule(  # any label that says it is a number
         "MRN",
         r"\b[a-z]{2,20} ?(?P<says>#|(?<= )(?:number|num|nbr|nr|no|pin|ref|reference|card)\b)"
         rf"(?: is)?(?P<mark>[ .:#=|]{{0,6}}){_CODE}",
-        r"(?:#|n(?:umber|um|b?r|o)|pin|ref|reference|card)\b[^\n]{0,16}\d\d|# ?\d",
         not_before=UNIT,
         only_if=_is_labelled_number,
     ),
     Rule(  # any acronym, since every country has its own
         "MRN",
         rf"\b(?-i:[A-Z]{{2,6}})(?: ?[:#|] {{0,4}}| ){_CODE}",
-        r"\d{4}|\d{3}[ -]\d{3}",
         not_before=UNIT,
         only_if=_is_long_code,
     ),
     Rule(
         "MRN",
         r"\b(?-i:(?=[A-Z\d]{0,20}\d{3})(?=[A-Z\d]{14})(?:[A-Z]{1,8}\d{1,8}){3,8}[A-Z]?)\b",
-        r"\d{3}",
     ),
     # The thesis's rule: seven digits or more.
     Rule(
         "MRN",
         r"(?<!\d)(?<!\d[.:])(?:\b(?-i:[A-Z])[a-z\d]{0,5}?)?\d{7,}(?:-\d{1,6}\b)?",
-        r"\d{7}",
         not_before=UNIT,
     ),
 ]

@@ -8,7 +8,6 @@ MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_HAS_MONTH = rf"{MONTH}(?![a-z])"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _TH = r"(?:st|nd|rd|th)"
 _YEAR = r"(?:19|20|21)\d\d"
@@ -109,16 +108,14 @@ RULES = [
         rf"(?<!\d){_YEAR}[/.-](?P<a>\d\d?)[/.-](?P<b>\d\d?)(?!\d)(?:T\d\d:?\d\d[\d:.Z+-]{{0,16}}\b)?",
         only_if=_is_date,
     ),
-    _date(rf"(?<![\w./-]){_YEAR}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?![\w-])", needs=r"\d{4}"),
+    _date(rf"(?<![\w./-]){_YEAR}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?![\w-])"),
     _date(
         rf"(?<![\w/.])(?:(?:0?[1-9]|1[0-2])[/-]{_YEAR}|{_YEAR}[/-](?:0[1-9]|1[0-2]))(?![\w/])",
-        needs=r"\d{4}",
         not_after=IMAGE,
         not_before=UNIT,
     ),
     _date(
         rf"{_DATE_CUE}[ :(]{{1,3}}(?P<it>(?P<a>\d\d?)/(?P<b>\d\d?))(?![\w/]|\.\d)",
-        needs=r"\d/\d",
         not_after=r"(?:pain|strength|power|score|grade|up|increased|decreased|improved)\b[^.\n]*",
         not_before=rf"{UNIT}| (?:of|pain|strength|shaft|vessels)\b|{_THEN_COUNTED}",
         only_if=lambda match: _is_date(match) or int(match["a"]) in range(1, 13),
@@ -126,30 +123,26 @@ RULES = [
     _date(
         rf"(?<![\w/.])(?P<a>\d\d?)/(?P<b>\d\d?)(?=,? (?:(?:at |@ ?)?(?:\d\d?:\d\d|{_CLOCK}\b)"
         r"|(?:ct|mri?|cxr|study|exam|radiograph|scan|film)\b))",
-        needs=r"\d/\d",
         not_after=rf"{IMAGE}|\b(?:bpp|gcs|moca|mmse|aspects)\W+",
         only_if=_is_date,
     ),
     _date(
         rf"{_WEEKDAY}\b(?:the )?(?:{_DAY}{_TH}?(?: of)?[ ./-]{{0,2}}|{_NTH} (?:of )?){MONTH}"
         rf"(?:\.?{_THEN_YEAR}|[ ./-]?\d\d(?![\d:]|{UNIT}|{_INTERVAL})|\b)",
-        needs=_HAS_MONTH,
         only_if=_is_no_verb,
     ),
     _date(
         rf"{_WEEKDAY}\b(?:{_YEAR}[ /-])?{MONTH}\.?(?:[ /-]{{0,2}}(?:the )?(?:{_DAY}{_TH}?"
         rf"|{_NTH})\b"
         rf"(?:[-–]{_DAY}\b)?(?:{_THEN_YEAR}|/\d\d\b)?|{_THEN_YEAR})",
-        needs=_HAS_MONTH,
         not_before=rf"{UNIT}|{_INTERVAL}",
     ),
     _date(
         r"\b(?:in|since|last|from|until|of|early|late|mid|next|this)[ -](?P<it>january|february"
         r"|(?-i:March|May)|april|june|july|august|september|october|november|december)\b",
-        needs=_HAS_MONTH,
         not_before=r"[ -](?:thurner|fracture|be\b|represent|reflect)",
     ),
-    _date(r"\b(?:last|next) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b", needs=r"t \w{3,6}day"),
+    _date(r"\b(?:last|next) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b"),
     _date(
         rf"(?<![\d:])(?:[01]?\d|2[0-3])(?::[0-5]\d:[0-5]\d(?:\.\d{{1,6}})?(?: ?{_HALF})?"
         rf"|(?:[:.]?[0-5]\d)? ?{_HALF}|:[0-5]\d[ap]\b|[:.][0-5]\d(?= ?{_ZONE})"
@@ -158,7 +151,6 @@ RULES = [
     ),
     _date(
         rf"(?<![\w:.])(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)(?![\d:]){_THEN_ZONE}",
-        needs=r"\d:\d",
         not_after=rf"{IMAGE}(?:of |is )?|\bana\b[^.\n]*|(?:fluoro\w*|exercise|sedation) time\W+",
         not_before=r"[ -](?:o['’ ]?clock|position|axis|dilution|mix|min|ratio|tit(?:er|re))",
         only_if=_is_time,
@@ -167,7 +159,6 @@ RULES = [
         rf"(?:\b(?:at|time|around|approx\w{{0,6}}|until|start|end|in|out)|@"
         rf"|\d[/.-]\d\d?[/.-]\d{{2,4}}|{MONTH}[ -]?\d\d|\b{_YEAR}(?:\d{{4}})?)"
         rf"[ ,:@-]{{0,3}}(?<!\d)(?P<it>{_CLOCK})\b(?!\.\d|[/-]\d)",
-        needs=r"\d{4}",
         not_after=r"\b(?:in|until|around|approx\w*) (?=19|20)|\d,? (?=19|20)",
         not_before=UNIT,
         only_if=lambda m: (
@@ -177,37 +168,32 @@ RULES = [
     _date(  # with a day past 12, or a leading zero, it is no fraction
         r"(?<![\w/.(:-])(?<!\d, )(?P<a>0[1-9]|(?:[1-9]|1[0-2])(?=/(?:1[3-9]|[23]\d|0)))/(?P<b>\d\d)"
         r"(?![\w/)]|\.\d)",
-        needs=r"\d/\d\d",
         not_after=rf"(?:{IMAGE}|\b(?:gcs|moca|mmse|nihss|axial|coronal|sagittal|vision|bp|in|of)\W)"
         r"[^.;\n]{0,25}(?<!~)",
         not_before=rf"{UNIT}| (?:\w+ ){{0,2}}(?:nodes|cores|segments|vision|positive)\b"
         rf"|{_THEN_COUNTED}",
         only_if=_is_no_count,
     ),
-    _date(rf"\b{_CLOCK} ?{_ZONE}", needs=r"\d{4}"),
-    _date(r"(?<![\w./:,#-])0[1-9][0-5]\d(?![\w/-]|\.\d)", needs=r"\d{4}", not_after=IMAGE),
+    _date(rf"\b{_CLOCK} ?{_ZONE}"),
+    _date(r"(?<![\w./:,#-])0[1-9][0-5]\d(?![\w/-]|\.\d)", not_after=IMAGE),
     _date(
         rf"\b(?:at|by|until|around|about) (?P<it>noon|midnight|(?:\d\d?|{_COUNT}) o['’ ]?clock"
         r"(?= (?:this|last|in the [mae]\w+ing|today|tonight|yesterday|on \d)))",
-        needs="noon|midnight|clock",
     ),
     _date(r"(?:\bat|[/.-]\d{2,4},?) (?P<it>(?:[01]\d|2[0-3])\.[0-5]\d)\b(?!\.\d)", not_before=UNIT),
     _date(
         rf"\b{_COUNT}(?: (?:oh )?{_COUNT})? (?:{_HALF}|in the (?:morning|afternoon|evening))",
-        needs=r" [ap][. ]?m\b|morning|afternoon|evening",
     ),
     Rule(
         "AGE",
         rf"\b(?P<it>\d{{1,3}}(?:\.\d)?|{_COUNT})[ –-]?(?:years?|yrs?|y|months?|mos?|weeks?|wks?"
         r"|days?)\.?[ –-]{0,3}(?:olds?|of age)\b",
-        needs=r"\bolds?\b|of age",
         only_if=_is_a_person_s,
     ),
     Rule(  # the years of "7-year-4-month-old"
         "AGE",
         rf"\b(?P<it>\d\d?|{_COUNT})[ -]?(?:years?|yrs?|y|months?|weeks?),?[ -](?:and[ -])?"
         rf"(?:\d\d?|{_COUNT})[ -]?(?:months?|mos?|weeks?|days?)[ -](?:old|of age)\b",
-        needs=r"(?:month|mo|week|day)s?[ -]o",
         only_if=_is_a_person_s,
     ),
     Rule(
@@ -222,20 +208,18 @@ RULES = [
         rf"| is)?[ :=]{{1,4}}"
         r"|(?:died|diagnosed|sister|mother|father|brother|aunt)(?: \w{1,10})? at "
         rf"(?=(?:\d\d|{_COUNT})\b[ ,.;])|(?:lady|gentleman|man|woman) of |(?:fe)?male, (?=\d\d,)"
-        r"|a (?:retired )?\w{2,12}er of (?=[^\n,]{2,13},)|turned |dob\W{1,3}[\w/-]{6,11} \("
+        rf"|a (?:retired )?\w{{2,12}}er of (?=(?:\d\d|{_COUNT}),)"
+        r"|turned |dob\W{1,3}[\w/-]{6,11} \("
         r"|(?:sex|gender) ?/ ?age[ :]{1,3}[a-z]{1,6}[ /,]{1,3}"
         rf"|(?:he|she|patient|pt|who) (?:is|was|turns)(?: now)? "
         rf"(?=(?:\d{{2,3}}|{_COUNT})(?:[,.;](?!\d)| (?:and|with|years(?! (?:post|s/p|out"
         r"|after)))\b))"
         rf")(?P<it>\d{{1,3}}|{_COUNT})(?!\d|(?<=[a-z])[a-z])",
-        needs=r"age|(?:is|was|turned|turns|now|at|of|male,) (?:\d|\w+ty)|he (?:is|was) |dob",
         not_after=r"(?:gestational|bone|skeletal|fo?etal|sonographic|menstrual|ultrasound|arterial)"
         r" age\b[^\n]{0,6}",
         not_before=UNIT,
     ),
-    Rule(
-        "AGE", r"\b(?:his|her|their) (?:early |mid[ -]|late )?(?P<it>\d0)['’]?s\b", needs="0['’]?s"
-    ),
+    Rule("AGE", r"\b(?:his|her|their) (?:early |mid[ -]|late )?(?P<it>\d0)['’]?s\b"),
     Rule(  # "67M with pain", but not "14F catheter"
         "AGE",
         r"(?:^|[:.,;|(>*-]\s{1,3}|[(|])(?P<it>\d{2,3})[ /]?(?:[mf]|(?:fe)?male)\b",

@@ -114,7 +114,6 @@ RULES = [
         rf"(?P<name>(?:(?:[a-z][a-z'’.-]{{0,20}}|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}?){_STREET}\b"
         rf"(?: {_STREET}\b)?(?: (?-i:[NSEW]{{1,2}}|North|South|East|West|\d{{1,3}})\b)?"
         rf"(?:\.?,? (?:{_FLAT}|#\w{{1,5}}|\d\d?(?:st|nd|rd|th) floor))?",
-        needs=r"\d|\b(?:one|two) ",
         only_if=_is_street,
     ),
     Rule(
@@ -129,25 +128,21 @@ RULES = [
         r"|avenue d\w{1,2})(?: (?:de[sl]?|du|la"
         r"|(?-i:[A-ZÉ])[\w-]{1,25})){1,4}"
         r"|\b(?:apt|apartment|suite)\.? ?#?\d{1,5}[a-z]?\b",
-        r"rue|camino|calle|avenida|paseo|boul|chemin|avenue|box|bag|road|route|h\w*wy|highway|apt|apartment|suite",
     ),
     Rule(
         "LOCATION",
         r"\b(?:zip|postal|post)(?: ?code)?(?: is)?[ :#]{1,3}(?P<it>\d{4,5}(?:-\d{4})?)\b",
-        r"\d{4}",
         not_before=UNIT,
     ),
     Rule(
         "LOCATION",
         rf"(?-i:\b(?:{STATE})),? {{1,2}}\d{{5}}(?:-\d{{4}})?\b|\b\d{{5}}-\d{{4}}\b",
-        r"\d{5}",
         not_before=UNIT,
     ),
     Rule(  # British and Canadian postcodes, but not "T2 2ND"
         "LOCATION",
         r"\b(?-i:[A-Z]{1,2}\d[A-Z\d]? (?!2ND|3RD|\dTH|1ST)\d[ABD-HJLNP-UW-Z]{2}"
         r"|[A-Z]\d[A-Z] \d[A-Z]\d)\b",
-        r"[a-z]\d",
     ),
 ]
 _THEN_CODE = re.compile(r",? {1,2}\d{5}(?:-\d{4})?\b")

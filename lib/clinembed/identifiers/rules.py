@@ -31,20 +31,19 @@ Finder = Callable[[str], Iterable[Span]]
 class Rule:
     """The identifier is the group named `it`, or else the whole match. Case is ignored.
 
-    A text that lacks `needs` is not searched. Every repeat in a pattern is bounded, so that the
-    time it takes grows linearly with the text.
+    Every repeat in a pattern is bounded, so that the time it takes grows linearly with the text.
     """
 
     def __init__(
         self,
         kind: str,
         pattern: str,
-        needs: str = r"\d",
+        *,
         not_after: str | None = None,
         not_before: str | None = None,
         only_if: Callable[[re.Match[str]], object] = bool,
     ) -> None:
-        self.kind, self.needs, self.only_if = kind, needs, only_if
+        self.kind, self.only_if = kind, only_if
         self.pattern = re.compile(pattern, re.IGNORECASE | re.MULTILINE)
         self.group = "it" if "it" in self.pattern.groupindex else 0
         self.not_after = not_after and re.compile(rf"(?:{not_after})\Z", re.IGNORECASE)
@@ -53,8 +52,6 @@ class Rule:
     def span(self, match: re.Match[str]) -> Span | None:
         """Return the identifier in a match of the pattern, unless its surroundings rule it out."""
         text, (start, end) = match.string, match.span(self.group)
-        if not re.search(self.needs, text.lower()):
-            return None
         if self.not_before and self.not_before.match(text, match.end()):
             return None
         if self.not_after and self.not_after.search(text, max(start - _REACH, 0), start):

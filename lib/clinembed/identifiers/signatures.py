@@ -144,7 +144,6 @@ RULES = [
         "PERSON",
         rf"\b(?:(?:{_SIGNING}) by(?: \(?user\)?)?[ :|]{{1,4}}"
         rf"|(?:{_HANDLING}) by ?[:|] {{0,4}}){_LOGIN}",
-        r"[df] by",
         only_if=_is_login,
     ),
     Rule(
@@ -153,7 +152,6 @@ RULES = [
         r"|authori[sz]er|verifier|approver|reporter|signer"
         r"|transcriptionist|radiologist|pathologist|radiographer|sonographer)"
         rf" ?[:=|] {{0,4}}{_LOGIN}",
-        r"(?:[ne]|er|or|id|ch|st) ?[:=|]",
         only_if=_is_login,
     ),
 ]

@@ -1,14 +1,16 @@
 """Finding keywords in a report, and deciding which of their mentions count."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from clinembed.errors import InputError, nearest
 from clinembed.text.mentions.boxes import Form, Option
 from clinembed.text.mentions.clauses import is_hyphen
 from clinembed.text.mentions.corrections import Corrections
-from clinembed.text.mentions.cues import TOKEN, Cues, cue_table
+from clinembed.text.mentions.cues import TOKEN, Cue, Cues, cue_table
 from clinembed.text.mentions.keywords import fold, keyword_pattern, spellings
 from clinembed.text.mentions.scope import MENTION, QUALITIES, qualify
 from clinembed.text.structure.flattened import with_line_ends
@@ -26,6 +28,7 @@ WINDOW = 30
 _NUMBERED = re.compile(r"[\r\n][ \t]*+(\(?(?:\d{1,2}|[a-z])[.)])(?=\s)")  # reads as a bullet
 # A scanner reads the 0 of a code as a letter. After another code, such a "NO" denies nothing.
 _SCANNED_ZERO = re.compile(r"(\b[a-z]{0,3}[A-Z]{1,2}\d\w{0,4}[ ,/]{1,2}N)O\b(?! [A-Za-z]{3}|\t)")
+_STAGE = re.compile(r"[ycr]?p?[tnmg](?:[0-4](?!\d)|is)\w*")
 
 
 class Mention(NamedTuple):
@@ -77,6 +80,14 @@ def _tokens(
     if "-" in tokens:
         found = [entry for at, entry in enumerate(found) if not is_hyphen(tokens, at)]
     return [token for _, token in found], [span for span, _ in found]
+
+
+def _is_result(mention: str, tokens: list[str], denial: Cue) -> bool:
+    """Whether a mention is a code that follows from a denial: "no invasion (pT1)", "0/9, pN0"."""
+    is_stage = bool(_STAGE.fullmatch(mention))
+    if "negated_count" in denial.kinds:
+        return is_stage or mention[-1].isdigit()
+    return is_stage and "(" in takewhile(MENTION.__ne__, tokens[denial.end : denial.end + WINDOW])
 
 
 class MentionFinder:
@@ -136,7 +147,7 @@ class MentionFinder:
         """Return the sentences in which some mention counts, in order."""
         sentences = split_under(text, self._headings)
         starts = [mention.start for mention in self._mentions(text, sentences) if mention.affirmed]
-        return [s for s in sentences if any(s.start <= start < s.end for start in starts)]
+        return [s for s in sentences if bisect_left(starts, s.start) < bisect_left(starts, s.end)]
 
     def _mentions(self, text: str, sentences: Sequence[Sentence] | None) -> Iterator[Mention]:
         if not isinstance(text, str):
@@ -178,9 +189,8 @@ class MentionFinder:
         counts = in_scope(sentence.section, self._sections)
         of_family = sentence.section == "family history"
         for match, cues in zip(matches, qualify(tokens, self._cues, self._window), strict=True):
-            denial = cues.get("negated")
-            if denial and "negated_count" in denial.kinds and match[0][-1].isdigit():
-                del cues["negated"]  # a code is not what is counted, but what the count gave
+            if "negated" in cues and _is_result(match[0], tokens, cues["negated"]):
+                del cues["negated"]
             cue = next((cues[quality] for quality in QUALITIES if quality in cues), None)
             words = folded[spans[cue.first][0] : spans[cue.end - 1][1]] if cue else ""
             qualities = set(cues)

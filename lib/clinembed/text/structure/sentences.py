@@ -34,7 +34,7 @@ _SOMETIMES_LAST = word_set(
     """cm mm ml mg cc etc pt hx fx dx neg pos min max ant post lat sup inf bilat abd sig signif
     evid vol pulm resp"""
 )
-_ANSWERS = word_set("no none yes absent present negative positive")
+_ANSWERS = word_set("no none nil n y yes absent present negative positive")
 
 
 def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool:
