@@ -2,25 +2,28 @@
 
     python benchmarks/prediction.py MODEL [MODEL ...]
     python benchmarks/prediction.py MODEL --cores 2 [--reports 20000 80000]
-    python benchmarks/prediction.py --against CHECKOUT [--rounds 3]
+    python benchmarks/prediction.py --against CHECKOUT [--rounds 1]
 
 The first sets a file on one core beside one report at a time; loading the model is outside both
 timings. The second times the whole command, with de-identification turned on, on one core and on
 several, and gives the peak memory of all its processes together. The third runs a `findings`
 study of 4,000 reports and four labels, then `predict` with its model on 40,000, by this checkout
-and by another in turn, each on one core. The last two need Linux.
+and by another. The two take turns on one core, so that other work slows both alike, and their
+processor times are compared.
+The last two need Linux.
 """
 
 import argparse
 import itertools
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple
@@ -67,7 +70,7 @@ class Cost(NamedTuple):
 def run_command(arguments: Sequence[object], cores: int, checkout: Path = HERE) -> Cost:
     """Return what a command of the checkout's clinembed costs, confined to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    start, peak, used = time.perf_counter(), 0, {}
+    start, peak, used = time.perf_counter(), 0, dict[int, float]()
     process = psutil.Popen(
         [sys.executable, "-m", "clinembed", *map(str, arguments)],
         stdout=DEVNULL,
@@ -92,10 +95,9 @@ def against_checkout(other: Path, scratch: Path, rounds: int) -> None:
     labels = {name: {"keywords": [keyword]} for name, (keyword, _) in FINDINGS.items()}
     study = {"extends": "findings", "name": "study", "corpus": {"path": str(labelled)}}
     params.write_text(yaml.safe_dump(study | {"labels": labels}))
-    costs: dict[str, dict[Path, list[Cost]]] = {"findings": {}, "predict": {}}
-    for _, checkout in itertools.product(range(rounds), (other, HERE)):
-        shutil.rmtree(output := scratch / "output", ignore_errors=True)
-        commands = {
+
+    def cost(name: str, checkout: Path, output: Path) -> float:
+        arguments = {
             "findings": ["run", params, "--output", output, "--offline"],
             "predict": [
                 "predict",
@@ -105,11 +107,12 @@ def against_checkout(other: Path, scratch: Path, rounds: int) -> None:
                 output / "new.csv",
             ],
         }
-        for name, arguments in commands.items():
-            costs[name].setdefault(checkout, []).append(cost := run_command(arguments, 1, checkout))
-            print(f"{name}, {checkout}: {cost[1]:.1f} s of processor time, {cost[0]:.1f} s elapsed")
-    for name, runs in costs.items():
-        ours, theirs = (statistics.median(c[1] for c in runs[side]) for side in (HERE, other))
+        return run_command(arguments[name], 1, checkout).processor_seconds
+
+    for number, name in itertools.product(range(rounds), ("findings", "predict")):
+        outputs = [scratch / f"{side}_{number}" for side in ("ours", "theirs")]
+        with ThreadPoolExecutor(2) as threads:
+            ours, theirs = threads.map(partial(cost, name), (HERE, other), outputs)
         print(
             f"{name}: {ours:.1f} s against {theirs:.1f} s, which is {ours / theirs:.2f} of the "
             f"processor time, or {theirs / ours:.2f} times as fast"
@@ -139,7 +142,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="*")
     parser.add_argument("--against", type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--cores", type=int)
     parser.add_argument("--reports", type=int, nargs="+", default=[20_000, 80_000])
     given, texts = parser.parse_args(), openi_texts()

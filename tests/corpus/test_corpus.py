@@ -11,8 +11,7 @@ from clinembed.corpus import build, datasets
 from clinembed.corpus.folds import nested_roles
 from clinembed.datasets.corpora import read_abstracts, read_openi
 from clinembed.text.cleaning import prepare_text
-from clinembed.text.counts import word_counts
-from clinembed.text.tokens import fingerprint, split_sentences, tokenize
+from clinembed.text.tokens import fingerprint, split_sentences, tokenize, word_counts
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from clinembed.corpus.build import read_documents
 from clinembed.datasets.hub import fetch_model
 from clinembed.errors import Unavailable
 from clinembed.identifiers.engine import deidentifier
-from clinembed.identifiers.model_files import for_export
+from clinembed.identifiers.name_models import for_export
 from clinembed.jobs.job import Context
 from clinembed.params.loading import load_params
 from clinembed.study.inputs import public_inputs

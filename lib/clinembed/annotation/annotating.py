@@ -20,8 +20,8 @@ from clinembed.files import make_private, read_json, write_atomically
 from clinembed.intrinsic.pair_generator import glossary_words
 from clinembed.page.names import Names
 from clinembed.params.schema import Params
-from clinembed.text.counts import is_word
 from clinembed.text.mentions.keywords import fold, keyword_pattern
+from clinembed.text.tokens import is_word
 
 if TYPE_CHECKING:
     from clinembed.study.study import Study

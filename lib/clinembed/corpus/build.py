@@ -15,7 +15,7 @@ from clinembed.datasets.corpora import read_abstracts, read_mtsamples, read_open
 from clinembed.datasets.download import source_of
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
-from clinembed.identifiers.model_files import with_model_folder
+from clinembed.identifiers.name_models import with_model_folder
 from clinembed.jobs.job import Work
 from clinembed.readers.reports import text_digest
 from clinembed.text.tokens import tokenize

@@ -15,7 +15,7 @@ from clinembed.corpus.filters import RowFilter
 from clinembed.corpus.preparation import prepare_blocks
 from clinembed.errors import InputError
 from clinembed.files import write_json
-from clinembed.identifiers.model_files import with_model_folder
+from clinembed.identifiers.name_models import with_model_folder
 from clinembed.jobs.job import Work
 from clinembed.jobs.progress import advance
 from clinembed.params.corpus import Corpus

@@ -14,7 +14,7 @@ from clinembed.corpus.importing import raw_texts, text_blocks
 from clinembed.corpus.preparation import map_blocks
 from clinembed.errors import InputError
 from clinembed.files import make_private, writing
-from clinembed.identifiers.model_files import with_model_folder
+from clinembed.identifiers.name_models import with_model_folder
 from clinembed.identifiers.review import (
     ADDRESS,
     ELSEWHERE,

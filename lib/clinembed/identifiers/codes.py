@@ -19,7 +19,7 @@ _NOT_PERSONAL = re.compile(
     r"|gene|variant|transcript|range|codes|is|are|was|were|and|with|but)s?\b",
     re.IGNORECASE,
 )
-_SAID = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
+_DIGIT_WORD = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
 _PLACEHOLDERS = {
     "PERSON": "name|initial|doctor|attending",
     "LOCATION": "hospital|location|street|address|state|country|university|company",
@@ -29,41 +29,39 @@ _PLACEHOLDERS = {
 }
 
 
-def _digits(at_least: int) -> object:
-    return lambda match: sum(map(str.isdigit, match["it"])) >= at_least
+def _digits(code: str) -> int:
+    return sum(map(str.isdigit, code))
 
 
 def _is_code(match: re.Match[str]) -> bool:
-    """It has four digits, or three after capitals, as "ABC123" has."""
+    """Whether it has four digits, or three after capitals, as "ABC123" has."""
     code = match["it"]
-    return sum(map(str.isdigit, code)) >= 4 or bool(re.match(r"[A-Z]{2,6}-?\d{3}", code))
+    return _digits(code) >= 4 or bool(re.match(r"[A-Z]{2,6}-?\d{3}", code))
 
 
 def _cued(kind: str, cues: str) -> Rule:
-    """A code that follows its field's name."""
+    """Return the rule for a code that follows its field's name."""
     pattern = rf"\b(?:{cues})(?![a-z]){_NUMBER}{_CODE}"
     return Rule(kind, pattern, not_before=UNIT, only_if=_is_code)
 
 
 def _is_labelled_number(match: re.Match[str]) -> bool:
-    """The word "no" needs a mark after it, or a long code. A year is no code."""
+    """Whether a labelled number identifies. A year does not, nor a short number after "no"."""
     code, says = match["it"], match["says"].lower()
-    digits = sum(map(str.isdigit, code))
     if _NOT_PERSONAL.match(match[0]) or re.fullmatch(r"(?:19|20)\d\d|\d+\.\d+", code):
         return False
     if says.startswith("ref") and re.fullmatch(r"[\d.]+-[\d.]+", code):  # a reference range
         return False
-    return _is_code(match) and (says != "no" or digits > 4 or bool(match["mark"].strip()))
+    return _is_code(match) and (says != "no" or _digits(code) > 4 or bool(match["mark"].strip()))
 
 
 def _is_long_code(match: re.Match[str]) -> bool:
-    """No measurement has letters among five digits, or eight digits in groups."""
+    """Whether it has capitals and five digits, or eight digits, as no measurement has."""
     code = match["it"]
     if _NOT_PERSONAL.match(match[0]) or re.search(r"[./]|\d ?x ?\d|0000?\b", code.lower()):
         return False
-    digits = sum(map(str.isdigit, code))
     lettered = re.search(r"[A-Z]", code) and re.search(r"\d{5}", code)
-    return bool(lettered or (digits > 7 and re.search(r"\d{3}", code)))
+    return bool(lettered or (_digits(code) > 7 and re.search(r"\d{3}", code)))
 
 
 def _is_no_range(match: re.Match[str]) -> bool:
@@ -71,7 +69,7 @@ def _is_no_range(match: re.Match[str]) -> bool:
 
 
 def _placeholder(kind: str) -> Rule:
-    """MIMIC has already replaced its identifiers, with stand-ins such as `[**2150-3-1**]`."""
+    """Return the rule for MIMIC's placeholders of one kind, such as `[**2150-3-1**]`."""
 
     def is_of_kind(match: re.Match[str]) -> bool:
         kinds = (k for k, words in _PLACEHOLDERS.items() if re.search(words, match[0][3:].lower()))
@@ -149,11 +147,11 @@ RULES = [
     Rule(
         "ACCESSION",
         r"(?<![\w-])(?P<it>(?:\d{1,4}-?)?(?-i:[A-Z]{1,5})-?\d{2,12}(?:-[a-z\d]{1,12}){0,3})(?![\w-])",
-        only_if=_digits(6),  # type: ignore[arg-type]
+        only_if=lambda match: _digits(match["it"]) >= 6,
     ),
     Rule(
         "MRN",
-        rf"\b{_SAID}(?:[ ,-]{{1,2}}{_SAID}){{6,20}}\b|(?<![\w.])\d(?: \d){{6,20}}\b",
+        rf"\b{_DIGIT_WORD}(?:[ ,-]{{1,2}}{_DIGIT_WORD}){{6,20}}\b|(?<![\w.])\d(?: \d){{6,20}}\b",
         only_if=lambda match: re.search(r"\w \w", match[0]),  # unlike a list of ribs
     ),
     Rule(  # any label that says it is a number

@@ -1,6 +1,7 @@
 """Dates, times of day and ages. Years by themselves, and intervals, stay."""
 
 import re
+from functools import partial
 
 from clinembed.identifiers.rules import IMAGE, UNIT, Rule, around
 
@@ -21,9 +22,9 @@ _NTH = (
     r"(?:(?:(?:twenty|thirty)[ -])?(?:first|second|third|fourth|fifth|sixth|seventh|eighth|ninth)"
     r"|tenth|eleventh|twelfth|(?:thir|four|fif|six|seven|eigh|nine)teenth|twentieth|thirtieth)"
 )
-_SAID_YEAR = rf"(?:two thousand(?: and)?|twenty|nineteen) {_COUNT}"
+_YEAR_IN_WORDS = rf"(?:two thousand(?: and)?|twenty|nineteen) {_COUNT}"
 _WEEKDAY = r"(?:\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? )?"
-_THEN_YEAR = rf"(?:[ ,./-]{{0,3}}(?:of )?(?:{_YEAR}(?!\d)|['’]\d\d\b|{_SAID_YEAR}))"
+_THEN_YEAR = rf"(?:[ ,./-]{{0,3}}(?:of )?(?:{_YEAR}(?!\d)|['’]\d\d\b|{_YEAR_IN_WORDS}))"
 _HALF = r"(?:[ap]\.m\.|[ap][. ]?m\b)"
 _ZONE = r"(?:hrs?|hours|h|[ecmp][sd]?t|gmt|bst|utc|a[ecw][sd]t)\b"
 _THEN_ZONE = rf"(?: ?{_ZONE})?"
@@ -64,19 +65,19 @@ def _is_date(match: re.Match[str]) -> bool:
 
 
 def _is_no_count(match: re.Match[str]) -> bool:
-    """In a sentence on nodes or cores, "2/14" counts them."""
+    """Whether "2/14" is a date. In a sentence on nodes or cores, it counts them."""
     text, start = match.string, match.start()
     counts = match["a"][0] != "0" and _COUNTING.search(text, max(start - 60, 0), start)
     return _is_date(match) and not counts
 
 
 def _is_no_verb(match: re.Match[str]) -> bool:
-    """In "image 12 may show", "may" is no month."""
+    """Whether a month is meant, as it is not in "image 12 may show"."""
     return not match[0].lower().endswith("may") or bool(re.search(r"May|\d[a-z]{2} ", match[0]))
 
 
 def _is_time(match: re.Match[str]) -> bool:
-    """A breast or a joint is read as a clock face, and "(3:45)" is a series and an image."""
+    """Whether it is a time, and no clock position in a breast, or series and image: "(3:45)"."""
     text, (start, end) = match.string, match.span()
     if text[start - 1 : start] == "(" and text[end : end + 1] in "),;" and len(match["h"]) == 1:
         return False
@@ -86,14 +87,12 @@ def _is_time(match: re.Match[str]) -> bool:
     return bool(called) or not _CLOCK_FACE.search(around(match, 100))
 
 
-def _is_a_person_s(match: re.Match[str]) -> bool:
+def _is_age_of_person(match: re.Match[str]) -> bool:
     text, end = match.string, match.end()
     return bool(_PATIENT.match(text, end)) or not re.compile(_LESION, re.I).match(text, end)
 
 
-def _date(pattern: str, **conditions: object) -> Rule:
-    return Rule("DATE_TIME", pattern, **conditions)  # type: ignore[arg-type]
-
+_date = partial(Rule, "DATE_TIME")
 
 RULES = [
     _date(
@@ -188,13 +187,13 @@ RULES = [
         "AGE",
         rf"\b(?P<it>\d{{1,3}}(?:\.\d)?|{_COUNT})[ –-]?(?:years?|yrs?|y|months?|mos?|weeks?|wks?"
         r"|days?)\.?[ –-]{0,3}(?:olds?|of age)\b",
-        only_if=_is_a_person_s,
+        only_if=_is_age_of_person,
     ),
     Rule(  # the years of "7-year-4-month-old"
         "AGE",
         rf"\b(?P<it>\d\d?|{_COUNT})[ -]?(?:years?|yrs?|y|months?|weeks?),?[ -](?:and[ -])?"
         rf"(?:\d\d?|{_COUNT})[ -]?(?:months?|mos?|weeks?|days?)[ -](?:old|of age)\b",
-        only_if=_is_a_person_s,
+        only_if=_is_age_of_person,
     ),
     Rule(
         "AGE",

@@ -1,4 +1,4 @@
-"""De-identification: every finder over each reading of a report, and the replacing."""
+"""De-identification: finding the identifiers in a report, and replacing them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,11 +7,16 @@ from functools import cache
 from clinembed.errors import InputError
 from clinembed.identifiers import codes, dates, places, signatures
 from clinembed.identifiers.lexicon import words_of
-from clinembed.identifiers.line_starts import without_headings
 from clinembed.identifiers.name_models import load_name_model
 from clinembed.identifiers.neighbours import find_neighbours
 from clinembed.identifiers.people import find_people
-from clinembed.identifiers.readings import Reading, joined_readings, plain_reading, unchanged
+from clinembed.identifiers.readings import (
+    Reading,
+    joined_readings,
+    plain_reading,
+    unchanged,
+    without_headings,
+)
 from clinembed.identifiers.rules import Finder, RuleSet, Span
 from clinembed.params.corpus import MAX_CHARACTERS
 from clinembed.patterns import UserPattern

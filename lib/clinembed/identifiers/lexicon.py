@@ -10,6 +10,7 @@ from typing import NamedTuple
 from anyascii import anyascii
 
 from clinembed.identifiers.vocabulary import drugs, english, medical
+from clinembed.text.tokens import word_set
 
 _LOCALES = (
     *("en_US", "en_GB", "en_IE", "en_IN", "en_NZ", "en_NG", "en_PK", "en_KE", "es_MX", "es_ES"),
@@ -35,27 +36,16 @@ _GRADE = re.compile(r"I{1,3}[abc]?|IV[abc]?|VI{0,2}|[A-E]")
 
 
 def _listed(name: str) -> frozenset[str]:
-    """Entries are apart by white space. An underscore is a space inside one."""
+    """Read a list from `words/`. Spaces separate entries, and an underscore is a space in one."""
     lines = (Path(__file__).with_name("words") / f"{name}.txt").read_text("utf-8").splitlines()
     words = (word for line in lines if not line.startswith("#") for word in line.split())
     return frozenset(word.replace("_", " ") for word in words)
 
 
-TITLES = {"dr", "drs", "doctor", "mr", "mrs", "ms", "miss", "mister", "mx", "prof", "professor"}
-TITLES |= {
-    "dre",
-    "mme",
-    "mlle",
-    "sgt",
-    "lt",
-    "col",
-    "capt",
-    "rev",
-    "rabbi",
-    "pastor",
-    "judge",
-    "sir",
-}
+TITLES = word_set(
+    """dr drs doctor mr mrs ms miss mister mx prof professor dre mme mlle sgt lt col capt rev rabbi
+    pastor judge sir"""
+)
 FUNCTION_WORDS, EPONYMS, HEADS = map(_listed, ("function", "eponyms", "heads"))
 REGIONS, CITIES = map(_listed, ("regions", "cities"))
 _ACRONYMS = _listed("acronyms")
@@ -67,7 +57,7 @@ def _plain(word: str) -> str:
 
 
 def _names(*lists: str) -> frozenset[str]:
-    """Faker keeps the common names of many countries."""
+    """Return the names in these lists of Faker's, for every locale."""
     people = (import_module(f"faker.providers.person.{locale}").Provider for locale in _LOCALES)
     names = (name for person in people for kind in lists for name in getattr(person, kind, ()))
     return frozenset(_plain(name) for name in names if len(name) > 1)
@@ -95,7 +85,7 @@ def is_medical(key: str) -> bool:
 
 
 def is_word(key: str) -> bool:
-    """Whether a vocabulary has it. So it has "baker", which is why a cue still makes a name."""
+    """Whether a vocabulary has the word. It may be a name too, as "baker" is."""
     return key in _ORDINARY or key in english().common or is_medical(key)
 
 
@@ -128,7 +118,7 @@ def is_plain(key: str) -> bool:
 
 @lru_cache(2**16)
 def is_ordinary(key: str) -> bool:
-    """Whether a word is probably so: "-ly" and "-al" also end many names."""
+    """Whether a word is probably everyday or clinical English, if only by its ending."""
     return is_plain(key) or (bool(_ORDINARY_ENDING.search(key)) and not is_name(key))
 
 

@@ -39,7 +39,7 @@ _LONGEST = 3
 
 
 def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
-    """Also finds a name again without its cue, since it is a name throughout its report."""
+    """Yield the identifiers beside those found, and a found name wherever it occurs again."""
     waiting = [span for span in found if span.kind in ("PERSON", "LOCATION")]
     if not waiting:
         return
@@ -75,14 +75,14 @@ def find_neighbours(text: str, found: Iterable[Span]) -> Iterator[Span]:
 
 
 def _is_name_in_lower_case(key: str, found_so: bool, text: str) -> bool:
-    """A report can have both a Dr. Foster and foster parents."""
+    """Whether a found name is one in lower case too, unlike Dr. Foster's in "foster care"."""
     if is_name(key) and not is_medical(key):
         return True
     return found_so and (not is_word(key) or text.islower())
 
 
 def _run(words: list[Word], at: int, step: int) -> list[Word]:
-    """The capitalised words from one on, forward or back, if they can be a proper name."""
+    """Return the capitalised words from one on, forward or back, if they can be a proper name."""
     places: list[int] = []
     while 0 <= at < len(words) and len(places) < _LONGEST:
         word = words[at]

@@ -22,38 +22,35 @@ from clinembed.identifiers.lexicon import (
 from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.identifiers.rules import Span
 from clinembed.identifiers.vocabulary import drugs, english
+from clinembed.text.tokens import word_set
 
-_ROLES = {
-    *("patient", "pt", "name", "physician", "provider", "radiologist", "attending", "resident"),
-    *("fellow", "technologist", "tech", "sonographer", "radiographer", "nurse", "surgeon", "rn"),
-    *("operator", "operators", "assistant", "transcriptionist", "interpreter", "registrar", "np"),
-    *("consultant", "referrer", "referring", "ordering", "requesting", "clinician", "gp", "pcp"),
-    *("author", "reader", "signed", "dictated", "transcribed", "verified", "reported", "cc", "re"),
-    *("attn", "contact", "kin", "guardian", "wife", "husband", "spouse", "son", "daughter", "pa"),
-    *("mother", "father", "sister", "brother", "partner", "navigator", "coordinator", "midwife"),
-    *("chaperone", "intern", "practitioner", "surname", "forename", "hospitalist", "md", "sho"),
-    *("oncologist", "pathologist", "physicist", "scribe", "witness", "dear", "named", "staff"),
-    *("sincerely", "regards", "master", "baby", "typist", "caregiver", "proxy", "student"),
-    *("phys", "veteran", "claimant", "employee", "attorney", "pediatrician", "paediatrician"),
-    *("cardiologist", "neurologist", "urologist", "physiotherapist", "chiropractor", "therapist"),
-    *("specialist", "manager", "grandson", "granddaughter", "niece", "nephew", "friend", "aunt"),
-    *("uncle", "girl", "boy", "mom", "dad", "guarantor", "subject", "client", "user", "thanks"),
-    *("authorised", "authorized", "approved", "ref", "anesthesiologist", "anaesthetist", "crna"),
-}
+_ROLES = word_set(
+    """patient pt name physician provider radiologist attending resident fellow technologist tech
+    sonographer radiographer nurse surgeon rn operator operators assistant transcriptionist
+    interpreter registrar np consultant referrer referring ordering requesting clinician gp pcp
+    author reader signed dictated transcribed verified reported cc re attn contact kin guardian wife
+    husband spouse son daughter pa mother father sister brother partner navigator coordinator
+    midwife chaperone intern practitioner surname forename hospitalist md sho oncologist pathologist
+    physicist scribe witness dear named staff sincerely regards master baby typist caregiver proxy
+    student phys veteran claimant employee attorney pediatrician paediatrician cardiologist
+    neurologist urologist physiotherapist chiropractor therapist specialist manager grandson
+    granddaughter niece nephew friend aunt uncle girl boy mom dad guarantor subject client user
+    thanks authorised authorized approved ref anesthesiologist anaesthetist crna"""
+)
 # "CC:" is also the chief complaint, and "Mother:" a line of the family history.
-_ALSO_HEADINGS = {"cc", "re", "ref", "subject", "mother", "father", "sister", "brother", "baby"}
-_DEEDS = {
-    *("signed", "dictated", "read", "reviewed", "interpreted", "transcribed", "verified", "given"),
-    *("approved", "reported", "ordered", "requested", "referred", "performed", "authenticated"),
-    *("authorised", "authorized", "finalized", "finalised", "cosigned", "co-signed", "e-signed"),
-    *("discussed", "communicated", "called", "relayed", "conveyed", "phoned", "telephoned"),
-    *("spoke", "spoken", "faxed", "sent", "acknowledged", "received", "assisted", "scanned"),
-    *("accompanied", "witnessed", "supervised", "checked", "typed", "attested", "addended"),
-    *("confirmed", "copy", "copies", "back", "readback", "entered", "edited", "seen"),
-    *("addendum", "vetted", "agree", "released", "handed", "filed", "belongs", "obtained"),
-}
-_TALK = {"discussed", "communicated", "called", "relayed", "phoned", "spoke", "signed", "dictated"}
-_TALK |= {"telephoned", "spoken", "read", "interpreted", "transcribed", "cosigned", "faxed"}
+_ALSO_HEADINGS = word_set("cc re ref subject mother father sister brother baby")
+_DEEDS = word_set(
+    """signed dictated read reviewed interpreted transcribed verified given approved reported
+    ordered requested referred performed authenticated authorised authorized finalized finalised
+    cosigned co-signed e-signed discussed communicated called relayed conveyed phoned telephoned
+    spoke spoken faxed sent acknowledged received assisted scanned accompanied witnessed supervised
+    checked typed attested addended confirmed copy copies back readback entered edited seen addendum
+    vetted agree released handed filed belongs obtained"""
+)
+_TALK = word_set(
+    """discussed communicated called relayed phoned spoke signed dictated telephoned spoken read
+    interpreted transcribed cosigned faxed"""
+)
 _DEGREE = re.compile(
     r",? {1,2}\(?(?:M\.?D|D\.O|Ph\.?D|R\.?N|N\.?P|PA-C|APRN|[CDF]NP|CRNA|RDMS|RVT|R\.?T|CNMT|MBBS"
     r"|MB ?ChB|MB ?BCh|FRCR|FRANZCR|FRCPC|FACR|CRNP|ARNP|MRT|Esq|DDS|DPM|LPN|Jr|(?<=, )(?:DO"
@@ -61,30 +58,31 @@ _DEGREE = re.compile(
     r"|,? (?:md|m[. ]d|rn|np|pa-c)\b"
 )
 _DEGREES = PatternSet(_DEGREE)
-_ACTS = {
-    *("notified", "informed", "paged", "agrees", "agreed", "aware", "states", "stated", "said"),
-    *("says", "reports", "denies", "tolerated", "consented", "declined", "requested", "asked"),
-    *("acknowledged", "verbalized", "called", "phoned", "assisted", "reviewed", "concurs"),
-    *("understands", "wishes", "prefers", "refused", "presents", "returns", "complains"),
-    *("favored", "favors", "favoured", "favours", "prefer", "recommends", "speaks", "feels"),
-    *("scrubbed", "repeated", "performed", "told", "wants", "thinks", "helped", "translated"),
-    *("favor", "favour", "came", "saw", "spoke", "noted", "felt", "wrote", "explained"),
-    *("held", "dictated", "signed", "attended", "examined", "interpreted", "suggested"),
-}
-_BELONGINGS = {"note", "notes", "report", "office", "clinic", "list", "impression", "opinion"}
-_BELONGINGS |= {"team", "request", "letter", "scan", "mother", "father", "wife", "husband"}
-_PARTICLES = {"van", "von", "de", "del", "della", "der", "den", "di", "da", "dos", "du", "la"}
-_PARTICLES |= {"le", "al", "el", "bin", "ben", "abu", "st", "ter", "te", "mac"}
-_NO_NAME = {"md", "rn", "np", "do", "pa", "pa-c", "phd", "mrn", "dob", "jr", "ssn", "mbbs"}
+_ACTS = word_set(
+    """notified informed paged agrees agreed aware states stated said says reports denies tolerated
+    consented declined requested asked acknowledged verbalized called phoned assisted reviewed
+    concurs understands wishes prefers refused presents returns complains favored favors favoured
+    favours prefer recommends speaks feels scrubbed repeated performed told wants thinks helped
+    translated favor favour came saw spoke noted felt wrote explained held dictated signed attended
+    examined interpreted suggested"""
+)
+_BELONGINGS = word_set(
+    """note notes report office clinic list impression opinion team request letter scan mother
+    father wife husband"""
+)
+_PARTICLES = word_set(
+    """van von de del della der den di da dos du la le al el bin ben abu st ter te mac"""
+)
+_NO_NAME = word_set("md rn np do pa pa-c phd mrn dob jr ssn mbbs")
 _NEVER_NAMES = FUNCTION_WORDS | _NO_NAME | TITLES | _ROLES
-_USED_AS_TITLES = {"sister", "nurse", "matron", "midwife"}
-_CHILDREN = {"infant", "baby", "boy", "girl", "twin", "son", "daughter", "child", "newborn"}
-_LINKS = {"by", "with", "to", "w"}
-_TOLD = {"per", "notified", "paged", "informed", "called"}
+_USED_AS_TITLES = word_set("sister nurse matron midwife")
+_CHILDREN = word_set("infant baby boy girl twin son daughter child newborn")
+_LINKS = word_set("by with to w")
+_TOLD = word_set("per notified paged informed called")
 _CUES = TITLES | _ROLES | _USED_AS_TITLES | _LINKS | _TOLD | {"and", "or", "of", "s"}
 _LONGEST = 5
-_MAKERS = {"siemens", "philips", "ge", "hologic", "medtronic", "bard", "stryker", "abbott", "le"}
-_BEFORE_A_THING = {"a", "an", "the", "positive", "negative", "modified", "type", "grade"}
+_MAKERS = word_set("siemens philips ge hologic medtronic bard stryker abbott le")
+_BEFORE_A_THING = word_set("a an the positive negative modified type grade")
 
 
 def find_people(text: str, words: list[Word]) -> Iterator[Span]:
@@ -146,7 +144,7 @@ def _unusual(word: Word) -> bool:
 
 
 def _could_be_name(word: Word) -> bool:
-    """ "Brown" and "Long" are words too, but after a cue they are names."""
+    """Whether a word can be a name after a cue, as even "Brown" and "Long" can."""
     if word.key in _NO_NAME or word.key in TITLES or word.key in FUNCTION_WORDS:
         return False
     return is_name(word.key) or (
@@ -164,7 +162,7 @@ def _is_field(words: list[Word], at: int) -> bool:
 
 
 def _last_of_name(words: list[Word], first: int, comma: bool = False) -> int:
-    """Walk on from a name's first word. With `comma`, it may read "Family, Given"."""
+    """Return the place of a name's last word. With `comma`, it may read "Family, Given"."""
     last = first
     for at in range(first + 1, min(first + _LONGEST + 1, len(words))):
         before, word = words[at - 1], words[at]
@@ -278,7 +276,7 @@ def _after_cue(words: list[Word], at: int) -> tuple[int, int] | None:
 
 
 def _is_named_by_role(words: list[Word], at: int) -> bool:
-    """ "Sister Pugh" and "infant of Okafor", but not "Sister Mary Joseph nodule"."""
+    """Whether a role marks a name: "Sister Pugh", but not "Sister Mary Joseph nodule"."""
     cue, word = words[at - 1], words[at]
     if cue.key == "of":
         is_cue = at > 1 and words[at - 2].key in _CHILDREN and not is_word(word.key)
@@ -294,7 +292,7 @@ def _is_told(words: list[Word], at: int) -> bool:
 
 
 def _is_no_person(name: list[Word], labelled: bool, addressed: bool) -> bool:
-    """After a weak cue. Only a person is talked to, even if a disease has the same name."""
+    """Whether the words after a weak cue are clinical. One who is talked to is a person."""
     word = name[0]
     if is_word(word.key) and not is_name(word.key) and word.text.islower():
         return True
@@ -304,7 +302,7 @@ def _is_no_person(name: list[Word], labelled: bool, addressed: bool) -> bool:
 
 
 def _after_title(words: list[Word], at: int) -> tuple[int, int] | None:
-    """MR is also an examination, and MS a disease or a unit."""
+    """Return the first and last word of a name after a title. MR and MS may be no titles."""
     title, word = words[at - 1], words[at]
     if word.key in TITLES or word.key.startswith("xxx"):
         return None
@@ -367,7 +365,7 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
             _known([word]) and _acts(words, last)
         )
         return (at, last) if sure and not names_a_thing(words, last) else None
-    if _is_turned(words, at):
+    if _is_family_first(words, at):
         return at, _last_of_name(words, at, comma=True)
     last = _last_of_name(words, at)
     name = [w for w in words[at : last + 1] if not w.initial]
@@ -401,13 +399,13 @@ def _without_cue(words: list[Word], at: int) -> tuple[int, int] | None:
 
 
 def _has_a_result(words: list[Word], at: int) -> bool:
-    """ "Romberg negative", but not "Okafor is positive for influenza"."""
+    """Whether a test's result follows: "Romberg negative", but not "Okafor is positive for"."""
     ahead = " ".join(word.key for word in words[at + 1 : at + 4])
     return bool(re.match(r"(?:(?:is|was) )?(?:negative|positive|absent)\b(?! for)", ahead))
 
 
 def _is_among_drugs(words: list[Word], at: int) -> bool:
-    """Allegra is a name too, but not with a dose or beside another drug."""
+    """Whether a name that is also a drug, such as Allegra, is beside a dose or another drug."""
     if words[at].key not in drugs():
         return False
     beside = words[max(at - 2, 0) : at] + words[at + 1 : at + 3]
@@ -415,18 +413,18 @@ def _is_among_drugs(words: list[Word], at: int) -> bool:
 
 
 def _is_last_initial(words: list[Word], at: int) -> bool:
-    """ "Allen B., who", where the comma shows that the full stop ends no sentence."""
+    """Whether an initial ends a name, as the comma shows in "Allen B., who"."""
     return words[at].initial and at + 1 < len(words) and words[at + 1].gap.startswith(".,")
 
 
 def _known(words: list[Word]) -> list[Word]:
-    """Many abbreviations, such as ICA and LAD, are names somewhere."""
+    """Return the words that are listed names, and no abbreviations such as ICA and LAD."""
     spelt_out = (w for w in words if len(w.key) > 3 or (w.titled and len(w.key) > 2))
     return [w for w in spelt_out if is_name(w.key) and _unusual(w) and not is_eponym(w.key)]
 
 
-def _is_turned(words: list[Word], at: int) -> bool:
-    """ "OKAFOR, ADA" and "OKAFOR^ADA", as in a header."""
+def _is_family_first(words: list[Word], at: int) -> bool:
+    """Whether a name starts here with its family name: "OKAFOR, ADA" or "OKAFOR^ADA"."""
     if at + 1 == len(words) or words[at + 1].gap not in (",", ", ", "^"):
         return False
     family, given = words[at : at + 2]
@@ -452,7 +450,7 @@ def _is_turned(words: list[Word], at: int) -> bool:
 
 
 def _after_initial(words: list[Word], at: int) -> tuple[int, int] | None:
-    """ "J. Okafor", but not "vitamin D. Osteopenia" or "E. Coli"."""
+    """Return the ends of a name such as "J. Okafor", but not of "vitamin D. Osteopenia"."""
     last = _last_of_name(words, at)
     family = words[last]
     if last == at or "." not in words[at + 1].gap or family.initial or not _unusual(family):

@@ -21,14 +21,14 @@ from clinembed.identifiers.lexicon import (
 from clinembed.identifiers.pattern_set import PatternSet
 from clinembed.identifiers.rules import UNIT, Rule, Span
 from clinembed.identifiers.vocabulary import drugs
+from clinembed.text.tokens import word_set
 
 STATE = (
     "AL|AK|AZ|AR|CA|CO|CT|DC|DE|FL|GA|HI|ID|IL|IN|IA|KS|KY|LA|ME|MD|MA|MI|MN|MS|MO|MT|NE|NV|NH|NJ"
     "|NM|NY|NC|ND|OH|OK|OR|PA|PR|RI|SC|SD|TN|TX|UT|VT|VA|WA|WV|WI|WY|ON|BC|AB|QC|MB|SK|NS|NB|NL"
     "|NSW|VIC|QLD|SA|TAS|ACT|NT|UK"
 )
-_ALSO_CLINICAL = {"AL", "CA", "CO", "CT", "DC", "IN", "LA", "MD", "MI", "MS", "NM", "OR", "PA"}
-_ALSO_CLINICAL |= {"PR", "ON", "SC", "ID", "GA", "MA", "NS", "ACT", "OK"}
+_ALSO_CLINICAL = word_set("AL CA CO CT DC IN LA MD MI MS NM OR PA PR ON SC ID GA MA NS ACT OK")
 _THEN_STATE = re.compile(rf"(?P<mark>,? )(?P<state>{STATE})\b(?P<code>,? {{1,2}}\d{{4,5}}\b)?")
 _STATES = PatternSet(_THEN_STATE)
 _STREET = (
@@ -41,56 +41,41 @@ _FLAT = (
     r"(?:apt|apartment|suite|ste|unit|flat|bldg|building|lot|level|shop"
     r"|floor)\.? ?#?(?:\d{1,5}(?:/\d{1,3}|[a-z])?|[a-z]\d{0,3})\b"
 )
-_FACILITIES = {"hospital", "hospitals", "hosp", "infirmary", "university", "hospice", "county"}
-_FACILITIES |= {"hopital", "clinique", "nhs"}
-_WEAK_FACILITIES = {
-    *("center", "centre", "ctr", "clinic", "clinics", "health", "healthcare", "institute", "trust"),
-    *("imaging", "radiology", "memorial", "general", "regional", "associates", "practice", "home"),
-    *("rehabilitation", "rehab", "surgery", "care", "medical", "group", "partners", "campus"),
-    *("pavilion", "manor", "college", "school", "orthopedics", "orthopaedics", "diagnostics"),
-    *("community", "methodist", "baptist", "presbyterian", "children", "facility", "va", "lodge"),
-    *("pediatrics", "cardiology", "oncology", "office", "cboc", "vamc", "mri", "nursing", "family"),
-    *("teleradiology", "medicine", "physicians", "specialists", "network", "system", "sciences"),
-}
+_FACILITIES = word_set(
+    """hospital hospitals hosp infirmary university hospice county hopital clinique nhs"""
+)
+_WEAK_FACILITIES = word_set(
+    """center centre ctr clinic clinics health healthcare institute trust imaging radiology memorial
+    general regional associates practice home rehabilitation rehab surgery care medical group
+    partners campus pavilion manor college school orthopedics orthopaedics diagnostics community
+    methodist baptist presbyterian children facility va lodge pediatrics cardiology oncology office
+    cboc vamc mri nursing family teleradiology medicine physicians specialists network system
+    sciences"""
+)
 _FACILITY_PARTS = _FACILITIES | _WEAK_FACILITIES | {"foundation"}
-_GENERIC = {
-    *("outside", "referring", "local", "another", "other", "prior", "brief", "community", "main"),
-    *("teaching", "recent", "previous", "outpatient", "inpatient", "same", "current", "name"),
-}
-_LAND = {
-    *("valley", "lake", "river", "ridge", "hills", "hill", "park", "bay", "mount", "st", "saint"),
-    *("north", "south", "east", "west", "northern", "southern", "eastern", "western", "royal"),
-    *("mercy", "memorial", "regional", "creek", "falls", "springs", "harbor", "harbour", "coast"),
-    *("mountain", "city", "port", "fort", "beach", "heights", "grove", "island", "sacred", "holy"),
-    *(
-        "green",
-        "prairie",
-        "lakes",
-        "grand",
-        "great",
-        "good",
-        "junction",
-        "hollow",
-        "crest",
-        "maple",
-        "oak",
-        "pine",
-        "cedar",
-    ),
-}
-_NO_JOURNEY = {
-    *("switched", "changed", "converted", "transitioned", "allergy", "allergic", "reaction", "due"),
-    *("response", "secondary", "sensitive", "resistant", "refractory", "attributed", "related"),
-    *("toxicity", "pneumonitis", "artifact", "prior", "addition", "responded", "bridged", "up"),
-}
-_ROOMS = {"room", "day", "floor", "unit", "suite", "department", "service", "lab", "clinic"}
-_CARE = {
-    *("admitted", "readmitted", "admission", "transferred", "discharged", "hospitalized", "care"),
-    *("hospitalised", "treated", "treatment", "followed", "evaluated", "diagnosed", "visited"),
-    *("presented", "referred", "consulted", "operated", "surgery", "patient", "pt", "appointment"),
-}
+_GENERIC = word_set(
+    """outside referring local another other prior brief community main teaching recent previous
+    outpatient inpatient same current name"""
+)
+_LAND = word_set(
+    """valley lake river ridge hills hill park bay mount st saint north south east west northern
+    southern eastern western royal mercy memorial regional creek falls springs harbor harbour coast
+    mountain city port fort beach heights grove island sacred holy green prairie lakes grand great
+    good junction hollow crest maple oak pine cedar"""
+)
+_NO_JOURNEY = word_set(
+    """switched changed converted transitioned allergy allergic reaction due response secondary
+    sensitive resistant refractory attributed related toxicity pneumonitis artifact prior addition
+    responded bridged up"""
+)
+_ROOMS = word_set("room day floor unit suite department service lab clinic")
+_CARE = word_set(
+    """admitted readmitted admission transferred discharged hospitalized care hospitalised treated
+    treatment followed evaluated diagnosed visited presented referred consulted operated surgery
+    patient pt appointment"""
+)
 _THEN_DATE = re.compile(rf",? (?:on |in |since |last )?(?:{MONTH}\b|\d\d?/\d\d?/\d)", re.IGNORECASE)
-_TOWN_NOUNS = {"city", "falls", "springs", "rapids", "creek", "valley", "beach", "isle", "heights"}
+_TOWN_NOUNS = word_set("city falls springs rapids creek valley beach isle heights")
 _TOWN_ENDING = re.compile(
     r"(?<=....)(?:ville|burgh?|boro|borough|town|view|wood|ford|dale|crest|bury|mouth)$|ington$"
 )
@@ -98,7 +83,7 @@ _PLACE_WORDS = CITIES | REGIONS
 _OPENERS = {name.split()[0] for name in _PLACE_WORDS}
 # Only these words, those after a cue and those before a state are looked at closely.
 _FIRST_WORDS = _FACILITIES | _WEAK_FACILITIES | _OPENERS | {"st", "saint", "mt", "mount"}
-_CUES = {"in", "from", "to", "near", "at", "outside", "of", "the", "our", "visited"}
+_CUES = word_set("in from to near at outside of the our visited")
 
 
 def _is_street(match: re.Match[str]) -> bool:
@@ -187,7 +172,7 @@ def is_part_of_places(word: Word) -> bool:
 
 
 def _is_medical(word: Word) -> bool:
-    """Eponyms do not count here, since many are towns."""
+    """Whether it is a medical word or a drug. Eponyms do not count, since many are towns."""
     listed = is_medical(word.key) or word.key in drugs()
     return listed and not (word.key in _LAND or word.key in _PLACE_WORDS or is_name(word.key))
 
@@ -200,7 +185,7 @@ def is_institution(word: Word) -> bool:
 
 
 def _is_service(name: list[Word], cased: bool) -> bool:
-    """ "Pediatric Urology Clinic" and "foster care" could be anywhere."""
+    """Whether it names a service that could be anywhere, such as "Pediatric Urology Clinic"."""
     if cased and name[0].text.islower():
         return all(is_word(word.key) and word.key not in _PLACE_WORDS for word in name)
     if any(word.key in _FACILITIES for word in name) or _is_medical_centre(name):
@@ -210,7 +195,7 @@ def _is_service(name: list[Word], cased: bool) -> bool:
 
 
 def _is_medical_centre(name: list[Word]) -> bool:
-    """Whatever word comes first, as in "Central Medical Center", it is one hospital's name."""
+    """Whether it ends like "Central Medical Center", which makes any words a hospital's name."""
     ending = " ".join(word.text for word in name[1:])
     return bool(re.search(r"(?:Medical|Med|Health) (?:Cent(?:er|re)|Ctr)$", ending))
 
@@ -325,7 +310,7 @@ def _last_capital(words: list[Word], first: int) -> int:
 
 
 def _after_preposition(words: list[Word], at: int) -> tuple[int, int] | None:
-    """ "Transferred from Eastbrook", but not "switched to Eliquis"."""
+    """Return the ends of a place as in "from Eastbrook", but not "switched to Eliquis"."""
     word = words[at]
     if not (at and word.titled and word.follows) or word.key in TITLES or is_eponym(word.key):
         return None
@@ -351,7 +336,7 @@ def _after_preposition(words: list[Word], at: int) -> tuple[int, int] | None:
 
 
 def _place_of_care(text: str, words: list[Word], at: int) -> tuple[int, int] | None:
-    """ "Admitted to UCSF" and "at Stanford on 3 May", but not "at SVC" or "admitted to MICU"."""
+    """Return the ends of a hospital as in "admitted to UCSF", but not "admitted to MICU"."""
     word, cue = words[at], at - 1 - (at > 1 and words[at - 1].key == "the")
     if cue < 1 or words[cue].text not in ("at", "to", "from", "visited") or not word.follows:
         return None
@@ -365,7 +350,7 @@ def _place_of_care(text: str, words: list[Word], at: int) -> tuple[int, int] | N
 
 
 def _by_ending(words: list[Word], at: int) -> tuple[int, int] | None:
-    """Where capitals tell nothing: "NEAR PLAINVIEW", "in johnson city"."""
+    """Return the ends of a town known by its form: "NEAR PLAINVIEW", "in johnson city"."""
     if not at or words[at - 1].key not in ("in", "from", "to", "near", "at", "outside", "of"):
         return None
     word, two = words[at], bool(words[at + 1 :] and words[at + 1].follows)
@@ -403,7 +388,7 @@ def _saint(words: list[Word], at: int) -> tuple[int, int] | None:
 
 
 def _town(words: list[Word], at: int, state: re.Match[str], listed: bool) -> int | None:
-    """Where the town before a state's code starts. "Chest, PA" is no town."""
+    """Return where the town before a state's code starts. "Chest, PA" is no town."""
     first = _first_capital(words, at, 2)
     name = words[first : at + 1]
     while len(name) > 1 and not (name[0].titled or is_distinctive(name[0])):

@@ -6,10 +6,20 @@ The rules search such a reading, and what they find is replaced in the report as
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from clinembed.identifiers.lexicon import (
+    FUNCTION_WORDS,
+    is_medical,
+    is_name,
+    is_plain,
+    words_of,
+)
+from clinembed.identifiers.places import is_part_of_places
 from clinembed.identifiers.rules import Span
+from clinembed.text.lists import using_lists
+from clinembed.text.structure.headings import heading_table
 
 _SPECIAL = re.compile(r"&(?:amp;){0,3}#?\w{1,30};|\r{1,2}\n|[^ -~\n\t]")
 _LOOKALIKES = {
@@ -37,6 +47,10 @@ _JOINTS = {"hyphen": "-", "nothing": "", None: " "}
 _WIDE_GAP = re.compile(
     rf"(?=\t| [ \t]){_MID_SENTENCE}(?:(?<!:)|(?=[ \t]++\S{{0,8}}\d))[ \t]++(?=\S)"
 )
+_APART = re.compile(r"\s{2,}|[\t\n]")
+_CLOSES = re.compile(r" ?[:\n]|\Z")
+_BEFORE_LINE = re.compile(r"(?:(\w+|\S)\s*\n|\A)[ \t]*\Z")
+_REACH = 120  # characters
 
 
 class Reading(NamedTuple):
@@ -104,3 +118,43 @@ def _plain_character(character: str) -> str:
     if category in ("Cf", "Mn"):  # invisible, or an accent that is stored after its letter
         return ""
     return " " if category == "Zs" else _LOOKALIKES.get(character, character)
+
+
+def without_headings(text: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """Trim the headings and opening words that passed for part of a name once lines were joined.
+
+    `text` has its line ends, and the spans were found without them.
+    """
+    for start, end, kind in spans:
+        if kind in ("PERSON", "LOCATION"):
+            gaps, opens = list(_APART.finditer(text, start, end)), _opens_statement(text, start)
+            if opens and not gaps and all(map(is_medical, text[start:end].lower().split())):
+                continue  # "Bones are intact": the plain reading has judged it already
+            if gaps and (closed := _CLOSES.match(text, end)):
+                is_apart = _has_no_name if ":" in closed[0] else _is_heading
+                end = gaps.pop().start() if is_apart(text[gaps[-1].end() : end]) else end
+            if gaps and opens and not text[gaps[0].end() : end].isdigit():  # "Locked Bag 7"
+                start = gaps[0].end() if _is_heading(text[start : gaps[0].start()]) else start
+        yield Span(start, end, kind)
+
+
+def _opens_statement(text: str, start: int) -> bool:
+    """Whether a line starts here, after one that needs nothing more."""
+    before = _BEFORE_LINE.search(text, max(start - _REACH, 0), start)
+    last = (before[1] or "").lower() if before else ","
+    return last not in (",", ":") and last not in FUNCTION_WORDS
+
+
+def _has_no_name(text: str) -> bool:
+    return not any(map(str.isdigit, text)) and all(
+        (is_plain(word.key) or word.clinical) and not (is_name(word.key) or is_part_of_places(word))
+        for word in words_of(text)
+    )
+
+
+def _is_heading(line: str) -> bool:
+    """Whether a line is a heading. One word is more often part of a name: "Yellow Springs"."""
+    with using_lists(None):  # what is an identifier does not depend on a model
+        known = line.lower() in heading_table()
+    like_one = " " in line or (line.isupper() and line.isalpha()) or known
+    return like_one and _has_no_name(line)

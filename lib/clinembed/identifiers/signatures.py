@@ -88,7 +88,7 @@ def _is_person(name: str, cued: bool) -> bool:
 
 
 def find_signatures(text: str) -> Iterator[Span]:
-    """A name stands before a job or after a closing, or fills a line."""
+    """Yield the names that stand before a job title or after a closing, or fill a line."""
     for name in _SIGNED.finditer(text):
         start, end = name.span()
         if " " not in name[0]:
@@ -99,14 +99,14 @@ def find_signatures(text: str) -> Iterator[Span]:
                 yield Span(start, last, "PERSON")
                 break
         closes = bool(_CLOSING.search(text, max(start - 16, 0), start))
-        alone = text[start - 1 : start] in "\n|" and _ALONE.match(text, end)
+        alone = text[start - 1 : start] in "\n|" and bool(_ALONE.match(text, end))
         alone = alone and (not name[0].isupper() or text[start - 2 : start] == "\n\n")
         if (closes or alone) and _is_person(name[0], cued=closes):
             yield Span(start, end, "PERSON")
 
 
 def find_copies(text: str) -> Iterator[Span]:
-    """ "CC:" is also the chief complaint, so each entry must look like a name."""
+    """Yield the names in copy lists. "CC:" is also the chief complaint, so each is checked."""
     for _, label in _COPY_LABELS.matches(text):
         at, after_family = label.end(), False
         for _ in range(_MOST_COPIES):

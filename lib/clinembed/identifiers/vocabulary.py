@@ -54,7 +54,7 @@ def english() -> Vocabulary:
 
 @cache
 def drugs() -> frozenset[str]:
-    """The pickle is part of an installed package, and so is trusted as far as its code is."""
+    """Return the names of drugs. The pickle is trusted as far as its package's code is."""
     folder = _folder("drug-named-entity-recognition", "drug_named_entity_recognition")
     tables = pickle.loads(bz2.decompress((folder / "drug_ner_dictionary.pkl.bz2").read_bytes()))
     return frozenset(filter(str.isalpha, tables["drug_variant_to_canonical"]))

@@ -3,7 +3,7 @@
 from clinembed.stats.agreement import agreement_summary, answer_agreement
 from clinembed.stats.curves import principal_components
 from clinembed.stats.fold_tests import compare_folds, holm, signed_rank
-from clinembed.text.counts import word_counts
+from clinembed.text.tokens import word_counts
 
 __all__ = [
     "agreement_summary",

@@ -23,7 +23,7 @@ from clinembed.concepts.results import TaggerResult, Tagging, chosen_on_developm
 from clinembed.corpus.strata import keyword_rule
 from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import digest
-from clinembed.identifiers.model_files import for_export
+from clinembed.identifiers.name_models import for_export
 from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.study.manifest import study_identity
 from clinembed.study.publishing import Folders, folders_of_run

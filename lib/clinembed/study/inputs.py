@@ -13,7 +13,7 @@ from clinembed.datasets.download import fetch, fetch_url, find_local, remedy, ur
 from clinembed.datasets.hub import fetch_model, find_local_model, mirror_name
 from clinembed.errors import Unavailable
 from clinembed.files import files_under, writing
-from clinembed.identifiers.model_files import is_hub_name
+from clinembed.identifiers.name_models import is_hub_name
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.params.schema import Params
 from clinembed.study.study import Study

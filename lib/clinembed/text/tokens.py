@@ -1,6 +1,13 @@
-"""Words and sentences of prepared text."""
+"""Splitting prepared text into tokens, and counting them."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|[^\w\s]")
 # A full stop ends a sentence unless a digit follows it at once, as in "1.5 cm".
@@ -27,3 +34,28 @@ def fingerprint(text: str) -> str:
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+def is_word(token: str) -> bool:
+    """Whether a token is more than a number, a mark or a removed identifier."""
+    return token[0].isalpha() and not token.startswith("xxxx")
+
+
+def word_counts(documents: Iterable[Sequence[str]]) -> Counter[str]:
+    return Counter(token for document in documents for token in document if is_word(token))
+
+
+def numbered(terms: Iterable[str]) -> dict[str, int]:
+    return {term: column for column, term in enumerate(terms)}
+
+
+def term_counts(documents: Sequence[Sequence[str]], columns: Mapping[str, int]) -> "csr_array":
+    """Count, in a row for each document, the terms that have a column."""
+    import numpy as np  # these are slow to import, and reading the params needs neither
+    from scipy.sparse import csr_array
+
+    found = np.fromiter(map(columns.get, chain.from_iterable(documents), repeat(-1)), np.int32)
+    rows = np.repeat(np.arange(len(documents), dtype=np.int32), list(map(len, documents)))
+    known = found >= 0  # liblinear needs indices of 32 bits
+    shape = len(documents), len(columns)
+    return csr_array((np.ones(known.sum()), (rows[known], found[known])), shape)

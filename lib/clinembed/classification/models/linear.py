@@ -27,10 +27,9 @@ from clinembed.embeddings.sentences import SentenceEncoder, is_static, open_enco
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import read_json, write_json
 from clinembed.params.models import Linear, Logistic, Tfidf
-from clinembed.text.counts import numbered, term_counts
 from clinembed.text.memory import remembered, remembering
 from clinembed.text.structure import split_report, wordings
-from clinembed.text.tokens import tokenize
+from clinembed.text.tokens import numbered, term_counts, tokenize
 
 _ITERATIONS = 1000
 # Newton's method reaches the same optimum as L-BFGS in some ten steps, where correlated vectors

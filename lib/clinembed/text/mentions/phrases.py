@@ -55,7 +55,7 @@ def denies_only_earlier(tokens: Sequence[str], cue: Cue, table: CueTable) -> boo
 
 
 def _was_reported(tokens: Sequence[str], cue: Cue) -> bool:
-    """ "The radiograph suggested a nodule, which was not seen on CT" denies the nodule."""
+    """Whether the finding was only reported: "the film suggested a nodule, not seen on CT"."""
     said = ("suggested", "questioned", "possible", "suspected", "showed", "reported", "described")
     return tokens[cue.end - 1] == "confirmed" or any(
         token in said for token in tokens[max(cue.first - 2 * _REACH, 0) : cue.first]

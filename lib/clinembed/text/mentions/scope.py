@@ -112,7 +112,7 @@ def _follows_subject(tokens: Sequence[str], cue: Cue, anchor: int) -> bool:
 
 
 def _add_count(sentence: _Sentence, cue: Cue) -> None:
-    """A count such as "0 of 12" denies what it counts, which stands after it or just before."""
+    """Record that a count such as "0 of 12" denies what stands after it or just before."""
     tokens, opener = sentence.tokens, _token(sentence.tokens, cue.first - 1)
     counted = tokens[max(cue.first - 3, 0) : max(cue.first - 1, 0)]
     beside = MENTION in counted and counted[-1] not in _COUNTED and not counted[-1][-1].isdigit()
@@ -265,7 +265,7 @@ def _forward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
 
 
 def _backward(sentence: _Sentence, window: int) -> Iterator[tuple[int, Reached]]:
-    """A cue reaches back over its subject, which may be a list."""
+    """Yield each mention with the later cues that reach back to it, as over a list."""
     tokens = sentence.tokens
     active: Active = {}
     words, depth, earliest_verb = 0, 0, first_verb(tokens)

@@ -33,33 +33,34 @@ def with_line_ends(text: str) -> str:
 
 
 def gaps_as_line_ends(text: str) -> str:
-    """Among other lines, a short one's gaps are padding, unless they part two statements."""
+    """Return the text with a line end for each wide gap that is more than a column's padding."""
     if "  " not in text and "\t" not in text and "\xa0" not in text:
         return text
     lines = ["", *_LINE.findall(text), ""]
     return "".join(
         _restored(line)
-        if len(line) > _WIDEST_MARGIN or _parts(before, after) or _STATEMENTS.search(line)
+        if len(line) > _WIDEST_MARGIN
+        or _are_blank_or_headings(before, after)
+        or _STATEMENTS.search(line)
         else line
         for before, line, after in zip(lines, lines[1:], lines[2:], strict=False)
     )
 
 
-def _parts(*lines: str) -> bool:
-    """Whether each line is blank or a heading."""
+def _are_blank_or_headings(*lines: str) -> bool:
     return all(line.strip()[-1:] in ("", ":", "=") for line in lines)
 
 
 def _restored(line: str) -> str:
-    """Two spaces after a full stop are a typist's habit, and show nothing by themselves."""
+    """Return a line split at its gaps. Two spaces after a full stop prove nothing alone."""
     telling = [gap for gap in _GAP.finditer(line) if line[gap.start() - 1] not in ".!?,;"]
     if not telling:
         return line
     one_case = line.islower() or sum(map(str.isupper, line)) > sum(map(str.islower, line))
     if one_case:
         first = telling[0]
-        sure = len(telling) > 1 or "\t" in first[0] or _OPENER.match(line, first.end())
-        sure = sure or (len(first[0]) > 2 and ":  " in line)
+        is_wide = "\t" in first[0] or (len(first[0]) > 2 and ":  " in line)
+        sure = len(telling) > 1 or is_wide or _OPENER.match(line, first.end())
         shown = bool(sure and _NARROW.search(line))
     else:
         shown = any(_STARTS.match(line, gap.end()) for gap in telling)

@@ -105,7 +105,7 @@ def heading_table(headings: Headings | None = None) -> HeadingTable:
 
 @lru_cache(64)
 def _table(lists: str, added: tuple[tuple[str, tuple[str, ...]], ...]) -> HeadingTable:
-    """A heading less one letter is listed after a "~", which is how misspellings are found."""
+    """Build the table. To find misspellings, it lists each heading less a letter after a "~"."""
     table = {
         fingerprint(" ".join(words)): section
         for section, names in json.loads(lists)["headings"].items()

@@ -146,7 +146,7 @@ def _is_wrapped(first: str, line: str, following: str, margin: _Margin) -> bool:
 
 
 def _spans_blank(line: str, following: str) -> bool:
-    """Double spacing, a page break or an HTML table can put a blank line inside a statement."""
+    """Whether a statement goes on past a blank line, as a page break or a table can leave."""
     if ITEM.match(following):
         return bool(LEADS_LIST.search(line[-60:]))
     return bool(_ANSWER.fullmatch(following)) or (following[0].islower() and is_unfinished(line))

@@ -101,7 +101,7 @@ def split_under(text: str, table: HeadingTable) -> list[Sentence]:
 
 
 def _with_order_diagnosis(text: str, headings: list[Heading]) -> list[Heading]:
-    """A short "Diagnosis" that stands above the "Findings" is the order's."""
+    """Return the headings, with a short "Diagnosis" above "Findings" made the indication."""
     body = [at for at, h in enumerate(headings) if h.section in ("impression", "findings")][:2]
     if [headings[at].section for at in body] == ["impression", "findings"]:
         first = headings[body[0]]
@@ -118,7 +118,7 @@ def _is_own_field(text: str, start: int, end: int) -> bool:
 
 
 def _until_field(text: str, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
-    """In a form, "Procedure:" is one field of many. A long account of one tells what was found."""
+    """Yield the sentences, ending "Procedure:" at a form's next field or after a few."""
     ended = False
     for at, sentence in enumerate(sentences):
         ended = ended or at > _FEW or (at > 0 and _is_own_field(text, sentence.start, sentence.end))
@@ -139,7 +139,7 @@ def _ends_history(text: str, start: int, end: int, count: int, has_body: bool) -
 def _sentences(
     text: str, heading: Heading, end: int, may_run_on: bool, has_body: bool
 ) -> Iterator[Sentence]:
-    """Findings often have no heading, and must not be lost in the section before them.
+    """Yield the sentences under a heading, and end its section where unheaded findings begin.
 
     `has_body` says whether some heading of the report opens a section that holds findings.
     """

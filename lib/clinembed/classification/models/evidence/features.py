@@ -14,12 +14,12 @@ from clinembed.classification.models.evidence.odds import Floats, Rows
 from clinembed.classification.models.evidence.terms import is_among, presence, sentence_terms
 from clinembed.corpus.shared_words import shared_terms
 from clinembed.errors import InputError
-from clinembed.text.counts import numbered
 from clinembed.text.memory import remembered
 from clinembed.text.mentions.cues import Cues, cue_table
 from clinembed.text.structure import Sentence, wordings
 from clinembed.text.structure.headings import Headings, HeadingTable, heading_table
 from clinembed.text.structure.sections import split_under
+from clinembed.text.tokens import numbered
 
 if TYPE_CHECKING:  # it loads scikit-learn, which a model of words alone can predict without
     from clinembed.embeddings.sentences import Encodes

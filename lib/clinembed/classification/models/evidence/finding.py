@@ -26,10 +26,10 @@ from clinembed.classification.models.evidence.terms import (
     mention_terms,
     presence,
 )
-from clinembed.text.counts import numbered
 from clinembed.text.memory import remembered
 from clinembed.text.mentions import Mention, MentionFinder
 from clinembed.text.structure import Sentence, in_scope
+from clinembed.text.tokens import numbered
 
 # Logits before any learning. A report's unaffirmed sentences share the background between them,
 # so that length alone never makes a report positive.

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from scipy.sparse import csr_array
 
-from clinembed.text.counts import term_counts
 from clinembed.text.memory import remembered
 from clinembed.text.mentions import Mention
 from clinembed.text.mentions.cues import TOKEN, CueTable
 from clinembed.text.mentions.keywords import fold
 from clinembed.text.mentions.scope import QUALITIES
 from clinembed.text.structure import Sentence
+from clinembed.text.tokens import term_counts
 
 _STEM = 6  # letters; a longer word also counts whole, since "pneumo" opens several
 _NEAR = 4  # words on each side of a mention
