@@ -101,6 +101,8 @@ labelled numbers:
   - "FIGO: IB1. AJCC: pT2N0M0. HLA: B2705."
   - "Cassettes #10-12. Reference 1200-3400."
 counts and dates:
+  - Born in {1925}, with a lobectomy in 1998.
+  - "YOB: {1931}. Biopsies performed."
   - There is a cluster of 3 cysts, and drainage.
   - A teacher of {62}, with cough.
   - Fractures of ribs two, three, four, five, six, seven, eight.

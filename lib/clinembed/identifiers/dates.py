@@ -1,4 +1,4 @@
-"""Dates, times of day and ages. Years by themselves, and intervals, stay."""
+"""Dates, times of day and ages. Intervals stay, and so does a year by itself, unless of birth."""
 
 import re
 from functools import partial
@@ -173,6 +173,7 @@ RULES = [
         rf"|{_THEN_COUNTED}",
         only_if=_is_no_count,
     ),
+    _date(rf"\b(?:born(?: in)?|[dy]ob|of birth|birth year)[ :=|]{{1,3}}(?P<it>{_YEAR})\b"),
     _date(rf"\b{_CLOCK} ?{_ZONE}"),
     _date(r"(?<![\w./:,#-])0[1-9][0-5]\d(?![\w/-]|\.\d)", not_after=IMAGE),
     _date(

@@ -81,7 +81,7 @@ def is_medical(key: str) -> bool:
     if "-" in key:
         return all(part in _ORDINARY or is_medical(part) for part in key.split("-"))
     stems = (key[at + 1 :] for at in range(3, len(key) - 5) if key[at] == "o")
-    return key in common or key.removesuffix("s") in common or not common.isdisjoint(stems)
+    return not common.isdisjoint([key, key.removesuffix("s"), re.sub("ies$", "y", key), *stems])
 
 
 def is_word(key: str) -> bool:
