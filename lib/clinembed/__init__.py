@@ -10,6 +10,7 @@ __version__ = "0.2.0"
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {
     "EvidenceClassifier": "classification.models.evidence.estimator",
+    "ValueExtractor": "values.estimator",
     "classification_scores": "stats.scores",
     "deidentify": "identifiers.engine",
     "diagnostic_scores": "stats.diagnostics",

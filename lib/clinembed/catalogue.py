@@ -138,6 +138,12 @@ _CLASSIFIERS = [
         line="-.",
     ),
 ]
+# What stands in for a classifier where the label is one class of several, or a number.
+VARIANTS = {
+    "evidence of classes": f"{_CLASSIFY}.evidence.classes:StudyClasses",
+    "evidence of number": "clinembed.values.model:StudyValues",
+    "rules of number": "clinembed.values.model:NearestNumber",
+}
 # The user's own scikit-learn estimators share this entry, each under a name of its own.
 ESTIMATOR = ClassifierEntry(
     name="estimator",
@@ -230,6 +236,7 @@ FEATURES = {
     "classification": "clinembed.classification.feature:Classification",
     "concepts": "clinembed.concepts.feature:Concepts",
     "few_labels": "clinembed.classification.few_labels:FewLabels",
+    "values": "clinembed.values.feature:Values",
     "findings": "clinembed.classification.findings:Findings",
     "hypotheses": "clinembed.study.hypotheses:Hypotheses",
     "export": "clinembed.study.exporting:Export",

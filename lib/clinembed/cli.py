@@ -113,7 +113,10 @@ def _predict(args: argparse.Namespace) -> None:
     _reclaim_paths(args)
     options = (args.text_column, args.id_column, args.sheet, args.repeated_ids)
     further = (args.evidence, args.workers, args.cut_texts)
-    print(predict_file(args.model, args.file, args.output, *options, *further))
+    by_patient = (args.by_patient, args.patient_column, args.date_column)
+    print(
+        predict_file(args.model, args.file, args.output, *options, *further, args.keep, *by_patient)
+    )
 
 
 def _validate(args: argparse.Namespace) -> None:
@@ -159,7 +162,8 @@ def _add_study_arguments(parser: argparse.ArgumentParser, output: Path) -> None:
         "params",
         nargs="?",
         metavar="PROFILE_OR_YAML",
-        help="findings, quick, full, paper or a params file (default: ./study.yaml, else quick)",
+        help="findings, pathology, quick, full, paper or a params file "
+        "(default: ./study.yaml, else quick)",
     )
     parser.add_argument(
         "--output", type=Path, default=output, metavar="DIR", help="where results are written"
@@ -251,7 +255,9 @@ def _parser(output: Path) -> argparse.ArgumentParser:
 
     annotations = commands.add_parser("annotations", help="exchange answers with other tools")
     ways = annotations.add_subparsers(required=True, metavar="STEP")
-    inward = ways.add_parser("import", help="add answers from Prodigy, Label Studio or doccano")
+    inward = ways.add_parser(
+        "import", help="add answers from CSV, Prodigy, Label Studio or doccano"
+    )
     outward = ways.add_parser("export", help="write .jsonl for Prodigy, or .json for Label Studio")
     for way, command in ((inward, _annotations_import), (outward, _annotations_export)):
         way.add_argument("file", type=Path, metavar="FILE")
@@ -285,6 +291,12 @@ def _parser(output: Path) -> argparse.ArgumentParser:
     predict.add_argument(
         "--evidence", action="store_true", help="add the de-identified sentence behind a positive"
     )
+    _add_list(predict, "--keep", "COLUMN", "copy these columns into the output")
+    predict.add_argument(
+        "--by-patient", type=Path, metavar="FILE", help="also write a row for each patient"
+    )
+    for role in ("patient", "date"):
+        predict.add_argument(f"--{role}-column", metavar="NAME", help="for --by-patient")
     predict.set_defaults(command=_predict)
 
     validate = commands.add_parser("validate", help="score an exported model on a labelled file")

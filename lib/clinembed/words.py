@@ -50,7 +50,7 @@ def estimate(row: Any, name: str, digits: int = 3) -> str:
     if math.isnan(row[name]) and math.isnan(row[f"{name}_low"]):
         return BLANK
     bounds = row[name], row[f"{name}_low"], row[f"{name}_high"]
-    if name == "prevalence":
+    if name in ("prevalence", "unread", "unread_accuracy"):
         return "{} ({} to {})".format(*map(percent, bounds))
     return interval(bounds, digits, signed=name == "difference")
 

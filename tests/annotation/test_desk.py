@@ -69,7 +69,12 @@ def study(own_study, tmp_path):
         "extends": "findings",
         "name": "desk",
         "corpus": {"path": "reports.csv", "deidentify": {"enabled": False}},
-        "labels": {"embolism": {"keywords": ["embol*"]}, "nodule": {"keywords": ["nodule"]}},
+        "labels": {
+            "embolism": {"keywords": ["embol*"]},
+            "nodule": {"keywords": ["nodule"]},
+            "grade": {"classes": {"G2": ["embolus"], "G3": ["embolism"]}},
+            "size": {"number": {"unit": "mm"}, "keywords": ["embol*"]},
+        },
         "annotation": {"annotator": "Ana", "overlap": 1},
     }
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(settings))
@@ -95,7 +100,7 @@ class Desk:
 
     def seen(self):
         """Wait until the report can be answered, and return its id."""
-        expect(self.page.get_by_role("button", name="Accept")).to_be_enabled()
+        expect(self.page.get_by_role("button", name="Ignore")).to_be_enabled()
         expect(self.report).to_be_in_viewport()
         return re.search(r"#(\w+)$", self.report.inner_text())[1]
 
@@ -220,6 +225,27 @@ def over_a_restart_of_the_kernel(desk):
     desk.key("x", "reject")
 
 
+def with_a_class_and_a_number(desk):
+    keyboard, labels = desk.page.keyboard, desk.page.get_by_label("Label", exact=True)
+    desk.label = "grade"
+    labels.select_option("grade")
+    expect(desk.page.get_by_role("button", name="G3")).to_be_visible()
+    keyboard.type("ax1")  # none of these is an answer here
+    desk.key("3", "=G3")
+    with desk.answering("=G2"):
+        desk.page.get_by_role("button", name="G2").click()
+    desk.label = "size"
+    labels.select_option("size")
+    expect(desk.page.get_by_label("Value in mm")).to_be_visible()
+    desk.seen()
+    keyboard.type("<5\n")
+    expect(desk.page.get_by_role("alert").filter(has_text="is a limit")).to_be_visible()
+    desk.page.get_by_label("Value in mm").clear()
+    with desk.answering("=12 mm"):
+        keyboard.type("1,2 cm\n")
+    desk.key("n", "=not stated")
+
+
 def test_every_answer_lands_on_the_report_that_was_seen(study, tmp_path, chromium):
     with jupyter_lab(tmp_path) as address, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
@@ -234,3 +260,4 @@ def test_every_answer_lands_on_the_report_that_was_seen(study, tmp_path, chromiu
         with_only_the_edge_of_the_report_in_view(desk)
         with_a_change_of_name(desk)
         over_a_restart_of_the_kernel(desk)
+        with_a_class_and_a_number(desk)

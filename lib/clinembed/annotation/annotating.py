@@ -5,15 +5,20 @@ import itertools
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from clinembed.annotation.queue import Queue, Rules
-from clinembed.corpus.answers import Entry
+from clinembed.annotation.variables import ValueQueue, Variable
+from clinembed.corpus.answers import ACCEPT, VALUE, Entry, verdicts
 from clinembed.corpus.build import read_documents, read_rows
 from clinembed.corpus.earlier_texts import CurrentDigests
 from clinembed.corpus.labels import GIVEN, locate
 from clinembed.corpus.strata import rule_of
+from clinembed.corpus.typed_labels import value_answers
 from clinembed.embeddings.static.vectors import Vectors
 from clinembed.errors import InputError, nearest
 from clinembed.files import make_private, read_json, write_atomically
@@ -21,6 +26,7 @@ from clinembed.intrinsic.pair_generator import glossary_words
 from clinembed.page.names import Names
 from clinembed.params.schema import Params
 from clinembed.text.mentions.keywords import fold, keyword_pattern
+from clinembed.text.quantities import written
 from clinembed.text.tokens import is_word
 
 if TYPE_CHECKING:
@@ -42,34 +48,67 @@ def expand_seeds(keywords: Sequence[str], vectors: Vectors | None, n: int = 5) -
     return [*keywords, *[w for w in words if is_word(w) and glossary_words(w)][:n]]
 
 
-def _given(study: "Study", label: str) -> dict[int, bool]:
-    """The labels that a file gives, by row. On Open-i's coded labels, one can practise."""
-    if study.params.labels[label].from_source:
-        return {}
-    job = study.corpus.plan.label(label, with_answers=False)
-    known = read_documents(study.jobs.result(job).folder)
-    return dict(known[known["origin"] == GIVEN][["row", "value"]].itertuples(index=False))
+def _given(study: "Study", label: str) -> dict[int, Any]:
+    """The labels that a file gives, by row. On Open-i's coded labels, one can practise.
+
+    A class or a number is given as its answer at the desk.
+    """
+    variable, given = Variable(study.params, label), dict[int, Any]()
+    for at, name in enumerate(() if variable.first.from_source else variable.labels):
+        job = study.corpus.plan.label(name, with_answers=False)
+        known = read_documents(study.jobs.result(job).folder).query(f"origin == '{GIVEN}'")
+        values = known.set_index("row")["number" if variable.number else "value"]
+        if variable.classes:
+            given |= dict.fromkeys(values.index[values], VALUE + variable.classes[at])
+        elif variable.number:
+            given = {row: VALUE + written(v, variable.number["unit"]) for row, v in values.items()}
+        else:
+            given = values.to_dict()
+    return given
+
+
+def asked_labels(params: Params) -> list[str]:
+    """The labels that a person is asked. That of the filter comes first."""
+    first = [params.corpus.report_type.label] if params.corpus.report_type else []
+    by_kind = sorted(params.report_labels, key=lambda name: bool(params.labels[name].class_of))
+    names = [*first, *by_kind, *params.numbers]
+    return list(dict.fromkeys(params.labels[name].class_of or name for name in names))
 
 
 def choose_label(study: "Study", wanted: str | None) -> str:
     """By default the filter's label until it can be used, then the one that files give least."""
-    params = study.params
+    params, labels = study.params, asked_labels(study.params)
     if wanted:
-        if wanted not in params.labels:
-            raise InputError(f"the study has no label '{wanted}'. {nearest(wanted, params.labels)}")
+        if wanted not in (known := [*labels, *params.labels]):
+            raise InputError(f"the study has no label '{wanted}'. {nearest(wanted, known)}")
         return wanted
-    report_type = study.corpus.plan.report_type
-    if (
-        params.corpus.report_type
-        and report_type
-        and study.jobs.result_or_reason(report_type)[0] is None
-    ):
-        return params.corpus.report_type.label
-    if not (labels := params.report_labels):
+    if report_type := study.corpus.plan.report_type:
+        if study.jobs.result_or_reason(report_type)[0] is None:
+            return labels[0]
+        labels = labels if labels[0] in params.report_labels else labels[1:]
+    if not labels:
         raise InputError("declare a label to annotate, as in labels: {embolism: {}}")
-    return min(
-        labels, key=lambda n: math.inf if params.labels[n].from_source else len(_given(study, n))
-    )
+
+    def given(name: str) -> tuple[float, bool]:
+        label = Variable(params, name).first
+        return math.inf if label.from_source else len(_given(study, name)), bool(label.only_if)
+
+    return min(labels, key=given)
+
+
+def _with_finding(study: "Study", finding: str, documents: pd.DataFrame) -> list[int]:
+    """The rows that are positive for a finding by now, in an order that is as good as random."""
+    job = study.corpus.plan.label(finding, with_answers=False)
+    labels = read_documents(study.jobs.result(job).folder).set_index("row")["value"].to_dict()
+    if not study.params.labels[finding].from_source:
+        entries = CurrentDigests(documents)(study.answers.standing(finding))
+        decided, rows = verdicts(entries), locate(entries, documents)
+        labels = {
+            r: decided.get(e.digest) == ACCEPT for r, e in zip(rows, entries, strict=True)
+        } | labels
+    if not (rows := [row for row, value in labels.items() if value and row is not None]):
+        raise InputError(f"no report is positive for '{finding}' yet. Label that first.")
+    return sorted(rows, key=lambda row: documents["digest"][row][8:])
 
 
 def _default_annotator(params: Params) -> str:
@@ -82,19 +121,28 @@ def open_queue(study: "Study", label: str | None = None, annotator: str | None =
     drawn = study.jobs.result(study.annotation.pool(label))
     pool = read_documents(drawn.folder)["row"].tolist()
     current = CurrentDigests(documents := read_documents(corpus, without_text=True))
-    answered = locate(current(study.answers.standing(label)), documents)
+    variable, beyond = Variable(params, label), drawn.summary["eligible"] - len(pool)
+    if finding := variable.first.only_if:
+        present = _with_finding(study, finding, documents)
+        given = {row: given[row] for row in present if row in given}
+        pool = present[: params.annotation.sample]
+        beyond = len(present) - len(pool)
+    is_value, standing = variable.classes or variable.number, study.answers.standing
+    entries = value_answers(standing(), label, variable.classes) if is_value else standing(label)
+    answered = locate(current(entries), documents)
     others = [*itertools.islice(given, params.annotation.sample), *answered]
     rows = list(dict.fromkeys([*pool, *(row for row in others if row is not None)]))
-    return Queue(
+    strata = None if is_value or finding else rule_of(params, label)
+    return (partial(ValueQueue, variable) if is_value else Queue)(
         read_rows(corpus, rows),
         len(pool),
-        {place: bool(given[row]) for place, row in enumerate(rows) if row in given},
+        {place: given[row] for place, row in enumerate(rows) if row in given},
         study.answers,
         label,
         annotator or _default_annotator(params),
         params.annotation,
-        Rules(params.labels[label].keywords, params.mention_options(label), rule_of(params, label)),
-        drawn.summary["eligible"] - len(pool),
+        Rules(variable.first.keywords, variable.options, strata, finding),
+        beyond,
         current,
     )
 
@@ -102,7 +150,7 @@ def open_queue(study: "Study", label: str | None = None, annotator: str | None =
 def seed_terms(study: "Study", label: str) -> list[str]:
     """A label's keywords, or its title, with their neighbours in an embedding of the reports."""
     params = study.params
-    keywords = params.labels[label].keywords or [Names(params).label(label)]
+    keywords = Variable(params, label).first.keywords or [Names(params).label(label)]
     stored = study.embeddings.stored((params.proposers or params.static)[:1])
     return expand_seeds(keywords, next((Vectors.load(s.folder) for s in stored.values()), None))
 
@@ -122,13 +170,10 @@ def annotate(study: "Study", label: str | None = None, annotator: str | None = N
 
     params, path = study.params, study.answers.path.with_suffix(".desk.json")
     first, login = choose_label(study, label), annotator or _default_annotator(params)
-    wanted = params.corpus.report_type
-    offered = [*([wanted.label] if wanted else []), *params.report_labels]
-    offered = [name for name in offered if not params.labels[name].class_of]
-    titles = {name: Names(params).label(name) for name in [*offered, first]}
+    titles = {name: Names(params).label(name) for name in [*asked_labels(params), first]}
 
     def with_keywords(name: str) -> str:
-        return " ".join([name, *params.labels[name].keywords])
+        return " ".join([name, *Variable(params, name).first.keywords])
 
     def open_label(name: str) -> Queue:
         chosen = _remembered(path)

@@ -20,6 +20,8 @@ const LAYOUT = `
   </div>
   <h3 class="question"></h3>
   <div class="buttons">
+    <label class="typed"><span></span><input class="value" type="text" spellcheck="false" autocomplete="off"></label>
+    <span class="choices"></span>
     <button class="accept" aria-keyshortcuts="A">Accept<kbd aria-hidden="true">A</kbd></button>
     <button class="reject" aria-keyshortcuts="X">Reject<kbd aria-hidden="true">X</kbd></button>
     <button class="ignore" aria-keyshortcuts="I">Ignore<kbd aria-hidden="true">I</kbd></button>
@@ -61,6 +63,7 @@ function render({ model, el }) {
   let settled = false; // it has been on screen for long enough to be seen
   let unanswered = 0; // messages to which the kernel has not replied
   let leaving = false; // one of them may replace the report
+  let form = null; // the keys and the field of a class or a number
   let settling, waiting;
 
   function canAnswer(action) {
@@ -71,6 +74,9 @@ function render({ model, el }) {
     // A disabled button would lose the focus, and the next key would go to JupyterLab.
     for (const action of Object.values(KEYS)) {
       part(action).setAttribute("aria-disabled", !canAnswer(action));
+    }
+    for (const button of part("choices").children) {
+      button.setAttribute("aria-disabled", !canAnswer("value"));
     }
   }
 
@@ -88,11 +94,11 @@ function render({ model, el }) {
     if (!isInView(part("text"))) report.scrollIntoView(); // the window is too low for both
   }
 
-  function answer(action) {
+  function answer(action, value) {
     if (!isInView(part("text"))) {
       bringIntoView();
       letSettle();
-    } else if (canAnswer(action)) send(action);
+    } else if (canAnswer(action)) send(action, value);
   }
 
   function warn(problem) {
@@ -114,7 +120,24 @@ function render({ model, el }) {
     });
   }
 
+  function drawForm(view) {
+    if (JSON.stringify(form) === JSON.stringify(view.form) && token) return;
+    form = view.form;
+    const buttons = (form?.keys ?? []).map(([key, name]) => {
+      const button = element("button", name);
+      button.append(element("kbd", key.toUpperCase()));
+      button.onclick = (event) => event.detail < 2 && answer("value", name);
+      return button;
+    });
+    part("choices").replaceChildren(...buttons);
+    part("accept").hidden = part("reject").hidden = Boolean(form);
+    part("typed").hidden = !form?.field;
+    part("typed").firstChild.textContent = form?.field ?? "";
+  }
+
   function drawReport(view) {
+    part("value").value = "";
+    if (document.activeElement === part("value")) report.focus({ preventScroll: true });
     token = view.token;
     const pieces = view.pieces?.map(([kind, text]) => element(TAGS[kind], text));
     part("text").replaceChildren(...(pieces ?? [element("em", view.instead || "–")]));
@@ -125,7 +148,12 @@ function render({ model, el }) {
   function draw() {
     const view = model.get("view");
     const titles = new Map(view.labels);
-    part("question").textContent = `Is this report positive for ${titles.get(view.label)}?`;
+    const title = titles.get(view.label);
+    part("question").textContent = view.form
+      ? `What does this report give for ${title}?`
+      : `Is this report positive for ${title}?`;
+    part("terms").parentElement.hidden = Boolean(view.form);
+    drawForm(view);
     for (const name of ["views", "problem", "notice", "last", "counts"]) {
       part(name).textContent = view[name];
     }
@@ -154,11 +182,16 @@ function render({ model, el }) {
 
   // It listens on the window, on the way down, and so hears a key before JupyterLab does.
   function onKey(event) {
-    const action = KEYS[event.key.toLowerCase()];
-    const onCell = action && event.target === el.closest(".jp-Cell");
+    const key = event.key.toLowerCase();
+    const choice = form?.keys.find(([own]) => own === key && !(form.field && /\d/.test(key)))?.[1];
+    const action = choice ? "value" : form && "ax".includes(key) ? undefined : KEYS[key];
+    const types = form?.field && /^[\d.,<>-]$/.test(key); // it starts an answer in the field
+    const onCell = (action || types) && event.target === el.closest(".jp-Cell");
     if (!(desk.contains(event.target) || onCell) || event.ctrlKey || event.metaKey) return;
     event.stopImmediatePropagation();
-    if (event.target.matches("select, input[type=text]")) {
+    if (event.target === part("value") && event.key === "Enter") {
+      if (!event.repeat) answer("value", part("value").value);
+    } else if (event.target.matches("select, input[type=text]")) {
       const done = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
       if (done) report.focus();
     } else if (event.repeat && (action || event.key === "Enter")) {
@@ -166,7 +199,10 @@ function render({ model, el }) {
     } else if (action && !event.altKey) {
       event.preventDefault();
       report.focus({ preventScroll: true });
-      answer(action);
+      answer(action, choice);
+    } else if (types || (form?.field && event.key === "Enter" && event.target === report)) {
+      if (!types) event.preventDefault();
+      part("value").focus();
     }
   }
 

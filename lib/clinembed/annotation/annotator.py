@@ -13,7 +13,8 @@ from clinembed.annotation.progress import Progress, progress, reported_scores, w
 from clinembed.annotation.queue import Question, Queue
 from clinembed.annotation.report_text import pieces, with_hyphens
 from clinembed.annotation.sentences import answers_so_far, score_so_far, stop_line
-from clinembed.corpus.answers import ANSWERS, IGNORE, REVIEW, UNDO, Entry, person
+from clinembed.annotation.variables import ValueQueue
+from clinembed.corpus.answers import ANSWERS, IGNORE, REVIEW, UNDO, VALUE, Entry, is_answer, person
 from clinembed.errors import InputError
 from clinembed.params.schema import Statistics
 from clinembed.words import counted
@@ -67,9 +68,11 @@ class Annotator(anywidget.AnyWidget):
         """Return a notice. New seed terms leave the report where it is."""
         action, value = message["action"], message.get("value")
         self._rename(message["annotator"])
-        if action in (*ANSWERS, UNDO):
+        if action in (*ANSWERS, UNDO, "value"):
             if message["token"] != self.token:
                 raise InputError("Nothing was saved, since that report had left the screen.")
+            if action == "value" and isinstance(self.queue, ValueQueue):
+                action = self.queue.typed(str(value))
             return self._undo() if action == UNDO else self._answer(action)
         if action == "terms":
             self.queue.use_terms(str(value).split(","))
@@ -99,7 +102,7 @@ class Annotator(anywidget.AnyWidget):
                 self.token = token
 
     def _change_label(self, label: str) -> None:
-        if label not in self._queues:
+        if label not in self._queues or self._queues[label].rules.only_if:  # its reports change
             self._queues[label] = self._open_label(label)
         self._queues[label].annotator = self.queue.annotator
         self.queue, self.reviewing = self._queues[label], False
@@ -137,10 +140,21 @@ class Annotator(anywidget.AnyWidget):
             "reply": self._replies,
             "token": self.token,
             "label": queue.label,
+            "form": self._form(),
             "reviewing": self.reviewing,
             "instead": self._instead(),
             "pieces": question and pieces(question.text, question.marked, headings),
         }
+
+    def _form(self) -> dict[str, Any] | None:
+        """Return the `keys` of a class or a number, and the `field`'s title if one is typed in."""
+        if not isinstance(self.queue, ValueQueue):
+            return None
+        keys, number = self.queue.variable.keys(), self.queue.variable.number
+        field = "Class" if any(len(key) > 1 for key in keys) else None
+        if number:
+            field = f"Value in {number['unit']}" if number["unit"] else "Value"
+        return {"keys": list(keys.items()), "field": field}
 
     def _instead(self) -> str:
         """Say what stands in place of a report when there is none to show."""
@@ -160,9 +174,10 @@ class Annotator(anywidget.AnyWidget):
         queue, question, entries = self.queue, self.question, self.queue.entries()
         views = []
         if question and question.chosen == REVIEW:
-            said = (e for e in entries if e.digest == question.digest and e.answer in ANSWERS)
+            said = (e for e in entries if e.digest == question.digest and is_answer(e.answer))
             views = [
-                f"{e.annotator}{' settled it as' if e.chosen == REVIEW else ':'} {e.answer}"
+                f"{e.annotator}{' settled it as' if e.chosen == REVIEW else ':'} "
+                + e.answer.removeprefix(VALUE)
                 for e in said
             ]
         self.view = self._report() | {
@@ -172,7 +187,7 @@ class Annotator(anywidget.AnyWidget):
             "conflicts": len(queue.conflicts()),
             "views": "; ".join(views),
             "last": self._last(),
-            "counts": answers_so_far(entries),
+            "counts": answers_so_far(entries, isinstance(queue, ValueQueue)),
             "notice": notice,
             "problem": "",
         }
@@ -183,7 +198,10 @@ class Annotator(anywidget.AnyWidget):
     def _outlook(self, entries: Sequence[Entry]) -> list[str]:
         """Return the line on when to stop, and that of the scores."""
         queue, left, alpha = self.queue, self.queue.left(entries), self.statistics.alpha
-        stage = queue.label, sum(entry.answer in ANSWERS for entry in entries) // _SCORE_EVERY
+        stage = queue.label, sum(is_answer(entry.answer) for entry in entries) // _SCORE_EVERY
+        if isinstance(queue, ValueQueue):
+            is_due, self._scored = stage != self._scored or not left, stage
+            return queue.outlook(entries, self.statistics) if is_due else self.score
         if stage != self._scored or not left:
             tested = queue.tested(entries)
             rows, truth = list(tested), list(tested.values())
@@ -200,4 +218,5 @@ class Annotator(anywidget.AnyWidget):
             return ""
         entry, text = last
         opening = textwrap.shorten(with_hyphens(text), 70, placeholder=" …")
-        return f"Last saved: {entry.answer.capitalize()}, for report {entry.report} (“{opening}”)"
+        said = entry.answer.capitalize() if entry.answer in ANSWERS else entry.answer[1:]
+        return f"Last saved: {said}, for report {entry.report} (“{opening}”)"

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 from clinembed.annotation import tools
 from clinembed.annotation.annotating import (
     answered_texts,
+    asked_labels,
     choose_label,
     open_queue,
     with_current_digests,
 )
 from clinembed.annotation.questions import Foreign, Form
+from clinembed.annotation.variables import ValueQueue, Variable, table_answers
 from clinembed.corpus.answers import (
     ACCEPT,
-    ANSWERS,
     IGNORE,
     MARKED,
     RANDOM,
@@ -29,7 +30,9 @@ from clinembed.corpus.answers import (
     UNDATED,
     UNDO,
     UNKNOWN,
+    VALUE,
     Entry,
+    is_answer,
     moment,
     person,
 )
@@ -64,6 +67,10 @@ def export_answers(study: "Study", target: Path, label: str | None, draw: int | 
         )
     if draw is not None:
         queue = open_queue(study, label)
+        if isinstance(queue, ValueQueue):
+            raise InputError(
+                f"--draw: '{queue.label}' is no yes-or-no label. Label it at the desk."
+            )
         questions = list(itertools.islice(queue.draws(queue.entries()), max(draw, 0)))
         queue.record_passed(questions)
         tasks = [tools.Task(queue.entry(question, ""), question.text) for question in questions]
@@ -118,9 +125,21 @@ def import_answers(
 
     An answer that the database has is never added again, even if it was undone here.
     """
-    titles = {name: entry.title for name, entry in study.params.labels.items()}
     label = label and choose_label(study, label)
-    foreign = Form(source, titles, label, question, empty_is_negative).answers()
+    if source.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        corpus = study.jobs.result(study.corpus.plan.reports)
+        digests = read_documents(corpus.folder, without_text=True).set_index("id")["digest"]
+        variables = [
+            Variable(study.params, n) for n in ([label] if label else asked_labels(study.params))
+        ]
+        foreign = list(
+            table_answers(source, variables, digests, corpus.summary.get("columns", {}).get("id"))
+        )
+    else:
+        titles = dict.fromkeys(asked_labels(study.params), None) | {
+            n: e.title for n, e in study.params.labels.items()
+        }
+        foreign = Form(source, titles, label, question, empty_is_negative).answers()
     log, known = with_current_digests(study, study.answers.log()), defaultdict(list)
     for entry in log:
         known[_subject(entry)].append(entry)
@@ -133,7 +152,8 @@ def import_answers(
             if not answer.passed_over and not skip_unknown:
                 raise InputError(
                     f"{source}, entry {answer.response.line}: no report of the study has this "
-                    "text, so nothing was imported. Pass --skip-unknown to leave such answers out."
+                    f"{'text' if answer.response.text else 'id'}, so nothing was imported. "
+                    "Pass --skip-unknown to leave such answers out."
                 )
             reason = answer.passed_over or "on a text that is not in the corpus"
             passed_over[answer.question][reason] += 1
@@ -207,7 +227,9 @@ def _report_of(answer: Foreign) -> str:
 def _own_note(answer: Foreign) -> Mapping[str, Any]:
     """Return the entry as our export noted it, unless someone has answered the task since."""
     note = answer.response.beside.get("entry")
-    if not isinstance(note, dict) or note.get("answer") not in (*ANSWERS, SAME):
+    if not isinstance(note, dict) or not (
+        is_answer(said := str(note.get("answer"))) or said == SAME
+    ):
         return {}
     shown = tools.shown_answer(note["answer"], bool(note.get("undone")))
     is_theirs = person(str(note.get("annotator"))) == person(answer.response.annotator)
@@ -272,6 +294,8 @@ def _account(question: str, taken: list[Entry], passed_over: Counter[str]) -> It
     for label in dict.fromkeys(entry.label for entry in taken):
         said = Counter(entry.answer for entry in taken if entry.label == label)
         ignored = f", {said[IGNORE]:,} ignored" if said[IGNORE] else ""
-        yield f"  Taken for {label}: {said[ACCEPT]:,} positive, {said[REJECT]:,} negative{ignored}."
+        values = sum(count for answer, count in said.items() if answer.startswith(VALUE))
+        kinds = f"{said[ACCEPT]:,} positive, {said[REJECT]:,} negative"
+        yield f"  Taken for {label}: {counted(values, 'value') if values else kinds}{ignored}."
     for reason, count in passed_over.items():
         yield f"  Passed over, {reason}: {count:,}."

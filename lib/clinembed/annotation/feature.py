@@ -92,6 +92,7 @@ class Annotation(Feature):
         params, jobs = self.params, {}
         tasks = [name for name, task in params.tasks.items() if task.source == "reports"]
         tasks = [name for name in tasks if not params.classes(name)]
+        tasks = [name for name in tasks if not params.labels[params.task(name).labels[0]].only_if]
         for name in [n for n in tasks if len(params.task(n).labels) == 1] or tasks[:1]:
             label = params.task(name).labels[0]
             settings = {

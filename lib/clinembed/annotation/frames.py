@@ -12,7 +12,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
-from clinembed.corpus.answers import ACCEPT, ANSWERS, CONFLICT, REJECT, REVIEW, Entry, verdicts
+from clinembed.corpus.answers import (
+    ACCEPT,
+    ANSWERS,
+    CONFLICT,
+    IGNORE,
+    REVIEW,
+    VALUE,
+    Entry,
+    is_answer,
+    verdicts,
+)
 
 
 def lettered_by_label(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -25,22 +35,23 @@ def lettered_by_label(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 
 
 def answer_counts(entries: Sequence[Entry]) -> pd.DataFrame:
+    """A class or a number that was given counts as accepted."""
     rows = []
     for label, own in lettered_by_label(entries).items():
-        tally = Counter(verdicts(own).values())
+        tally = Counter(ACCEPT if v.startswith(VALUE) else v for v in verdicts(own).values())
         outcomes = (tally[verdict] for verdict in (*ANSWERS, CONFLICT))
-        rows.append((label, sum(e.answer in ANSWERS for e in own), tally.total(), *outcomes))
+        rows.append((label, sum(is_answer(e.answer) for e in own), tally.total(), *outcomes))
     columns = "label answers distinct_texts accepted rejected ignored in_conflict"
     return pd.DataFrame(rows, columns=columns.split())
 
 
 def conflicts(entries: Sequence[Entry], texts: Mapping[str, str]) -> pd.DataFrame:
-    """The texts that were both accepted and rejected."""
+    """The texts that were given different answers."""
     rows = []
     for label, own in lettered_by_label(entries).items():
         for digest in (d for d, verdict in verdicts(own).items() if verdict == CONFLICT):
-            said = [e for e in own if e.digest == digest and e.answer in ANSWERS]
-            views = "; ".join(f"{e.annotator}: {e.answer}" for e in said)
+            said = [e for e in own if e.digest == digest and is_answer(e.answer)]
+            views = "; ".join(f"{e.annotator}: {e.answer.removeprefix(VALUE)}" for e in said)
             rows.append((label, said[0].report, views, texts.get(digest)))
     return pd.DataFrame(rows, columns=["label", "report", "answers", "text"])
 
@@ -49,7 +60,7 @@ def kappas(entries: Iterable[Entry]) -> Iterator[tuple[str, str, int, int, float
     """For each two people who overlap: their names, texts in common, agreements, and kappa."""
     said: dict[str, dict[str, str]] = defaultdict(dict)
     for entry in entries:
-        if entry.answer in (ACCEPT, REJECT) and entry.chosen != REVIEW:
+        if is_answer(entry.answer) and entry.answer != IGNORE and entry.chosen != REVIEW:
             said[entry.annotator][entry.digest] = entry.answer
     for first, second in itertools.combinations(said, 2):
         pairs = [(a, said[second][text]) for text, a in said[first].items() if text in said[second]]

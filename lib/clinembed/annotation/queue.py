@@ -13,7 +13,6 @@ from clinembed.annotation.learner import Doubt, Learner
 from clinembed.annotation.strata import Strata
 from clinembed.corpus.answers import (
     ACCEPT,
-    ANSWERS,
     CONFLICT,
     DRAWS,
     IGNORE,
@@ -25,6 +24,7 @@ from clinembed.corpus.answers import (
     UNCERTAIN,
     Answers,
     Entry,
+    is_answer,
     person,
     verdicts,
 )
@@ -52,6 +52,7 @@ class Rules(NamedTuple):
     keywords: Sequence[str]
     options: Mapping[str, Any]
     strata: str | None
+    only_if: str | None = None
 
 
 class Queue:
@@ -65,7 +66,7 @@ class Queue:
         self,
         reports: pd.DataFrame,
         pool_size: int,
-        given: Mapping[int, bool],
+        given: Mapping[int, Any],
         answers: Answers,
         label: str,
         annotator: str,
@@ -98,7 +99,7 @@ class Queue:
 
     def _mine(self, entries: Sequence[Entry]) -> list[Entry]:
         me = {name for name in {e.annotator for e in entries} if self.is_by(name)}
-        return [e for e in entries if e.annotator in me and e.answer in ANSWERS]
+        return [e for e in entries if e.annotator in me and is_answer(e.answer)]
 
     def is_by(self, name: str) -> bool:
         return person(name) == person(self.annotator)
@@ -212,10 +213,13 @@ class Queue:
     def next_conflict(self) -> Question | None:
         return next((q for q in self.conflicts() if q.digest not in self.skipped), None)
 
+    def takes(self, answer: str) -> bool:
+        return answer in (ACCEPT, REJECT)
+
     def answer(self, question: Question, answer: str) -> None:
         """Ignoring a conflict only skips it, since a stored review would erase both answers."""
-        if answer not in ANSWERS:
-            raise InputError(f"'{answer}' is no answer; give accept, reject or ignore")
+        if answer != IGNORE and not self.takes(answer):
+            raise InputError(f"'{answer}' is no answer to this label")
         if not self.annotator.strip():
             raise InputError("give the annotator's name first")
         if question.chosen == REVIEW and answer == IGNORE:
@@ -240,6 +244,9 @@ class Queue:
         if entry.chosen == MARKED and (doubt := self._doubt(self.entries(), [question.row])):
             return question._replace(marked=doubt[1:])
         return question
+
+    def drawn(self, entries: Sequence[Entry]) -> set[int]:
+        return {self._row[e.digest] for e in entries if e.chosen in DRAWS and e.digest in self._row}
 
     def tested(self, entries: Sequence[Entry]) -> dict[int, bool]:
         """The rows that test, with their labels."""

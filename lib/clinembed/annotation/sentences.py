@@ -56,9 +56,12 @@ def _enough_for(model: str, label: str, curves: pd.DataFrame, margin: float) -> 
     return text
 
 
-def answers_so_far(entries: Sequence[Entry]) -> str:
+def answers_so_far(entries: Sequence[Entry], of_values: bool = False) -> str:
     said = Counter(verdicts(entries).values())
     disputed = f", {said[CONFLICT]:,} in conflict" if said[CONFLICT] else ""
+    if of_values:
+        answered = said.total() - said[IGNORE] - said[CONFLICT]
+        return f"So far {answered:,} answered, {said[IGNORE]:,} ignored{disputed}."
     return (
         f"So far {counted(said.total(), 'report')}: {said[ACCEPT]:,} accepted, "
         f"{said[REJECT]:,} rejected, {said[IGNORE]:,} ignored{disputed}."

@@ -6,14 +6,20 @@ from fnmatch import fnmatchcase
 from glob import escape
 
 from clinembed.readers.writing import Rows
+from clinembed.text.quantities import NOT_STATED
 
 MENTION_COLUMNS = ["label", "start", "end", "spans", "mention"]
-_EVIDENCE = ("_evidence", "_evidence_column", "_evidence_start", "_evidence_end")
+_FURTHER = ("_review", "_evidence", "_evidence_column", "_evidence_start", "_evidence_end")
 
 
-def is_prediction(rows: Rows) -> bool:
+def is_prediction(rows: Rows, kept: Sequence[str] = ()) -> bool:
     """Whether a table has no column but `predict`'s, and no label that was changed afterwards."""
     header = list(next(rows, ()))
+    if kept and header[1 : 1 + len(kept)] == list(kept):
+        header, rows = (
+            header[:1] + header[1 + len(kept) :],
+            ([r[0], *r[1 + len(kept) :]] for r in rows if r),
+        )
     columns = header[:-1] if header[-1:] == ["skipped"] else header
     if columns == ["id", *MENTION_COLUMNS]:
         return all(len(row) == len(header) for row in rows)
@@ -21,7 +27,7 @@ def is_prediction(rows: Rows) -> bool:
         return False
     end = columns.index("unread_tokens")
     outcomes = list(_outcomes(columns[:end]))
-    evidence = {columns[at] + part for at, _ in outcomes for part in _EVIDENCE}
+    evidence = {columns[at] + part for at, _ in outcomes for part in _FURTHER}
     if not all(scores for _, scores in outcomes) or set(columns[end + 1 :]) - evidence:
         return False
     with suppress(ValueError, KeyError):
@@ -29,14 +35,15 @@ def is_prediction(rows: Rows) -> bool:
     return False
 
 
-def _outcomes(columns: Sequence[str]) -> Iterator[tuple[int, range]]:
+def _outcomes(columns: list[str]) -> Iterator[tuple[int, range]]:
     """Yield the place of each label's column, and those of its probabilities."""
     at = 1
     while at < len(columns):
-        end, start = at + 1, f"{columns[at]}_"
+        start = f"{columns[at]}_"
+        first = end = at + 1 + (columns[at + 1 : at + 2] == [f"{start}stated"])
         while end < len(columns) and fnmatchcase(columns[end], f"{escape(start)}*probability"):
             end += 1
-        yield at, range(at + 1, end)
+        yield at, range(first, end)
         at = end
 
 
@@ -54,7 +61,13 @@ def _labels_follow_scores(
                 continue
             scores = {header[place]: float(row[place]) for place in places}
             best = max(scores.values())
-            if len(scores) > 1:
+            if places[0] > at + 1:  # a number, which is also written out
+                stated = row[at + 1].lstrip("'").removeprefix(NOT_STATED).split()[:1]
+                if [round(float(x), 9) for x in stated] != [
+                    round(float(x), 9) for x in row[at].split()
+                ]:
+                    return False
+            elif len(scores) > 1:
                 names = (f"{header[at]}_{v}_probability" for v in (row[at], row[at][1:]))
                 if best not in map(scores.get, names):  # a class may have a guarding apostrophe
                     return False

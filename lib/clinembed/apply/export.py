@@ -34,13 +34,15 @@ def refit(work: Work) -> None:
     labels = read_summary(work.inputs["dataset"])["labels"]
     recipe |= {"preparation": PREPARATION, "labels": labels, "converged": notes["converged"]}
     recipe |= public_part(settings.get("deidentify"), work.inputs["dataset"].name)
-    recipe |= {"n_fitted": len(dataset)}
+    recipe |= {"n_fitted": len(everything.texts)}
     recipe |= {"label_options": settings.get("label_options", [])}
     recipe |= {"reading": settings.get("reading"), "lists": installed_lists()}
     write_header(work.out, "classifier", recipe)
 
     reloaded = restore_classifier(work.out, load_header(work.out), work.context.device)
-    if not np.allclose(reloaded.probabilities(everything.texts[:_CHECKED]), fitted, atol=1e-4):
+    if not np.allclose(
+        reloaded.probabilities(everything.texts[:_CHECKED]), fitted, atol=1e-4, equal_nan=True
+    ):
         raise RuntimeError("the saved model does not give the predictions of the fitted one")
 
 

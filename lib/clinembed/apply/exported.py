@@ -28,6 +28,7 @@ from clinembed.files import read_json
 from clinembed.text.cleaning import normalise_0_1, normalise_0_2, normalise_lines
 from clinembed.text.lists import using_lists
 from clinembed.text.memory import remembering
+from clinembed.text.quantities import written
 from clinembed.text.structure.headings import without_column_headings
 
 # A model must go on seeing text as it did in training. A change to preparation, other than in
@@ -40,12 +41,21 @@ Texts: TypeAlias = Iterable[str] | pd.DataFrame
 
 
 class Outcome(NamedTuple):
-    """What a model says of a report: yes or no for one label, or one class of several."""
+    """What a model says of a report: yes or no, one class of several, or a number."""
 
     name: str
     places: list[int]  # among the model's labels
     classes: list[Any]  # one for each place; none for yes or no
     column: str  # its name, unless that would give two columns of the output one name
+    source: dict[str, Any]  # what its study declared; empty for a model of 0.1.0
+
+    @property
+    def number(self) -> dict[str, Any] | None:
+        return self.source.get("number")
+
+    @property
+    def review_column(self) -> str:
+        return f"{self.column}_review"
 
     @property
     def probability_columns(self) -> list[str]:
@@ -65,7 +75,8 @@ class Outcome(NamedTuple):
 
     @property
     def columns(self) -> set[str]:
-        return {self.column, *self.probability_columns, *self.evidence_columns.values()}
+        own = [self.column, self.review_column, *([f"{self.column}_stated"] if self.number else [])]
+        return {*own, *self.probability_columns, *self.evidence_columns.values()}
 
 
 def _with_distinct_columns(outcomes: Iterable[Outcome]) -> list[Outcome]:
@@ -87,6 +98,30 @@ class _Part(NamedTuple):
     def call(self, method: str, *arguments: Any) -> Any:
         with using_lists(self.lists):
             return getattr(self.classifier, method)(*arguments)
+
+
+def _columns(outcome: Outcome, scores: Probabilities, answers: Probabilities) -> pd.DataFrame:
+    """Return an outcome's part of the table. A report without scores gets blanks."""
+    table, confidence = pd.DataFrame({outcome.column: answers[:, 0]}), scores.max(axis=1)
+    if outcome.classes:
+        table[outcome.column] = np.array(outcome.classes, dtype=object)[answers.argmax(axis=1)]
+    elif outcome.number:
+        table[f"{outcome.column}_stated"] = [
+            written(v, outcome.number["unit"]) for v in answers[:, 0]
+        ]
+    else:
+        table, confidence = (
+            table.astype("Int64"),
+            np.where(answers[:, 0], confidence, 1 - confidence),
+        )
+    table[outcome.probability_columns] = scores
+    if "review_below" in outcome.source:
+        cut = outcome.source["review_below"]
+        table[outcome.review_column] = pd.array(
+            confidence < (np.inf if cut is None else cut - 1e-9), "Int64"
+        )
+    table.loc[np.isnan(confidence)] = np.nan
+    return table
 
 
 def _keyword_rule(header: dict[str, Any], place: int) -> str | None:
@@ -132,7 +167,11 @@ class ExportedClassifier:
         self._reading, self._plain_line_ends = reading_of(header), bool(header.get("reading"))
         self.labels: list[str] = header["labels"]
         self.thresholds: list[float] = header["thresholds"]
-        outcomes = {at: Outcome(label, [at], [], label) for at, label in enumerate(self.labels)}
+        declared = self._reading.get("labels") or {}
+        outcomes = {
+            at: Outcome(label, [at], [], label, declared.get(label, {}))
+            for at, label in enumerate(self.labels)
+        }
         self._parts: list[_Part] = []
         self._rules: dict[int, str | None] = {}
         answering = header.get("parts") or ["."] * len(self.labels)
@@ -144,8 +183,9 @@ class ExportedClassifier:
             self._parts.append(_Part(classifier, own, part.get("lists")))
             self._rules |= {at: _keyword_rule(part, place) for place, at in own.items()}
             if classes := (part.get("reading") or {}).get("classes"):
+                title, source = classes["name"], outcomes[places[0]].source
                 outcomes |= dict.fromkeys(
-                    places, Outcome(classes["name"], places, classes["values"], classes["name"])
+                    places, Outcome(title, places, classes["values"], title, source)
                 )
         self.outcomes = _with_distinct_columns(
             outcome for at, outcome in outcomes.items() if at == outcome.places[0]
@@ -182,21 +222,41 @@ class ExportedClassifier:
             )
         return self._normalised(self._plain(documents, self._deidentify))
 
-    @remembering()
     def decide(self, prepared: list[str]) -> tuple[Probabilities, NDArray[np.bool_]]:
         """Return the scores and decisions for texts that are prepared already."""
+        scores, answers = self._answers(prepared)
+        return np.nan_to_num(scores), self._decisions(answers)
+
+    def _decisions(self, answers: Probabilities) -> NDArray[np.bool_]:
+        """A number is positive if it is stated."""
+        is_number = np.isin(
+            range(len(self.labels)), [o.places[0] for o in self.outcomes if o.number]
+        )
+        return np.where(is_number, ~np.isnan(answers), answers == 1)
+
+    @remembering()
+    def _answers(self, prepared: list[str]) -> tuple[Probabilities, Probabilities]:
+        """Return each label's score, and its 0, 1 or value. Both are NaN without its finding."""
         scores = np.zeros((len(prepared), len(self.labels)))
+        numbers, values = {o.places[0] for o in self.outcomes if o.number}, {}
         for part in self._parts if prepared else ():
-            own = part.call("probabilities", prepared)
-            scores[:, list(part.places.values())] = own[:, list(part.places)]
-        decisions = scores >= self.thresholds
-        for _, among, classes, _ in self.outcomes:
+            own, places = part.call("probabilities", prepared), list(part.places.values())
+            if places[0] in numbers:
+                values[places[0]], own = own[:, 0], own[:, 1:]
+            scores[:, places] = own[:, list(part.places)]
+        answers = (scores >= self.thresholds).astype(float)
+        for _, among, classes, _, source in self.outcomes:
             if classes:
                 own = scores[:, among]
-                decisions[:, among] = np.eye(len(among), dtype=bool)[own.argmax(axis=1)]
+                answers[:, among] = np.eye(len(among))[own.argmax(axis=1)]
                 own[~own.any(axis=1)] = 1  # as when no class's keyword is found
                 scores[:, among] = own / own.sum(axis=1, keepdims=True)
-        return scores, decisions
+            elif among[0] in values:
+                answers[:, among[0]] = values[among[0]]
+            if finding := source.get("only_if"):
+                absent = np.ix_(answers[:, self.labels.index(finding)] == 0, among)
+                scores[absent] = answers[absent] = np.nan
+        return scores, answers
 
     def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, 0] if len(self.labels) == 1 else values
@@ -208,11 +268,17 @@ class ExportedClassifier:
     def predict(self, texts: Texts) -> NDArray[Any]:
         """Return 0 or 1 for each text, with a column a label if there are several.
 
-        A model whose only outcome is one class of several returns each text's class.
+        A model whose only outcome is one class of several returns each text's class. A number's
+        column has its values, and NaN where there is none.
         """
-        decisions = self.decide(self._prepared(self._documents(texts)))[1]
+        answers = self._answers(self._prepared(self._documents(texts)))[1]
+        decisions = self._decisions(answers)
         if len(self.outcomes) == 1 and (classes := self.outcomes[0].classes):
             return np.array(classes)[decisions.argmax(axis=1)]
+        if numbers := [outcome.places[0] for outcome in self.outcomes if outcome.number]:
+            return self._shaped(
+                np.where(np.isin(range(len(self.labels)), numbers), answers, decisions)
+            )
         return self._shaped(decisions.astype(np.int64))
 
     @remembering()
@@ -253,23 +319,17 @@ class ExportedClassifier:
         """With `strata`, an outcome that has keywords also gets each report's stratum by them."""
         plain = self._plain([Document("") if d.skipped else d for d in documents], self._deidentify)
         prepared = self._normalised(plain)
-        scores, decisions = self.decide(prepared)
-        columns: dict[str, Any] = {}
-        for outcome in self.outcomes:
-            own = decisions[:, outcome.places]
-            columns[outcome.column] = (
-                np.array(outcome.classes, dtype=object)[own.argmax(axis=1)]
-                if outcome.classes
-                else pd.array(own[:, 0].astype(np.int64), dtype="Int64")
-            )
-            columns |= zip(outcome.probability_columns, scores[:, outcome.places].T, strict=True)
-        frame = pd.DataFrame(columns)
-        frame.loc[[not text for text in prepared]] = np.nan
+        scores, answers = self._answers(prepared)
+        scores[[not text for text in prepared]] = answers[[not text for text in prepared]] = np.nan
+        own = [_columns(o, scores[:, o.places], answers[:, o.places]) for o in self.outcomes]
+        frame = pd.concat(own, axis=1)
+        review = frame.filter([outcome.review_column for outcome in self.outcomes])
+        frame = frame.drop(columns=review.columns)
         unread = [part.call("unread", prepared) for part in self._parts]
         frame["unread_tokens"] = np.max(unread, axis=0)
         if evidence:
-            decisions[[not text for text in prepared]] = False
-            frame = frame.join(self._evidence(documents, plain, prepared, decisions))
+            frame = frame.join(self._evidence(documents, plain, prepared, self._decisions(answers)))
+        frame = frame.join(review)
         for outcome in self.outcomes if strata else ():
             if rule := self._rules[outcome.places[0]]:
                 from clinembed.corpus.strata import classify  # slow to import

@@ -22,6 +22,12 @@ _RESEARCH_ONLY = (
     "It is a research tool, not a medical device. Measure it on labelled reports from any new "
     "site, period or kind of examination before relying on it there."
 )
+_USE = (
+    "## Use",
+    "",
+    "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",
+    "    clinembed validate THIS_FOLDER other_labelled_reports.csv",
+)
 _SENSITIVE = (
     "It holds no word that only one patient's reports had, or one text where patients are not "
     "known. A name that de-identification missed for several patients can remain, and weights can "
@@ -53,9 +59,21 @@ def model_card(
 
 
 def choices_card(
-    params: Params, choices: Sequence[Choice], label_scores: pd.DataFrame, header: dict[str, Any]
+    params: Params,
+    choices: Sequence[Choice],
+    label_scores: pd.DataFrame,
+    numbers: pd.DataFrame,
+    header: dict[str, Any],
 ) -> str:
-    """The card of each label's recommended model."""
+    """The card of each label's recommended model. `numbers` has rows of `number_scores`."""
+    table = _number_table(numbers) if len(numbers) else []
+    if not choices:
+        title = f"# A model for {_text(words.listing(map(Names(params).label, numbers['label'])))}"
+        origin = f"Exported by clinembed {header['clinembed']} from the study {_text(params.name)}."
+        limits = ["## Limits", "", f"- {_RESEARCH_ONLY}", f"- {_SENSITIVE}", ""]
+        return "\n".join(
+            [title, "", origin, "", *_USE, "", "## Held-out scores", "", *table, *limits]
+        )
     rows = {row["label"]: row for row in label_scores.to_dict("records")}
     scores = [(c.result, label, rows[label]) for c in choices for label in c.labels]
     origin = "They allow for the choice of the model, by making it again without each fold."
@@ -65,7 +83,26 @@ def choices_card(
             "not this model's alone."
         )
     few = [c.name for c in choices if c.comparison.recommendation.too_few_labels]
-    return _card(params, scores, header, origin, few)
+    return _card(params, scores, header, origin, few, table)
+
+
+def _number_table(numbers: pd.DataFrame) -> list[str]:
+    lines = [
+        "| Number | Model | Unit | Stated | Exactly right | Median error |",
+        "|---|---|---|---:|---:|---:|",
+    ]
+    for row in numbers.to_dict("records"):
+        cells = [
+            _text(row["label"]),
+            row["name"],
+            _text(row["unit"]) if pd.notna(row["unit"]) else "none",
+            f"{row['stated']:,} of {row['tested']:,}",
+        ]
+        cells += [
+            words.estimate(row, s) if s in row else words.BLANK for s in ("exact", "median_error")
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return [*lines, ""]
 
 
 def _card(
@@ -74,6 +111,7 @@ def _card(
     header: dict[str, Any],
     origin: str,
     few: Sequence[str],
+    further: Sequence[str] = (),
 ) -> str:
     names, results = Names(params), list(dict.fromkeys(result for result, _, _ in scores))
     first, task = results[0], params.task(results[0].task)
@@ -135,10 +173,7 @@ def _card(
         f"fitted on all the labelled documents of {_text(names.source(task.source))}{credit}.",
         "",
         *warning,
-        "## Use",
-        "",
-        "    clinembed predict THIS_FOLDER reports.csv --output predictions.csv",
-        "    clinembed validate THIS_FOLDER other_labelled_reports.csv",
+        *_USE,
         "",
         "Or `clinembed.load_model(folder).predict(texts)`. Give it raw text: it removes HTML, "
         f"{'replaces identifiers, ' if header['deidentify'] is not None else ''}"
@@ -154,6 +189,7 @@ def _card(
         "|---|---|---:|---:|---:|---:|---:|",
         *rows,
         "",
+        *further,
         f"Predicting 1,000 reports took {words.listing(times)}. `model.json` holds every setting.",
         "",
         "## Limits",

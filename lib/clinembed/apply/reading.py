@@ -56,6 +56,7 @@ class Options(NamedTuple):
     repeated_ids: str | None = None
     patient: str | None = None
     cut_texts: str | None = None
+    date: str | None = None
 
 
 class Document(NamedTuple):
@@ -176,6 +177,10 @@ class Reports(ReportTable):
         self._notes += self.unread_prose()
         if (options.cut_texts or reading.get("cut_texts")) != "keep":
             self.cut_remedy = "give --cut-texts keep"
+        usual = map(self.find, USUAL_NAMES["date"])
+        self.date_at = self.at.get("date", next((at for at in usual if at is not None), None))
+        if options.date:
+            self.date_at = self.require(options.date, "--date-column")
         self._filter = self._study_filter(reading)
         if "patient" in roles and reading.get("infer_patient", True):
             self.infer_patient()

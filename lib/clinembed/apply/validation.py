@@ -20,6 +20,7 @@ from clinembed.errors import InputError
 from clinembed.files import Unchanged
 from clinembed.readers.column_names import is_nobody
 from clinembed.readers.values import is_blank
+from clinembed.stats.values import NO_FINDING
 from clinembed.text.lists import using_lists
 
 
@@ -77,7 +78,11 @@ def _validate(
             column.add(report.row, is_wanted=not report.skipped)
     if not patients:
         raise InputError(f"{path} holds no report. Check the file.")
-    truths = np.column_stack([column.truth() for column in columns])
+    known = {c.outcome.name: c.truth() for c in columns if not c.outcome.source.get("only_if")}
+    for column in (column for column in columns if column.outcome.name not in known):
+        finding = known.get(column.outcome.source["only_if"])
+        known[column.outcome.name] = column.truth(None if finding is None else finding == 0)
+    truths = np.column_stack([known[column.outcome.name] for column in columns])
 
     # Unlabelled reports are predicted too: they show how the labelled ones were chosen.
     again, predictor.strata = open_table(), bool((truths == UNLABELLED).any())
@@ -93,29 +98,44 @@ def _validate(
 
     judged = []
     for column, truth in zip(columns, truths.T[:, rows.index], strict=True):
-        name, _, classes, said = outcome = column.outcome
+        name, _, classes, said, source = outcome = column.outcome
         notes += column.notes
         if not (labelled := truth != UNLABELLED).any():
             notes.append(f"{name}: not scored, since no report has both a label and text.")
             continue
         numbers = {value: number for number, value in enumerate(classes or (0, 1))}
-        predicted = rows[said].map(numbers).to_numpy(np.int64)
+        answers = rows[said].notna().astype(int) if outcome.number else rows[said].map(numbers)
+        predicted = answers.fillna(len(classes)).to_numpy(np.int64)
+        classes = [*classes, NO_FINDING] if classes and source.get("only_if") else classes
         strata = strata_of(labelled, rows.get(outcome.stratum_column), predicted, classes)
+        details = pd.DataFrame({"asked": rows[outcome.probability_columns[0]].notna()})
+        details["applies"] = (
+            known.get(source.get("only_if", ""), np.ones(len(truths)))[rows.index] != 0
+        )
+        if outcome.review_column in rows:
+            details["unread"] = rows[outcome.review_column].fillna(1).eq(0).astype(bool)
+        if outcome.number:
+            details = details.assign(truth=column.numbers[rows.index], predicted=rows[said])
         judged.append(
             Judged(
                 name,
                 [str(value) for value in classes],
                 truth,
                 predicted,
-                rows[outcome.probability_columns].to_numpy(),
+                rows[outcome.probability_columns].fillna(0).to_numpy(),
                 groups[rows.index],
                 subgroups.loc[rows.index],
                 empty,
                 int(reasons.sum()) - empty,
                 strata,
+                details.reset_index(drop=True),
+                outcome.number,
+                bool(source.get("ordered")),
             )
         )
         notes += about_strata(judged[-1])
+        if outcome.number and by:
+            notes.append(f"{name}: a number is not scored by subgroup.")
     if not judged:
         outside = [*left_out, *table.notes] if reasons.drop(NO_TEXT, errors="ignore").any() else []
         raise InputError(

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from clinembed.apply.exported import Outcome
 from clinembed.apply.reading import Reports
 from clinembed.apply.validation_tables import UNLABELLED
+from clinembed.corpus.typed_labels import read_cell
 from clinembed.errors import InputError, nearest
 from clinembed.readers.rows import Row
-from clinembed.readers.values import Unreadable, is_blank, read_label
+from clinembed.readers.values import Unreadable, is_blank
 
 
 def named_columns(given: Sequence[str], outcomes: Sequence[Outcome]) -> dict[str, str]:
@@ -50,6 +51,7 @@ class LabelColumn:
         self._table, self.at, self.outcome, self._sources = table, at, outcome, sources
         self._cells: list[str] = []
         self._lines: dict[str, int] = {}
+        self._values: dict[str, float] = {}
         self.notes: list[str] = []
 
     def add(self, row: Row, is_wanted: bool) -> None:
@@ -57,12 +59,21 @@ class LabelColumn:
         self._cells.append(row.cell(self.at) if is_wanted else "")
         self._lines.setdefault(self._cells[-1], row.line)
 
-    def truth(self) -> NDArray[np.int64]:
-        """For each report 0 or 1, or the number of its class, or `UNLABELLED`."""
-        meanings = {cell: self._read(cell, self._sources) for cell in self._lines}
+    def truth(self, absent: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
+        """For each report 0 or 1, or the number of its class, or `UNLABELLED`.
+
+        For a number it is 1 where that is stated, and `numbers` then has the values. Where the
+        label's finding is `absent` the cell is not read, and the answer is 0, or past the classes.
+        """
+        absent = np.zeros(len(self._cells), dtype=bool) if absent is None else absent
+        cells = [
+            "" if is_absent else cell for cell, is_absent in zip(self._cells, absent, strict=True)
+        ]
+        meanings = {cell: self._read(cell, self._sources) for cell in dict.fromkeys(cells)}
         if self._sources[0].get("codes") and 1 not in meanings.values():
             meanings = self._without_codes(meanings)
-        return np.array([meanings[cell] for cell in self._cells], dtype=np.int64)
+        self.numbers = np.array([self._values.get(cell, np.nan) for cell in cells])
+        return np.where(absent, len(self.outcome.classes), [meanings[cell] for cell in cells])
 
     def _without_codes(self, meanings: dict[str, int]) -> dict[str, int]:
         """Read as codes, a column of 0s and 1s would silently be negative throughout."""
@@ -82,9 +93,12 @@ class LabelColumn:
         wanted = "one of them" if self.outcome.classes else "1 or 0"
         remedy = f"Change it to {wanted}, or leave the cell blank."
         try:
-            flags = [read_label(cell, source, remedy) for source in sources]
+            flags = [read_cell(cell, source, remedy) for source in sources]
         except Unreadable as error:
             raise self._table.error(Row(self._lines[cell], ()), str(error), self.at) from None
+        if self.outcome.number and flags[0] is not None:
+            self._values[cell] = flags[0]
+            return int(not np.isnan(flags[0]))
         if self.outcome.classes:
             return flags.index(True) if True in flags else UNLABELLED
         return UNLABELLED if flags[0] is None else int(flags[0])

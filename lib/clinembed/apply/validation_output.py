@@ -61,23 +61,47 @@ def _calibration_figure(label: str, bins: pd.DataFrame) -> str:
 
 
 def _frames(validation: Validation) -> dict[str, pd.DataFrame]:
-    judged = validation.judged
+    whole = pd.DataFrame(map(tables.agreement, validation.judged), columns=tables.AGREEMENT_COLUMNS)
+    if not (judged := [one for one in validation.judged if not one.number]):
+        return {"agreement": whole}
     cells = {one.name: tables.confusion_matrix(one).stack() for one in judged}
     subgroups = [tables.subgroup_scores(judged, by) for by in judged[0].subgroups]
     frames = {
         "scores": pd.concat(map(tables.scores, judged)),
         "confusion": pd.concat(cells, names=["label"]).rename("reports").reset_index(),
         "calibration": pd.concat(map(tables.calibration, judged)),
+        "agreement": whole,
     }
     return frames | ({"subgroups": pd.concat(subgroups)} if subgroups else {})
 
 
 def _sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_Section]:
+    sections = _class_sections(validation, frames) if "scores" in frames else []
+    shown = {
+        "Numbers": (
+            "The shares that are exactly right and within the tolerance, with “not stated” as an "
+            "answer, and the median error where both give a value.",
+            ["exact", "exact_if_stated", "within", "median_error", "tolerance", "unit"],
+        ),
+        "Ordered classes": ("Kappa has quadratic weights.", ["weighted_kappa"]),
+        "What a person must still read": (
+            "The share of reports that is not marked for review, and the accuracy among those.",
+            ["unread", "unread_accuracy"],
+        ),
+    }
+    for title, (caption, columns) in shown.items():
+        if len(rows := frames["agreement"].dropna(subset=columns[0])):
+            table = _worded(rows, ["label", "reports", *columns])
+            sections.append(_Section(title, caption, [table]))
+    return sections
+
+
+def _class_sections(validation: Validation, frames: dict[str, pd.DataFrame]) -> list[_Section]:
     scores, bins, matrices = frames["scores"], frames["calibration"], []
     caption = "Each with its 95% interval. Prevalence is the share of reports that are positive."
     if scores["weighted"].any():
         caption += " Weighted scores have the intervals of Fay and Feuer."
-    for one in validation.judged:
+    for one in (one for one in validation.judged if not one.number):
         matrix = tables.confusion_matrix(one).add_prefix("Predicted ")
         matrices.append(matrix.rename_axis(f"True {one.name}").reset_index())
         if one.classes:
@@ -125,6 +149,11 @@ def _write(folder: Path, page: str, frames: dict[str, pd.DataFrame], source: Pat
         if target.exists() and not (target.is_file() and _FOOTER in target.read_bytes()):
             raise not_replaced(target)
     headers = {"subgroups": tables.SUBGROUP_COLUMNS} | {n: list(f) for n, f in frames.items()}
+    for name in ("scores", "confusion", "calibration"):
+        if name not in frames and (target := folder / f"{name}.csv").exists():
+            raise InputError(
+                f"{target} would pass for a part of this validation; give another --output"
+            )
     for name, columns in headers.items():
         if (target := folder / f"{name}.csv").resolve() == source.resolve():
             raise InputError(f"--output: {source} would be overwritten; give another folder")

@@ -1,6 +1,7 @@
 """The tables of a validation, as numeric frames."""
 
 from collections.abc import Iterator, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.classification.choice import prevalence
+from clinembed.params.schema import Statistics
 from clinembed.stats.diagnostics import SCORES, SMALLEST, confusion, share_of, suppressed_rows
 from clinembed.stats.intervals import Interval
 from clinembed.stats.sampling import sample_scores, untested
 from clinembed.stats.scores import weights_of
+from clinembed.stats.values import (
+    NO_FINDING,
+    NUMBER_SCORES,
+    UNREAD_SCORES,
+    agrees,
+    number_scores,
+    share,
+    unread_scores,
+    weighted_kappa,
+)
 
 UNLABELLED = -1
 BLANK, RARE = "(blank)", "(rare values)"
@@ -20,6 +32,10 @@ SUBGROUP_COLUMNS = [
     *(score + limit for score in SCORES for limit in ("", "_low", "_high")),
     "suppressed",
 ]
+AGREEMENT_COLUMNS = (
+    f"label reports weighted unit tolerance {NUMBER_SCORES} weighted_kappa weighted_kappa_low "
+    f"weighted_kappa_high {UNREAD_SCORES}"
+).split()
 _BINS, _ALPHA = 5, 0.05
 
 
@@ -39,6 +55,24 @@ class Judged(NamedTuple):
     without_text: int = 0
     skipped: int = 0  # for any other reason
     strata: NDArray[Any] | None = None  # None if the labelled reports are a random sample
+    # Whether each report is `asked`, `applies` and is `unread`; a number's `truth` and `predicted`.
+    details: Any = MappingProxyType({})
+    number: dict[str, Any] | None = None  # if it is one, `truth` says whether it is stated
+    ordered: bool = False
+
+    def answers(self) -> pd.DataFrame:
+        """Return the labelled reports as `stats.values` takes them, or none if no score is known.
+
+        Under `only_if`, those whose finding was rightly denied are left out.
+        """
+        reports = next(self.yes_or_no())[1]
+        own = reports.filter(["group", "weight", "right"]).assign(
+            **{"asked": True, "applies": True, **self.details}
+        )
+        if self.number:
+            own["right"] = agrees(own)
+        own = own[reports["truth"].notna() & (own["asked"] | own["applies"])]
+        return own.head(0) if len(untested(reports)) else own
 
     def yes_or_no(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Yield each class against the rest, as a name and a frame that `sampling` describes."""
@@ -47,7 +81,11 @@ class Judged(NamedTuple):
         if self.strata is not None:
             shares = labelled.groupby(self.strata).transform("mean")
             reports = reports.assign(stratum=self.strata, weight=1 / shares[labelled])
-        names = {n: f"{self.name} = {value}" for n, value in enumerate(self.classes)}
+        names = {
+            n: f"{self.name} = {value}"
+            for n, value in enumerate(self.classes)
+            if value != NO_FINDING
+        }
         positives = (names or {1: self.name}).items()
         for (positive, name), scores in zip(positives, self.probabilities.T, strict=True):
             truth = pd.Series(self.truth == positive, dtype=object).where(labelled)
@@ -68,7 +106,7 @@ def scores(judged: Judged) -> pd.DataFrame:
 
     The counts are those of the labelled reports, and are never weighted.
     """
-    rows = []
+    rows, answers = [], judged.answers()
     for label, reports in judged.yes_or_no():
         tested, unknown = reports.dropna(subset="truth"), untested(reports).index
         truth, is_weighted = tested["truth"].astype(bool), "weight" in reports
@@ -79,7 +117,7 @@ def scores(judged: Judged) -> pd.DataFrame:
             {"label": label, "reports": len(tested), "positives": tp + fn}
             | sample_scores(reports, _ALPHA)
             | common.columns("prevalence")
-            | _share(reports, "right", unknown).columns("accuracy")
+            | share(answers, answers["right"], _ALPHA).columns("accuracy")
             | {"brier": np.nan if len(unknown) else brier}
             | {"true_positives": tp, "false_negatives": fn}
             | {"false_positives": fp, "true_negatives": tn}
@@ -87,6 +125,22 @@ def scores(judged: Judged) -> pd.DataFrame:
             | {"skipped": judged.skipped, "weighted": is_weighted}
         )
     return pd.DataFrame(rows)
+
+
+def agreement(judged: Judged) -> dict[str, Any]:
+    """Return the scores of a label as a whole: a number's, kappa, and what is coded unread."""
+    answers, row = judged.answers(), dict[str, Any](label=judged.name)
+    row |= {"reports": len(answers), "weighted": judged.strata is not None}
+    if judged.number:
+        row |= judged.number | number_scores(answers, judged.number["tolerance"], Statistics())
+    if judged.ordered:
+        places = answers.assign(
+            truth=judged.truth[answers.index], predicted=judged.predicted[answers.index]
+        )
+        row |= weighted_kappa(places.query("asked and applies"), Statistics()).columns(
+            "weighted_kappa"
+        )
+    return row | (unread_scores(answers, _ALPHA) if "unread" in answers else {})
 
 
 def confusion_matrix(judged: Judged) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from clinembed.catalogue import CLASSIFIERS, NO_EMBEDDING
@@ -75,6 +76,9 @@ class Classification(Feature):
 
     def predictions(self, task: str, models: Models = None) -> pd.DataFrame:
         """A row for each held-out prediction of these models, or of all."""
+        if task in self.params.numbers:
+            found = self.study.values.predictions(task)
+            return found if models is None else found[found["model"].isin(np.ravel(models))]  # type: ignore[arg-type]
         return predictions(self._of(task, models))
 
     def fold_scores(self, task: str, models: Models = None) -> pd.DataFrame:
@@ -83,6 +87,8 @@ class Classification(Feature):
 
     def ranking(self, task: str, label: str | None = None) -> pd.DataFrame:
         """A row a model, best first: on one label, or on the mean of the task's labels."""
+        if task in self.params.numbers:
+            return self.study.values.ranking(task)
         self._require_task(task)
         if label not in (None, "all"):
             _require(f"label of '{task}'", str(label), self.params.task(task).labels)
@@ -136,7 +142,8 @@ class Classification(Feature):
 
         The role is train, validation or test. Each label has a 0/1 column, `truth_LABEL`.
         """
-        self._require_task(task)
+        if task not in self.params.numbers:
+            self._require_task(task)
         dataset = read_all_labelled(self.jobs.result(self.study.corpus.plan.dataset(task)).folder)
         labels = [f"truth_{label}" for label in self.params.task(task).labels]
         dataset[labels], parts = label_matrix(dataset), []
@@ -144,6 +151,8 @@ class Classification(Feature):
             roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
             for role in ("train", "validation", "test"):
                 parts.append(dataset.iloc[getattr(roles, role)].assign(fold=fold, role=role))
+                if role != "test" and "applies" in dataset:
+                    parts[-1] = parts[-1].query("applies")
         return stack(parts, " ".join(["fold role id text group", *labels]))
 
     def evaluate(
@@ -236,9 +245,12 @@ class Classification(Feature):
             params.saw_test_text(embedding, task),
             params.models.entry(model).fixed_threshold,
         )
-        return read_result(
+        result = read_result(
             name, dataset, folds, params.thresholds(task), seen, fixed, bool(params.classes(task))
         )
+        if params.labels[result.labels[0]].only_if:
+            return result.given(self.study.findings.asked(result.labels[0], result.dataset["id"]))
+        return result
 
 
 def _require(noun: str, name: str, known: Iterable[str]) -> None:

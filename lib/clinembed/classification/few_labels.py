@@ -149,6 +149,7 @@ class FewLabels(Feature):
         labels = few.labels
         if labels is None:
             labels = [name for name in params.report_labels if not params.labels[name].class_of]
+            labels = [name for name in labels if not params.labels[name].only_if]
         coded = (
             []
             if params.corpus.own

@@ -1,6 +1,7 @@
 """A study's answer for each label: which model, how accurate, and how common the finding is."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,9 @@ from clinembed.classification.choice import (
     prevalence_by,
     scores_by,
 )
+from clinembed.classification.comparison import Comparison
 from clinembed.classification.methods import methods
+from clinembed.classification.patients import by_patient
 from clinembed.classification.results import Result
 from clinembed.classification.samples import Samples
 from clinembed.corpus.build import read_documents
@@ -24,10 +27,18 @@ from clinembed.corpus.labels import CHOSEN
 from clinembed.corpus.sentences import warnings_of
 from clinembed.errors import InputError, nearest
 from clinembed.jobs.job import Feature
-from clinembed.stats.diagnostics import SMALLEST, confusion, share_of
+from clinembed.stats.diagnostics import SMALLEST, confusion
 from clinembed.stats.frames import noted, records
 from clinembed.stats.intervals import clopper_pearson
 from clinembed.stats.sampling import sample_scores, to_label, untested
+from clinembed.stats.values import (
+    NO_FINDING,
+    UNREAD_SCORES,
+    share,
+    unread_scores,
+    weighted_kappa,
+    with_unread,
+)
 
 ALL = "all"  # stands for every task on the reports
 _SCORES = f"label model embedding tested positives {ESTIMATES}"
@@ -43,17 +54,23 @@ class Findings(Feature):
         "subgroup_prevalence",
         "strata",
         "confusion",
+        "unread_scores",
+        "patient_scores",
     )
 
     @cached_property
     def samples(self) -> Samples:
         return Samples(self.study)
 
-    def choices(self) -> list[Choice]:
-        """A label that several tasks have is judged in the one with the fewest labels."""
+    def choices(self, having: str | None = None) -> list[Choice]:
+        """A label that several tasks have is judged in the one with the fewest labels.
+
+        `having` limits this to the tasks of one label.
+        """
         choices: dict[str, Choice] = {}
+        tasks = [*self.study.corpus.tasks(), *self._label_tasks()]
         results = self.study.classification.classify(
-            [*self.study.corpus.tasks(), *self._label_tasks()]
+            task for task in tasks if not having or having in self.params.task(task).labels
         )
         for whole in sorted(
             self.study.classification.compare(results), key=lambda c: len(c.labels)
@@ -65,6 +82,19 @@ class Findings(Feature):
                 choices[name] = Choice(name, narrowed, whole.results[place])
         order = list(self.params.labels)
         return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
+
+    def choice(self, label: str) -> Choice:
+        for choice in self.choices(label):
+            if choice.name == label:
+                return choice
+        raise InputError(f"no model of '{label}' could be run, and another label depends on it")
+
+    def asked(self, label: str, ids: pd.Series) -> np.ndarray:
+        """Mark the reports that get an answer: under `only_if`, those predicted to be positive."""
+        if not (finding := self.params.labels[label].only_if):
+            return np.ones(len(ids), dtype=bool)
+        result = self.choice(finding).result.only(finding)
+        return ~ids.isin(result.dataset["id"][~result.predicted[0, :, 0]]).to_numpy()
 
     def _label_tasks(self) -> list[str]:
         """A task for each label that has reports which its task's other labels lack."""
@@ -158,10 +188,10 @@ class Findings(Feature):
             for row in summary.get("strata", ()):
                 if row["label"] == label and row["reports"]:
                     tested, positives = row["tested"], row["positives"]
-                    share = clopper_pearson(
+                    rate = clopper_pearson(
                         positives / max(tested, 1), tested, self.params.statistics.alpha
                     )
-                    at_most = positives + math.ceil(share.high * (row["reports"] - tested))
+                    at_most = positives + math.ceil(rate.high * (row["reports"] - tested))
                     rows.append(row | {"chance": tested / row["reports"], "at_most": at_most})
         return records(rows, "label stratum reports tested chance positives at_most")
 
@@ -176,19 +206,95 @@ class Findings(Feature):
         if not (classes := self.params.classes(choices[label].task)):
             classes = ["yes", "no"]
             truth, predicted = np.hstack([truth, ~truth]), np.hstack([predicted, ~predicted])
+        elif self.params.labels[choices[label].labels[0]].only_if:
+            classes = [*classes, NO_FINDING]
+            truth, predicted = (np.c_[flags, ~flags.any(axis=1)] for flags in (truth, predicted))
         values = np.array(classes)
         return confusion(values[truth.argmax(axis=1)], values[predicted.argmax(axis=1)], classes)
 
+    def _answers(self, choice: Choice) -> pd.DataFrame:
+        """Each fold's answers from the model, and with the cut, that the other folds choose.
+
+        There are none if some reports have no tested one to stand for them.
+        """
+        samples = [self.samples.of(choice.result, label)[0] for label in choice.labels]
+        accuracy, parts = self.params.statistics.unread_accuracy, []
+        for fold, result in choice.comparison.fold_choices.items():
+            answers = result.answers()
+            if len(samples) == 1 and "weight" in samples[0]:
+                answers["weight"] = answers["id"].map(samples[0]["weight"])
+            parts.append(with_unread(answers, fold, accuracy))
+        return pd.concat(parts).head(0 if any(len(untested(s)) for s in samples) else None)
+
     def class_accuracy(self) -> pd.DataFrame:
-        """A row for each label that has classes, with the share of reports in the right one."""
-        rows = []
+        """A row for each label with classes: accuracy, macro F1 and, if ordered, weighted kappa.
+
+        Under `only_if`, accuracy leaves out the reports whose finding was rightly denied.
+        """
+        rows, settings = [], self.params.statistics
         for choice in (choice for choice in self.choices() if len(choice.labels) > 1):
-            right = (choice.comparison.truth == choice.comparison.after_choosing).all(axis=1)
-            groups, weights = choice.result.dataset["group"], choice.result.weights
-            accuracy = share_of(right, groups, self.params.statistics.alpha, weights)
-            about = {"label": choice.name, "task": choice.result.task, **choice.result.weighting}
-            rows.append(about | accuracy.columns("accuracy"))
-        return records(rows, "label task accuracy accuracy_low accuracy_high")
+            result, comparison = choice.result, choice.comparison
+            answers = self._answers(choice).query("truth >= 0 or predicted >= 0")
+            row = result.about() | {
+                "label": choice.name,
+                "task": result.task,
+                "tested": len(answers),
+            }
+            row |= {"pooled": any(map(choice.is_pooled, choice.labels))}
+            row |= share(answers, answers["right"], settings.alpha).columns("accuracy")
+            if len(answers):
+                pooled = replace(result, predicted=comparison.after_choosing[None])
+                row |= (
+                    Comparison([pooled], settings, comparison.seed)
+                    .score(pooled)
+                    .columns("macro_f1")
+                )
+            if self.params.labels[choice.labels[0]].ordered:
+                both = answers.query("truth >= 0 and predicted >= 0")
+                row |= weighted_kappa(both, settings).columns("weighted_kappa")
+            rows.append(row)
+        scores = (f"{s} {s}_low {s}_high" for s in ("accuracy", "macro_f1", "weighted_kappa"))
+        return records(
+            rows, f"label task model embedding tested {' '.join(scores)} pooled {_MARKS}"
+        )
+
+    def unread_scores(self) -> pd.DataFrame:
+        """A row a label: the share of reports that can be coded `unread`, and their accuracy."""
+        values = self.study.values
+        answers = {choice.name: self._answers(choice) for choice in self.choices()}
+        for name in self.params.numbers:
+            answers[name] = values.after_choosing(name).head(
+                0 if values.lacks_a_stratum(name) else None
+            )
+        rows = (
+            {"label": name, "weighted": "weight" in own}
+            | unread_scores(own, self.params.statistics.alpha)
+            for name, own in answers.items()
+        )
+        return records(rows, f"label {UNREAD_SCORES}")
+
+    def patient_scores(self) -> pd.DataFrame:
+        """A row for each yes-or-no label, by patient, if some patient has several reports."""
+        rows, alpha = [], self.params.statistics.alpha
+        patients = self.samples.reports.get("patient", pd.Series()).dropna()
+        for choice in self.choices() if patients.duplicated().any() else ():
+            if len(choice.labels) > 1:
+                continue
+            table = by_patient(self.samples.after_choosing(choice, choice.name), patients)
+            truth, counted = table["truth"], self.samples.nearly_all(choice.name)
+            row = {"label": choice.name, "patients": len(table), "tested": truth.count()}
+            row |= {"positives": truth.eq(True).sum(), "weighted": "weight" in table}
+            if truth.count():
+                row |= sample_scores(table, alpha)
+                if counted is not None:
+                    table = by_patient(counted.assign(predicted=None), patients)
+                row |= prevalence(table, alpha).columns("prevalence")
+            rows.append(row)
+        frame = records(rows, f"label patients tested positives {ESTIMATES} {PREVALENCE}")
+        note = (
+            "For the figures that are missing, label every report of a random sample of patients."
+        )
+        return noted(frame, note=note if frame[["f1", "prevalence"]].isna().any(axis=None) else "")
 
     def rankings(self) -> dict[str, pd.DataFrame]:
         """Each label's ranking, by a name for its files, without scores that cannot be given."""
@@ -240,7 +346,9 @@ class Findings(Feature):
 
     def report_labels_of(self, task: str) -> list[str]:
         tasks = self.params.tasks
-        return tasks[task].labels if task in tasks else self.params.report_labels
+        if task in (*tasks, *self.params.numbers):
+            return self.params.task(task).labels
+        return [*self.params.report_labels, *self.params.numbers]
 
     def _labels(self) -> list[tuple[Choice, str]]:
         return [(choice, label) for choice in self.choices() for label in choice.labels]

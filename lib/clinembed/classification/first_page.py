@@ -115,6 +115,7 @@ def corpus_in_brief(names: Names, counts: Counts) -> str:
 
 def overview(names: Names, counts: Counts, choices: Sequence[Choice]) -> str:
     subjects = [subject_of(names, choice) for choice in choices]
+    subjects += map(names.label, names.params.numbers)
     return (
         f"The study has {corpus_in_brief(names, counts)}, of which {counts['labelled']:,} are "
         f"labelled. It has {counted(len(subjects), 'label')}: {listing(subjects)}."
@@ -196,7 +197,8 @@ def next_steps(
     if folder:
         yield (
             f"Label every report: `clinembed predict {folder} REPORTS --output labelled.csv "
-            "--evidence`. Then read the sentences behind some positives."
+            "--evidence`. Then read those that it marks for review, and the sentences behind "
+            "some others."
         )
         yield (
             "Before using the models at another site or on later reports, label a random sample "

@@ -51,6 +51,9 @@ def recipe_of(work: Work) -> Recipe:
 
 
 def labelled_rows(dataset: pd.DataFrame, rows: Rows) -> Labelled:
+    """A label with `only_if` learns from the reports that have its finding."""
+    if "applies" in dataset:
+        rows = rows[dataset["applies"].to_numpy()[rows]]
     texts = dataset["text"].iloc[rows].tolist()
     return Labelled(texts, label_matrix(dataset)[rows], dataset["group"].to_numpy()[rows])
 

@@ -26,6 +26,10 @@ def methods(names: Names, study: "Study") -> str:
         study.findings.choices(),
         study.findings.label_scores(),
     )
+    opening = f"We analysed {corpus_in_brief(names, counts)} with clinembed {__version__}."
+    further = " ".join(filter(None, [study.values.methods(), *_further(names)]))
+    if not choices:
+        return f"{opening} {further}"
     results = [result for choice in choices for result in choice.comparison.results]
     entries = (params.models.entry(result.model) for result in results)
     models = listing(dict.fromkeys(entry.description or entry.title for entry in entries))
@@ -37,7 +41,7 @@ def methods(names: Names, study: "Study") -> str:
     if "weighted" not in scores or not scores["weighted"].all():
         intervals = "Clopper-Pearson intervals at the effective sample size"
     parts = [
-        f"We analysed {corpus_in_brief(names, counts)} with clinembed {__version__}.",
+        opening,
         params.corpus.deidentification is not None
         and "Identifiers were replaced automatically before any model read the text.",
         *_agreement(names, study.annotation.agreement(), set(scores["label"])),
@@ -47,6 +51,9 @@ def methods(names: Names, study: "Study") -> str:
         f"They were evaluated on {tested} labelled reports by nested {settings.folds}-fold "
         f"cross-validation, stratified by label and keeping {together} in one fold. In each round "
         f"one fold tested, one validated and {settings.folds - 2} trained.",
+        any(r.model == "evidence" and params.classes(r.task) for r in results)
+        and "For classes, the evidence model had no setting to choose, and also trained on the "
+        "validation fold.",
         _thresholds(names, choices),
         *_selection(names, choices),
         "To allow for that choice, it was repeated without each test fold, and the pooled "
@@ -62,8 +69,28 @@ def methods(names: Names, study: "Study") -> str:
         NOT_RANDOM in bases
         and "The labelled reports were not a random sample. Where the model flagged them at "
         "another rate than the rest, they were weighted to the rate of all reports.",
+        further,
     ]
     return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def _further(names: Names) -> Iterator[str]:
+    labels = names.params.labels
+    for name, finding in {
+        e.class_of or n: e.only_if for n, e in labels.items() if e.only_if
+    }.items():
+        yield (
+            f"{capital(names.label(name))} was learned from the reports with "
+            f"{names.label(finding)}, and was predicted only where that was, so its scores include "
+            "that model's errors."
+        )
+    if any(label.ordered for label in labels.values()):
+        yield "Kappa for ordered classes had quadratic weights and a bootstrap interval."
+    yield (
+        "A report counted as coded unread if the model's confidence reached the lowest cut that "
+        f"gave an accuracy of {percent(names.params.statistics.unread_accuracy)} on the other "
+        "folds."
+    )
 
 
 def _agreement(names: Names, pairs: pd.DataFrame, labels: set[str]) -> Iterator[str]:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clinembed.catalogue import NO_EMBEDDING, ClassifierEntry
+from clinembed.catalogue import NO_EMBEDDING, VARIANTS, ClassifierEntry
 from clinembed.classification.models.estimator import code_files
 from clinembed.classification.results import Result
 from clinembed.embeddings.plan import SENTENCES
 from clinembed.files import digest
 from clinembed.jobs.job import Feature, Job, Kind
+from clinembed.params.corpus import Label
 from clinembed.params.models import Estimator
 
 FOLD = "clinembed.classification.folds:run_fold"
@@ -97,6 +98,13 @@ class ClassifierPlan(Feature):
             "keywords": [words if reads_keywords else [] for words in keywords.values()],
             "seed": params.seed,
         }
+        first = params.labels.get(next(iter(keywords)), Label())
+        kind = (
+            "number" if first.number else "classes" if first.class_of and len(keywords) > 1 else ""
+        )
+        if (variant := f"{entry.name} of {kind}") in VARIANTS:
+            settings["model"] = variant
+            settings["settings"] |= {"unit": first.number.unit} if first.number else {}
         options = [params.mention_options(n) if n in params.labels else {} for n in keywords]
         if (reads_keywords or frozen) and any(options):
             settings["label_options"] = options

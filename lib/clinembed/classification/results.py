@@ -103,6 +103,24 @@ class Result(PrintsAsTable):
         arrays |= {name: getattr(self, name)[:, rows] for name in ("probabilities", "predicted")}
         return replace(self, **arrays)
 
+    def given(self, asked: NDArray[np.bool_]) -> "Result":
+        """Return the result with no answer for the reports that are not `asked`."""
+        arrays = {n: getattr(self, n) * asked[:, None] for n in ("probabilities", "predicted")}
+        return replace(self, dataset=self.dataset.assign(asked=asked), **arrays)
+
+    def answers(self) -> pd.DataFrame:
+        """Return, for one label or one class of several, each answer's `confidence` and if `right`.
+
+        `truth` and `predicted` are places among the labels, or -1 for none.
+        """
+        scores, predicted = self.probabilities[0], self.predicted[0]
+        return self.dataset.filter(["id", "group", "fold", "weight", "asked"]).assign(
+            truth=np.where(self.truth.any(axis=1), self.truth.argmax(axis=1), -1),
+            predicted=np.where(predicted.any(axis=1), predicted.argmax(axis=1), -1),
+            right=(self.truth == predicted).all(axis=1),
+            confidence=np.where(predicted.any(axis=1), scores.max(axis=1), 1 - scores[:, 0]),
+        )
+
     def scores(
         self, repeat: int, rows: Any = slice(None)
     ) -> Iterator[tuple[str, dict[str, float]]]:
@@ -192,6 +210,8 @@ def read_result(
     read = {key: fit if isinstance(fit, Fold) else read_fold(fit) for key, fit in folds.items()}
     stored = pd.concat(fit.predictions.assign(round=f, repeat=r) for (f, r), fit in read.items())
     test = stored[stored["part"] == "test"]
+    if "applies" in dataset:  # thresholds are chosen where the label's finding is present
+        stored = stored[dataset["applies"].to_numpy()[stored["row"]]]
     probabilities = np.full((1 + stored["repeat"].max(), *truth.shape), np.nan)
     probabilities[test["repeat"], test["row"]] = np.stack(list(test["probabilities"]))
     unread = np.zeros(len(truth), dtype=np.int64)

@@ -49,7 +49,11 @@ class Samples(Feature):
         folder = self._gathered[label].folder
         truth = self.reports["row"].map(read_documents(folder).set_index("row")["value"])
         needed = 1 if (folder / CELLS).exists() else NEARLY_ALL
-        if truth.notna().mean() < needed:
+        shares = [truth.notna().mean()]
+        if finding := self.params.labels[label].only_if:
+            present = read_documents(self._gathered[finding].folder).query("value")["row"]
+            shares.append(truth[self.reports["row"].isin(present)].notna().mean())
+        if min(shares) < needed:
             return None
         by_patient = "patient" in self.reports and self.reports["patient"].notna().any()
         return pd.DataFrame(
@@ -92,8 +96,10 @@ class Samples(Feature):
                 summary = self.jobs.result(self.study.corpus.plan.dataset(result.task)).summary
                 basis = NOT_RANDOM if summary["chosen_but_tested"] else CORRECTED
                 labelled = table["truth"].notna()
-                if "kept_every_positive" in summary:  # the tested ones differ by design
-                    labelled = rows.isin(read_documents(self._gathered[label].folder)["row"])
+                finding = self.params.labels[label].only_if
+                if finding or "kept_every_positive" in summary:  # the tested ones differ by design
+                    folder = self._gathered[finding or label].folder
+                    labelled = rows.isin(read_documents(folder)["row"])
                 if differs_from_the_rest(table.assign(labelled=labelled)):
                     table, basis = with_predictions_as_strata(table), NOT_RANDOM
             self._samples[result, label] = table, basis
@@ -117,4 +123,7 @@ class Samples(Feature):
             decisions[fit["fold"] :: len(parts)] = (
                 likeliest if one_class else scores >= fit["thresholds"]
             )
+        if finding := self.params.labels[result.labels[0]].only_if:
+            of = self.study.findings.choice(finding).result
+            decisions &= self._decisions_on_corpus(of)[:, [of.labels.index(finding)]]
         return decisions

@@ -17,6 +17,7 @@ from clinembed.files import digest, make_private, writing
 
 FORMAT = 2
 ACCEPT, REJECT, IGNORE = ANSWERS = ("accept", "reject", "ignore")
+VALUE = "="  # starts any other answer: a class, a number with its unit, or "not stated"
 SAME = "same"  # a random draw fell on a text that had its answer already
 UNDO, CONFLICT = "undo", "conflict"
 RANDOM, UNCERTAIN, SEED, REVIEW, UNKNOWN = "random", "uncertain", "seed", "review", "unknown"
@@ -51,6 +52,11 @@ class Entry(NamedTuple):
     rule: str | None = None
     stratum: str | None = None
     chance: float | None = None
+
+
+def is_answer(answer: str) -> bool:
+    """Whether it is a person's word on a report, unlike a carried draw or an undoing."""
+    return answer in ANSWERS or answer.startswith(VALUE)
 
 
 def person(name: str) -> str:
@@ -226,7 +232,7 @@ def verdicts(entries: Iterable[Entry]) -> dict[str, str]:
     for entry in entries:
         if entry.chosen == REVIEW:
             given[entry.digest].clear()
-        if entry.answer in ANSWERS:
+        if is_answer(entry.answer):
             given[entry.digest].add(entry.answer)
     decided = {text: answers - {IGNORE} for text, answers in given.items()}
     return {d: CONFLICT if len(a) > 1 else min(a, default=IGNORE) for d, a in decided.items()}

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from clinembed.corpus.folds import text_groups
 from clinembed.corpus.preparation import prepare_block
-from clinembed.datasets.corpora import read_abstracts, read_mtsamples, read_openi
-from clinembed.datasets.download import source_of
+from clinembed.datasets.catalog import SOURCES, sources_named
+from clinembed.datasets.corpora import read_abstracts, read_mtsamples, read_openi, read_tcga
+from clinembed.datasets.download import fetch
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
 from clinembed.identifiers.name_models import with_model_folder
@@ -31,7 +32,8 @@ def read_transcriptions(path: Path) -> pd.DataFrame:
     return documents
 
 
-_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+_READERS: dict[str, Callable[..., pd.DataFrame]] = {
+    "tcga": read_tcga,
     "openi": read_openi,
     "mtsamples": read_transcriptions,
     "ncbi_disease_train": read_abstracts,
@@ -78,7 +80,8 @@ def stream_texts(folder: Path, held_out: bool | None = None) -> Iterator[str]:
 
 def prepare_corpus(work: Work) -> None:
     """Read a public source and prepare its text, counting what has none."""
-    documents = _READERS[work.settings["source"]](source_of(work))
+    files = (fetch(SOURCES[name], work.context) for name in sources_named(work.settings))
+    documents = _READERS[work.settings["source"]](*files)
     documents["digest"] = documents["text"].map(text_digest)
     deidentification = with_model_folder(work.settings.get("deidentify"), work.context)
     documents["text"], replaced = prepare_block(documents["text"], deidentification)

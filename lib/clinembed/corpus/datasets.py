@@ -19,7 +19,7 @@ from clinembed.corpus.build import (
 from clinembed.corpus.folds import make_folds, nested_roles, text_groups
 from clinembed.corpus.labels import CHOSEN
 from clinembed.corpus.strata import CELLS, DESCRIPTIONS
-from clinembed.corpus.weights import SAMPLED, strata_counts, weights_of_tested
+from clinembed.corpus.weights import SAMPLED, strata_counts, weights_by_finding, weights_of_tested
 from clinembed.errors import InputError
 from clinembed.files import write_json
 from clinembed.jobs.job import Work
@@ -40,6 +40,8 @@ def choose_labelled(work: Work) -> None:
         labels = read_documents(folder).set_index("row").reindex(documents.index)
         documents[f"value:{name}"] = labels["value"].astype("boolean")
         documents[f"origin:{name}"] = labels["origin"]
+        if "number" in labels:
+            documents[f"number:{name}"] = labels["number"]
         if (folder / CELLS).exists():
             documents[f"cell:{name}"] = np.load(folder / CELLS)[documents.index]
             cell_sizes[name] = Counter(documents[f"cell:{name}"])
@@ -82,7 +84,9 @@ def make_dataset(work: Work) -> None:
     """Label the reports for one task and deal them into folds.
 
     Reports that a model chose for annotation are no fair test, and are stored apart, to train on.
-    Unless they are a simple random sample, each tested report gets a `weight`.
+    Unless they are a simple random sample, each tested report gets a `weight`. A number's labels
+    are its values. A label with `only_if` keeps the reports without its finding, to which it does
+    not apply: they test whether it is given where it should not be, and do not train.
     """
     documents = labelled = read_documents(work.inputs["labelled"])
     names, n_folds = [name for name, _ in work.settings["labels"]], work.settings["folds"]
@@ -104,17 +108,26 @@ def make_dataset(work: Work) -> None:
     by_patient = "patient" in documents and bool(documents["patient"].notna().any())
     groups = pd.factorize(documents["patient"])[0] if by_patient else text_groups(documents["text"])
     everything = documents[["id", "text"]].assign(group=groups, labels=list(labels.astype(np.int8)))
+    if is_number := f"number:{names[0]}" in documents:
+        everything["labels"] = list(documents[[f"number:{names[0]}"]].to_numpy(float))
+    if finding := work.settings.get("only_if"):
+        everything["applies"] = documents[f"value:{finding}"].to_numpy(bool)
 
     dataset, groups, labels = everything[tested], groups[tested], labels[tested]
     choice = read_summary(work.inputs["labelled"])
     sizes = {name: choice["cells"][name] for name in names if name in choice.get("cells", {})}
     strata = strata_counts(documents[tested], sizes)
-    _check_counts(names, labels, groups, None, n_folds, int((~tested).sum()), strata)
+    needed = {"stated": True} if is_number else {"positive": True, "negative": False}
+    _check_counts(names, labels, needed, groups, None, n_folds, int((~tested).sum()), strata)
     folds = make_folds(dataset["text"], labels, groups, n_folds, work.settings["seed"])
-    _check_counts(names, labels, groups, folds, n_folds, int((~tested).sum()), strata)
+    _check_counts(names, labels, needed, groups, folds, n_folds, int((~tested).sum()), strata)
     dataset.insert(3, "fold", folds)
-    if sizes or SAMPLED in labelled:
-        chosen_too = work.settings.get("test_on") == "all"
+    chosen_too = work.settings.get("test_on") == "all"
+    if finding:
+        own = {finding: choice["cells"][finding]} if sizes else {}
+        weights = weights_by_finding(labelled, dataset.index, finding, own, chosen_too)
+        dataset = dataset.assign(weight=weights) if sizes or np.ptp(weights) else dataset
+    elif sizes or SAMPLED in labelled:
         weights = weights_of_tested(labelled, dataset.index, names, sizes, chosen_too)
         dataset = dataset.assign(weight=weights)
     dataset.to_parquet(work.out / DOCUMENTS, index=False)
@@ -129,7 +142,7 @@ def make_dataset(work: Work) -> None:
         "partly_labelled": partly,
         "training_only": int((~tested).sum()),
         "chosen_but_tested": int((chosen & tested).sum()),
-        "repeats_removed": _repeats_removed(work.out, names, n_folds),
+        "repeats_removed": _repeats_removed(work.out, [] if is_number else names, n_folds),
     }
     if sizes:
         summary["strata"] = strata
@@ -149,6 +162,7 @@ def read_all_labelled(folder: Path) -> pd.DataFrame:
 def _check_counts(
     names: list[str],
     labels: NDArray[np.bool_],
+    needed: dict[str, bool],
     groups: NDArray[np.int64],
     folds: NDArray[np.int64] | None,
     n_folds: int,
@@ -162,7 +176,7 @@ def _check_counts(
             "corpus.labels_file, or annotate reports in the chapter on annotation."
         )
     for name, positive in zip(names, labels.T, strict=True):
-        for side, members in (("positive", positive), ("negative", ~positive)):
+        for side, members in ((side, positive == value) for side, value in needed.items()):
             if len(set((groups if folds is None else folds)[members])) < n_folds:
                 aside = (
                     f" Another {untested} were not drawn at random, and cannot be tested on unless "
@@ -186,7 +200,7 @@ def _repeats_removed(folder: Path, names: list[str], n_folds: int) -> list[int]:
     dataset, removed = read_all_labelled(folder), []
     for fold in range(n_folds):
         roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
-        for name, values in zip(names, label_matrix(dataset)[roles.train].T, strict=True):
+        for name, values in zip(names, label_matrix(dataset)[roles.train].T, strict=False):
             if len(set(values)) < 2 or not len(roles.validation):
                 raise InputError(
                     f"once the repeats of fold {fold + 1}'s texts are taken out, too few reports "

@@ -33,11 +33,17 @@ class Corpus(Feature):
     def planned(self) -> list[Job]:
         if not self.params.uses_reports:
             return []
-        return [self.plan.reports, *map(self.plan.dataset, self.params.tasks)]
+        return [
+            self.plan.reports,
+            *map(self.plan.dataset, [*self.params.tasks, *self.params.numbers]),
+        ]
 
     @staticmethod
     def conditions(params: Params) -> dict[str, object]:
-        return {"reports": params.uses_reports, "open-i-reports": not params.corpus.own}
+        return {
+            "reports": params.uses_reports,
+            "open-i-reports": not params.corpus.own and params.corpus.source == "openi",
+        }
 
     def check_inputs(self) -> None:
         for name, label in self.params.labels.items():
@@ -150,5 +156,9 @@ class Corpus(Feature):
     def labels(self) -> dict[str, Stored]:
         """Each label of the reports, gathered from wherever it comes."""
         wanted = self.params.corpus.report_type
-        names = [*([wanted.label] if wanted else []), *self.params.report_labels]
+        names = [
+            *([wanted.label] if wanted else []),
+            *self.params.report_labels,
+            *self.params.numbers,
+        ]
         return self.jobs.results({n: self.plan.label(n) for n in names}, "Labels")

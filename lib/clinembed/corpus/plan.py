@@ -7,7 +7,8 @@ from typing import Any
 from clinembed.corpus.answers import Answers, Entry, answers_checksum
 from clinembed.corpus.checksums import Checksums
 from clinembed.corpus.strata import keyword_rule, rules_in
-from clinembed.datasets.catalog import SOURCES
+from clinembed.corpus.typed_labels import answers_for
+from clinembed.datasets.catalog import LABEL_SOURCES, SOURCES
 from clinembed.errors import InputError
 from clinembed.jobs.job import Job, Kind
 from clinembed.params.schema import Params, Task
@@ -44,6 +45,7 @@ class CorpusPlan:
             corpus.own
             or corpus.report_type
             or any(not params.labels[name].from_source for name in params.report_labels)
+            or params.numbers
         )
 
     def source(self, name: str) -> Job:
@@ -51,6 +53,12 @@ class CorpusPlan:
 
     def _public(self, name: str, further: dict[str, Any]) -> Job:
         settings = {"source": name, "sha256": SOURCES[name].sha256} | further
+        if name in LABEL_SOURCES:
+            names = [name, *LABEL_SOURCES[name]]
+            settings |= {
+                "sources": {n: n for n in names},
+                "checksums": [SOURCES[n].sha256 for n in names],
+            }
         reads = self._name_model() if further else {}
         return Job(CORPUS, f"prepare {SOURCES[name].title}", settings, reads=reads)
 
@@ -78,7 +86,8 @@ class CorpusPlan:
             "content": content,
             "corpus": corpus.model_dump(mode="json", include=_READING | {"deidentify"}),
             "label_columns": {
-                entry.column or name: entry.column and f"labels.{name}.column"
+                entry.cells(name)["column"]: entry.column
+                and f"labels.{entry.class_of or name}.column"
                 for name, entry in ({} if corpus.labels_file else labels).items()
             },
         }
@@ -105,13 +114,14 @@ class CorpusPlan:
     def label(self, name: str, with_answers: bool = True) -> Job:
         corpus, entry = self.params.corpus, self.params.labels[name]
         file, usable = corpus.labels_file, with_answers and not entry.from_source
-        entries = [e for e in self.entries if usable and e.label == name]
         settings = entry.model_dump(include={"codes", "column", "values"}) | {
             "name": name,
             "file": file and file.model_dump() | {"path": self.checksums[file.path]},
-            "answers": answers_checksum(entries) if entries else None,
         }
         settings |= {"classes": entry.class_of} if entry.class_of else {}
+        settings |= {"number": {"unit": entry.number.unit}} if entry.number else {}
+        entries = answers_for(self.entries if usable else [], settings)
+        settings["answers"] = answers_checksum(entries) if entries else None
         settings |= {} if entry.from_source else {"rule": keyword_rule(self.params, [name])}
         locations = {"source": corpus.path or "the query", "file": file.path if file else ""}
         if entries and self.answers:
@@ -121,6 +131,7 @@ class CorpusPlan:
             f"strata/{place}": Job(STRATA, title, {"rule": rule}, {"corpus": self.reports})
             for place, rule in enumerate(rules_in(entries))
         }
+        needs |= {"only_if": self.label(entry.only_if)} if entry.only_if else {}
         reads = self.checksums.of([file.path] if file else [])
         return Job(LABEL, f"gather {name}", settings, needs, locations, reads)
 
@@ -139,15 +150,16 @@ class CorpusPlan:
     @cached_property
     def labelled(self) -> Job:
         params, needs = self.params, self.filtered()
+        names = [*params.report_labels, *params.numbers]
         settings: dict[str, Any] = {"size": params.corpus.sample}
         if params.corpus.sample:
             settings |= {
-                "labels": {name: params.labels[name].codes for name in params.report_labels},
+                "labels": {name: params.labels[name].codes for name in names},
                 "rare_below": params.corpus.rare_below,
                 "seed": params.seed,
             }
         if self.gathers_labels:
-            needs |= {f"label/{name}": self.label(name) for name in params.report_labels}
+            needs |= {f"label/{name}": self.label(name) for name in names}
         return Job(LABELLED, "choose labelled reports", settings, needs)
 
     def _dataset(self, name: str) -> Job:
@@ -167,7 +179,9 @@ class CorpusPlan:
                 "seed": params.seed,
             }
             labelled = Job(LABELLED, f"choose documents for {name}", choice, {"corpus": corpus})
-        elif self.gathers_labels and set(task.labels) <= set(params.report_labels):
+        elif self.gathers_labels and set(task.labels) <= {*params.report_labels, *params.numbers}:
             settings["test_on"] = params.annotation.test_on
+            if finding := params.labels[task.labels[0]].only_if:
+                settings["only_if"] = finding
         needs = {"corpus": corpus, "labelled": labelled}
         return Job(DATASET, f"labels and folds of {name}", settings, needs)

@@ -16,6 +16,7 @@ _UNUSED = {
     "gone": "on texts that are no longer in the corpus",
     "ignore": "that annotators ignored",
     "conflict": "in conflict",
+    "unusable": "that are not among its classes, or not of its kind or unit",
     "overruled": "overruled by a given label",
 }
 

@@ -43,6 +43,22 @@ def weights_of_tested(
     return weights
 
 
+def weights_by_finding(
+    labelled: pd.DataFrame, tested: pd.Index, finding: str, sizes: Sizes, chosen_too: bool
+) -> NDArray[np.float64]:
+    """Weight a label with `only_if` as its finding is weighted.
+
+    The finding's positives that have the label stand also for those that lack it.
+    """
+    fair = chosen_too | (labelled[f"origin:{finding}"] != CHOSEN)
+    present = labelled.loc[fair, f"value:{finding}"].dropna().astype(bool)
+    weights = pd.Series(
+        weights_of_tested(labelled, present.index, [finding], sizes, chosen_too), present.index
+    )
+    scale = weights[present].sum() / weights[tested][present[tested]].sum()
+    return np.asarray(weights[tested] * np.where(present[tested], scale, 1))
+
+
 def strata_counts(tested: pd.DataFrame, sizes: Sizes) -> list[dict[str, Any]]:
     """Count each label's `reports`, those `tested` and their `positives`, by the latest strata."""
     rows = []

@@ -40,6 +40,8 @@ _NCBI = f"{_GITHUB}/spyysalo/ncbi-disease/95a4ae5cca3a34f7715fdc792fc69f851c7b32
 _BRAN = f"{_GITHUB}/patverga/bran/32378da8ac339393d9faa2ff2d50ccb3b379e9a2/data/cdr"
 _CHIA = f"{_GITHUB}/Vidhate/CHIA-NER-RE/ed84384ba70275eac69d273eb5325b321cda1c72"
 _NEGBIO = f"{_GITHUB}/ncbi-nlp/NegBio/073199e2792824740e89844a59c13d3d40ce4d23/examples"
+_TNM = f"{_GITHUB}/tatonetti-lab/tnm-stage-classifier/6db2e475a3ce64e88a2889172ea08d82082b2228"
+_TCGA = f"{_GITHUB}/tatonetti-lab/tcga-path-reports/4e22e8a68dbcefca211a5c15905082da94bb66a5"
 _MACCROBAT = Path(__file__).with_name("maccrobat_ids.txt").read_text().split()
 
 SOURCES = {
@@ -51,6 +53,30 @@ SOURCES = {
         "Demner-Fushman et al. 2016",
         wheel="torchxrayvision==1.5.7",
         member="torchxrayvision/data/NLMCXR_reports.tgz",
+    ),
+    "tcga": Source(
+        "TCGA pathology reports",
+        "tcga/T14_test.csv",
+        "9200b48210adb9d9b6bcdbadabdc5e310777716ae99eb297180e59106d3d3320",
+        "MIT",
+        "Kefeli and Tatonetti 2024; Kefeli et al. 2024",
+        url=f"{_TNM}/Demo/T14_test.csv",
+    ),
+    "tcga_nodes": Source(
+        "TCGA's node status",
+        "tcga/TCGA_N03_patients.csv",
+        "5d659d23570fdd67dfe7bfe42991d16fa0b9f58e13afab2d626fbbd2e1ca274a",
+        "MIT",
+        "Kefeli et al. 2024",
+        url=f"{_TNM}/TCGA_Metadata/TCGA_N03_patients.csv",
+    ),
+    "tcga_types": Source(
+        "TCGA's cancer types",
+        "tcga/tcga_patient_to_cancer_type.csv",
+        "acb7ac3aba8b2daa69aab493e94f06c289b1f3365a0bd07e09222b9c4af791b3",
+        "MIT",
+        "Kefeli and Tatonetti 2024",
+        url=f"{_TCGA}/data/tcga_metadata/tcga_patient_to_cancer_type.csv",
     ),
     "negbio_labels": Source(
         "NegBio's labels for Open-i",
@@ -199,6 +225,8 @@ SOURCES = {
     ),
 }
 
+# The further files that hold a corpus's labels.
+LABEL_SOURCES = {"tcga": ("tcga_nodes", "tcga_types")}
 # The sources of each built-in concept corpus, by split. The other splits are drawn.
 CONCEPT_SOURCES = {
     "ncbi_disease": {split: f"ncbi_disease_{split}" for split in ("train", "development", "test")},

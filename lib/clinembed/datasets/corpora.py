@@ -1,4 +1,4 @@
-"""Readers for the open corpora: Open-i, MTSamples, and the abstracts of a PubTator file."""
+"""Readers for the open corpora: Open-i, TCGA, MTSamples, and the abstracts of a PubTator file."""
 
 import tarfile
 import warnings
@@ -55,6 +55,20 @@ def _report(root: ElementTree.Element, sections: Sequence[str] | None) -> dict[s
 def _closed(section: str) -> str:
     """End a section with a full stop, or its last sentence would run into the next one."""
     return section if section[-1] in ".!?" else section + "."
+
+
+def read_tcga(reports: Path, nodes: Path, types: Path) -> pd.DataFrame:
+    """Return each patient's one report, with a registry's labels as an import would store them."""
+    table = pd.read_csv(reports)
+    patients = table["patient_filename"].str[:12]
+    status = pd.read_csv(nodes, index_col="case_submitter_id")["ajcc_pathologic_n"].str[:2]
+    labels = {
+        "label:t_stage": "T" + (table["label"] + 1).astype(str),
+        "label:node_status": patients.map(status),
+        "label:cancer_type": patients.map(pd.read_csv(types, index_col=0)["cancer_type"]),
+    }
+    columns = {"id": patients, "text": table["text"], "line": table.index + 2}
+    return pd.DataFrame(columns | labels).fillna("")
 
 
 def read_mtsamples(path: str | Path) -> pd.DataFrame:

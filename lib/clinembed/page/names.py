@@ -84,13 +84,16 @@ class Names:
         return SOURCES[corpus.source if name == "reports" else name].title
 
     def label(self, name: str) -> str:
+        for label in self.params.labels.values():
+            if label.class_of == name and label.title:
+                return label.title.removesuffix(
+                    f": {max(label.values, key=lambda v: bool(label.values[v]))}"
+                )
         return getattr(self.params.labels.get(name), "title", None) or name.replace("_", " ")
 
     def task(self, name: str) -> str:
-        if self.params.classes(name):
-            return self.label(self.params.task(name).labels[0]).removesuffix(
-                f": {self.params.classes(name)[0]}"
-            )
+        if parent := self.params.labels[self.params.task(name).labels[0]].class_of:
+            return self.label(parent)
         labels = [self.label(label) for label in self.params.task(name).labels]
         if self.params.task(name).source == "mtsamples":
             return "the specialty of long documents"

@@ -1,10 +1,15 @@
 """What all groups of settings have in common."""
 
+import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from clinembed.errors import nearest
+from clinembed.errors import InputError, nearest
+from clinembed.patterns import UserPattern
+
+_SYNTAX = re.compile(r"[\\|\[\]{}^$?]|\.[*+]|^/")
 
 
 def _no_switch(value: Any) -> Any:
@@ -19,6 +24,27 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _Number]
 Share = Annotated[float, Field(ge=0, lt=1), _Number]
 # Names become parts of file names.
 Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
+
+
+def check_keywords(keywords: Sequence[str]) -> None:
+    """Refuse a keyword that was meant as a regular expression, and would not work as one."""
+    for keyword in keywords if isinstance(keywords, list | tuple) else ():
+        if not isinstance(keyword, str):
+            continue
+        if "\b" in keyword:
+            raise InputError(
+                r"in double quotes, \b is a backspace. Put the keyword "
+                f"{keyword!r} in single quotes, or in Python in a raw string."
+            )
+        if "(?-i" in keyword:
+            raise InputError(f"'{keyword}': keywords match in any case, so leave out (?-i")
+        if re.fullmatch("/.+/", keyword, re.DOTALL):
+            UserPattern(keyword[1:-1], keyword)
+        elif syntax := _SYNTAX.search(keyword):
+            raise InputError(
+                f"the keyword '{keyword}' has '{syntax[0]}', which would be taken literally. Put a "
+                r"regular expression between slashes, as in '/\bp?T1/', or use * for any letters."
+            )
 
 
 class Settings(BaseModel):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from clinembed.params.base import Count, Name, Settings, Share
+from clinembed.params.base import Count, Name, Settings, Share, check_keywords
 from clinembed.patterns import UserPattern
 
 MAX_CHARACTERS = 1_000_000  # some 300 pages: a longer "report" is a broken row
@@ -89,7 +89,7 @@ class LabelsFile(Settings):
 
 
 class Corpus(Settings):
-    source: Literal["openi"] = "openi"  # unless `path` or `sql` is given
+    source: Literal["openi", "tcga"] = "openi"  # unless `path` or `sql` is given
     path: str | None = None
     sql: Sql | None = None
     title: str | None = None
@@ -189,6 +189,11 @@ Threshold = Annotated[
 ]
 
 
+class Number(Settings):
+    unit: str | None = None  # None means a count or a score
+    tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0  # in that unit
+
+
 class Label(Settings):
     """It comes from Open-i's `codes`, from a `column` of answers or codes, or from annotation."""
 
@@ -202,6 +207,20 @@ class Label(Settings):
     threshold: Threshold | None = None  # None means the task's
     classes: list[str] = Field(default=[])  # shorthand for a label each, of which one is true
     class_of: Name | None = None
+    ordered: bool = False  # whether the classes rise in the order given
+    number: Number | None = None
+    only_if: Name | None = None  # a finding, without which this label has no answer
+
+    @model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        check_keywords(self.keywords)
+        if self.ordered and not self.class_of:
+            raise ValueError("'ordered' needs 'classes'")
+        if self.number and (self.codes or self.class_of or self.threshold is not None):
+            raise ValueError("'number' does not go with 'codes', 'classes' or 'threshold'")
+        if self.number and any(self.values.values()):
+            raise ValueError("a number's 'values' are false for not stated, or null for unlabelled")
+        return self
 
     @property
     def from_source(self) -> bool:
@@ -210,8 +229,11 @@ class Label(Settings):
 
     def cells(self, name: str) -> dict[str, Any]:
         """How to read it from a column."""
-        reading = self.model_dump(include={"values", "codes"})
-        return reading | {"column": self.column or name, "classes": bool(self.class_of)}
+        reading = self.model_dump(include={"values", "codes", "number", "only_if", "ordered"})
+        return reading | {
+            "column": self.column or self.class_of or name,
+            "classes": bool(self.class_of),
+        }
 
 
 class Annotation(Settings):

@@ -39,7 +39,7 @@ _DECLARATIONS = (
     ("similarity", "benchmarks"),
     ("concepts", "corpora"),
 )
-_PROFILES = ("findings", "quick", "full", "paper")
+_PROFILES = ("findings", "pathology", "quick", "full", "paper")
 _WHAT_IT_IS = ("method", "estimator")  # an entry that changes one of these inherits no key
 
 

@@ -19,7 +19,7 @@ def leave_openi(base: Tree, study: Tree) -> list[str]:
     """Take Open-i's labels, sample and spans out of `base`, and return the tasks that go too.
 
     Unless the study declares tasks, `binary` takes its first label and `multilabel` all of them.
-    A label with classes gets a task of its own.
+    A label with classes, a number or `only_if` gets a task of its own.
     """
     if _is_own(base) or not _is_own(study):
         return []
@@ -56,7 +56,7 @@ def leave_openi(base: Tree, study: Tree) -> list[str]:
     own = [name for name, label in labels.items() if label is not None and name not in aside]
     if any(_section(tasks, name).get("labels") for name in tasks):
         own = []
-    for name in [name for name in own if _section(labels, name).get("classes")]:
+    for name in [n for n in own if {"classes", "number", "only_if"} & set(_section(labels, n))]:
         own.remove(name)
         base.setdefault("tasks", {})[name] = {"labels": [name]}
     gone = []

@@ -100,6 +100,7 @@ class Statistics(Settings):
     repeats: Count = 1  # seeds for each neural model, on the same folds
     margin: Share = 0.02  # the loss in F1 that a cheaper model may have
     min_positives: Count = 30
+    unread_accuracy: Annotated[float, Field(ge=0.5, lt=1)] = 0.95  # of what is coded unread
 
 
 class Compute(Settings):
@@ -159,7 +160,9 @@ class Params(Settings):
         return tasks
 
     def task(self, name: str) -> Task:
-        """Return a declared task, or one of `label_tasks`."""
+        """Return a declared task, one of `label_tasks`, or that of a number."""
+        if name in self.numbers:
+            return Task(labels=[name])
         if name in self.tasks:
             return self.tasks[name]
         label, declared = self.label_tasks[name]
@@ -180,9 +183,9 @@ class Params(Settings):
         ]
 
     def thresholds(self, task: str) -> list[Threshold]:
-        wishes = (self.labels[name].threshold for name in self.task(task).labels)
+        limits = (self.labels[name].threshold for name in self.task(task).labels)
         usual = 0.5 if self.classes(task) else self.task(task).threshold
-        return [usual if wish is None else wish for wish in wishes]
+        return [usual if wanted is None else wanted for wanted in limits]
 
     @property
     def shows_text(self) -> bool:
@@ -193,6 +196,10 @@ class Params(Settings):
     def report_labels(self) -> list[str]:
         tasks = (task for task in self.tasks.values() if task.source == "reports")
         return list(dict.fromkeys(label for task in tasks for label in task.labels))
+
+    @property
+    def numbers(self) -> list[str]:
+        return [name for name, label in self.labels.items() if label.number]
 
     def giving(self, *representations: Representation) -> list[str]:
         entries = self.embeddings.items()
@@ -221,16 +228,16 @@ class Params(Settings):
     def frozen(self) -> list[str]:
         """The transformers that some model reads without training them."""
         readers = [m for m in (*CLASSIFIERS, *self.models.declared()) if self.reads_frozen(m)]
-        wishes = {name: self.embeddings[name].models for name in self.transformers}
-        return [n for n, models in wishes.items() if models is None or set(models) & set(readers)]
+        limits = {name: self.embeddings[name].models for name in self.transformers}
+        return [n for n, models in limits.items() if models is None or set(models) & set(readers)]
 
     @property
     def word_encoders(self) -> list[str]:
         """The contextual embeddings, but for those that are only there to encode sentences."""
-        wishes = {name: self.embeddings[name].models for name in self.contextual}
+        limits = {name: self.embeddings[name].models for name in self.contextual}
         return [
             n
-            for n, models in wishes.items()
+            for n, models in limits.items()
             if not models or not all(map(self.reads_frozen, models))
         ]
 
@@ -249,8 +256,8 @@ class Params(Settings):
     def read_by(self, model: str) -> list[str]:
         """Name the embeddings that a classifier is run on."""
         able = self.embeddings if model == TAGGER else self.giving(*self.models.entry(model).reads)
-        wishes = {name: self.embeddings[name].models for name in able}
-        return [name for name, models in wishes.items() if models is None or model in models]
+        limits = {name: self.embeddings[name].models for name in able}
+        return [name for name, models in limits.items() if models is None or model in models]
 
     def used_for(self, task: str, model: str) -> list[str]:
         """Narrow `read_by` to the embeddings that want this task, and that it wants.
@@ -258,8 +265,8 @@ class Params(Settings):
         A model that can read the text itself also runs with no embedding.
         """
         chosen, task = self.task(task).embeddings, self.declared_task(task)
-        wishes = {name: self.embeddings[name].tasks for name in self.read_by(model)}
-        wanting = [name for name, tasks in wishes.items() if tasks is None or task in tasks]
+        limits = {name: self.embeddings[name].tasks for name in self.read_by(model)}
+        wanting = [name for name, tasks in limits.items() if tasks is None or task in tasks]
         alone = [NO_EMBEDDING] if "text" in self.models.entry(model).reads else []
         return alone + [name for name in wanting if chosen is None or name in chosen]
 
@@ -324,9 +331,9 @@ class Params(Settings):
             _require(f"{place}.tasks", entry.tasks or [], self.tasks, "task")
             known = [*CLASSIFIERS, *self.models.declared(), TAGGER]
             _require(f"{place}.models", entry.models or [], set(known), "model")
-            for wish in entry.models or []:
-                if name not in self.read_by(wish):
-                    raise ValueError(f"{place}.models: {wish} cannot read a {entry.method} entry")
+            for wanted in entry.models or []:
+                if name not in self.read_by(wanted):
+                    raise ValueError(f"{place}.models: {wanted} cannot read a {entry.method} entry")
         if few := self.few_labels:
             _require("few_labels.labels", few.labels or [], self.labels, "label")
             _require("few_labels.embeddings", few.embeddings or [], self.embeddings, "embedding")
@@ -337,6 +344,8 @@ class Params(Settings):
                 "model",
             )
             for name in few.labels or []:
+                if self.labels[name].number or self.labels[name].only_if:
+                    raise ValueError(f"few_labels.labels: '{name}' is no plain yes-or-no label")
                 if name not in self.report_labels and (
                     self.corpus.own or not self.labels[name].from_source
                 ):
@@ -355,14 +364,26 @@ class Params(Settings):
         corpus = self.corpus
         if corpus.report_type:
             _require("corpus.report_type", [corpus.report_type.label], self.labels, "label")
-        for task in self.tasks.values():
+        for name in self.numbers:
+            if name in self.tasks or name == "all":
+                raise ValueError(f"labels.{name}: a task has this name; give the number another")
+            if "evidence" not in self.models.declared():
+                raise ValueError(f"labels.{name}: a number needs models.evidence")
+        findings = [n for n in self.report_labels if not self.labels[n].class_of]
+        findings = [n for n in findings if not self.labels[n].only_if]
+        for name, label in self.labels.items():
+            place = f"labels.{label.class_of or name}.only_if"
+            _require(place, filter(None, [label.only_if]), findings, "yes-or-no label in a task")
+            if label.only_if and label.from_source:
+                raise ValueError(f"{place}: it needs a 'column' or annotation, and not 'codes'")
+        for task in [*self.tasks.values(), *map(self.task, self.numbers)]:
             for name in task.labels:
                 label, own = self.labels[name], corpus.own and task.source == "reports"
                 if own and label.from_source:
                     raise ValueError(f"labels.{name}: your reports have no codes; give a 'column'")
                 if not label.from_source and task.source != "reports":
                     raise ValueError(f"labels.{name}: give the specialties as its 'codes'")
-                if label.column and not (own or corpus.labels_file):
+                if label.column and not (own or corpus.labels_file or corpus.source == "tcga"):
                     raise ValueError(
                         f"labels.{name}.column needs corpus.path, corpus.sql or corpus.labels_file"
                     )

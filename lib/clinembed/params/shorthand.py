@@ -31,6 +31,14 @@ def written_out(given: Tree) -> Tree:
             *(n for t in tasks.values() for n in t.get("labels", [])),
         }
         tasks |= {n: {"labels": [n]} for n in labels if n not in taken and n not in tasks}
+    for task, entry in list(tasks.items()):
+        for name in entry.get("labels", []):
+            label = labels.get(name, {}) if isinstance(name, str) else {}
+            is_tied = label.get("only_if") and not label.get("class_of")
+            if (is_tied or label.get("number") is not None) and len(entry["labels"]) > 1:
+                raise ValueError(f"tasks.{task}: '{name}' needs a task to itself")
+            if label.get("number") is not None:
+                del tasks[task]  # every number is studied, by models of its own
     for name in [name for name, label in labels.items() if label.get("classes")]:
         classes = _one_label_a_class(name, labels[name])
         labels = {n: label for n, label in labels.items() if n != name} | classes
@@ -48,6 +56,11 @@ def _are_mappings(*values: Any) -> bool:
     return all(isinstance(value, dict) for value in values)
 
 
+def class_label(name: str, value: Any) -> str:
+    """Return the name of the yes-or-no label that stands for one class."""
+    return f"{name}.{re.sub(r'[^A-Za-z0-9_.+-]+', '_', str(value))}"
+
+
 def _one_label_a_class(name: str, label: Tree) -> Tree:
     """`classes` is a list, or gives each class its keywords."""
     listed = label["classes"]
@@ -57,9 +70,8 @@ def _one_label_a_class(name: str, label: Tree) -> Tree:
         raise ValueError(f"labels.{name}: '{min(unused)}' does not go with 'classes'")
     labels = {}
     for value in listed:
-        labels[f"{name}.{re.sub(r'[^A-Za-z0-9_.+-]+', '_', str(value))}"] = label | {
+        labels[class_label(name, value)] = label | {
             "title": f"{label.get('title') or name.replace('_', ' ')}: {value}",
-            "column": label.get("column") or name,
             "values": {str(other): other == value for other in listed},
             "keywords": (listed[value] or []) if isinstance(listed, dict) else [],
             "classes": [],

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median_high, mode
 from typing import Any, TypeVar
 
+import pandas as pd
 from filelock import FileLock
 
 from clinembed import __version__
@@ -25,15 +26,17 @@ from clinembed.errors import InputError, Unavailable, nearest
 from clinembed.files import digest
 from clinembed.identifiers.name_models import for_export
 from clinembed.jobs.job import Feature, Job, Kind
+from clinembed.stats.values import unread_cut
 from clinembed.study.manifest import study_identity
 from clinembed.study.publishing import Folders, folders_of_run
 from clinembed.study.study import Study
 from clinembed.text.lists import installed_lists
+from clinembed.values.feature import Extracted
 
 EXPORT = Kind("export", 4, "clinembed.apply.export:refit", neural=True)
 COMBINED = Kind("combined", 2, "clinembed.apply.export:combine")
 
-AnyRun = TypeVar("AnyRun", Run, Tagging)
+AnyRun = TypeVar("AnyRun", Run, Tagging, Extracted)
 
 
 def export(
@@ -46,7 +49,8 @@ def export(
     card = partial(
         model_card, study.params, comparison, result, study.findings.model_scores(result)
     )
-    return _write(study, export_job(study, result), card, target, result.task)
+    job = _model_job(study, dict.fromkeys(result.labels, result), result.task)
+    return _write(study, job, card, target, result.task)
 
 
 def export_choices(study: Study, task: str = ALL, target: Path | None = None) -> Path:
@@ -54,20 +58,31 @@ def export_choices(study: Study, task: str = ALL, target: Path | None = None) ->
     alone = study.params.label_tasks.get(task)
     wanted = [alone[0]] if alone else study.findings.report_labels_of(task)
     choices = [choice for choice in study.findings.choices() if set(choice.labels) & set(wanted)]
-    if not choices:
+    numbers = [study.values.recommended(name) for name in study.params.numbers if name in wanted]
+    if not choices and not numbers:
         raise InputError(f"no model of '{task}' could be run")
-    parts = list(dict.fromkeys(choice.result for choice in choices))
-    answers = {label: parts.index(c.result) for c in choices for label in c.labels}
-    job = export_job(study, parts[0])
-    if len(parts) > 1 or parts[0].labels != wanted:
-        needs = {str(place): export_job(study, part) for place, part in enumerate(parts)}
-        settings = {"labels": [(label, answers[label]) for label in wanted if label in answers]}
-        job = Job(COMBINED, f"combine the models of {task}", settings, needs)
-    card = partial(choices_card, study.params, choices, study.findings.label_scores())
-    return _write(study, job, card, target, task)
+    answers: dict[str, Result | Extracted] = {n: c.result for c in choices for n in c.labels}
+    answers |= {result.task: result for result in numbers}
+    job = _model_job(study, {label: answers[label] for label in wanted if label in answers}, task)
+    scores = study.findings.label_scores(), study.values.number_scores().query("label in @wanted")
+    return _write(study, job, partial(choices_card, study.params, choices, *scores), target, task)
 
 
-def export_job(study: Study, result: Result) -> Job:
+def _model_job(study: Study, answers: Mapping[str, Result | Extracted], task: str) -> Job:
+    """Return the job of a model in which these results answer, with any finding that they need."""
+    findings = filter(None, (study.params.labels[label].only_if for label in answers))
+    answers = {n: study.findings.choice(n).result for n in findings if n not in answers} | dict(
+        answers
+    )
+    parts = list(dict.fromkeys(answers.values()))
+    if len(parts) == 1 and parts[0].labels == list(answers):
+        return export_job(study, parts[0])
+    needs = {str(place): export_job(study, part) for place, part in enumerate(parts)}
+    settings = {"labels": [(label, parts.index(result)) for label, result in answers.items()]}
+    return Job(COMBINED, f"combine the models of {task}", settings, needs)
+
+
+def export_job(study: Study, result: Result | Extracted) -> Job:
     """A model is told how the study read its file, so that it can read another alike."""
     params = study.params
     if result.model not in params.models.declared():
@@ -83,12 +98,18 @@ def export_job(study: Study, result: Result) -> Job:
     classes = params.classes(result.task)
     for name, source in reading["labels"].items():  # for the strata of a partly labelled file
         source["rule"] = keyword_rule(params, result.labels if classes else [name])
+        answers = (
+            result.reports
+            if isinstance(result, Extracted)
+            else (result if classes else result.only(name)).answers()
+        )
+        source["review_below"] = unread_cut(answers, params.statistics.unread_accuracy)
     if classes:
         reading["classes"] = {"name": entries[result.labels[0]].class_of, "values": classes}
     return _of_this_version(_refit(study, result, reading))
 
 
-def _refit(study: Study, result: Result, reading: Mapping[str, Any]) -> Job:
+def _refit(study: Study, result: Result | Extracted, reading: Mapping[str, Any]) -> Job:
     """The folds supply each label's threshold, its commonest penalty and median strength."""
     fold = study.classification.plan.classifier(Run(result.task, result.model, result.embedding, 0))
     settings = {key: value for key, value in fold.settings.items() if key != "fold"}
@@ -176,9 +197,9 @@ def export_by_name(
     study: Study, task: str | None, model: str | None, embedding: str | None, to: Path | Folders
 ) -> Path:
     """Export the recommended model of a task, or the best one that matches the names given."""
-    tasks = [*study.params.tasks, *study.concepts.plan.obtainable]
+    tasks = [*study.params.tasks, *study.params.numbers, *study.concepts.plan.obtainable]
     task = task or tasks[0]
-    classifying = [*study.params.tasks, *study.params.label_tasks]
+    classifying = [*study.params.tasks, *study.params.label_tasks, *study.params.numbers]
     if task not in (*tasks, *classifying, ALL):
         raise InputError(f"--task: there is no task '{task}'. {nearest(task, tasks)}")
     name = task if task in (*classifying, ALL) else _tagger_folder(task)
@@ -187,8 +208,14 @@ def export_by_name(
         mark_outdated(to.models, study_identity(study))
     if task not in classifying and task == ALL and (model or embedding):
         raise InputError("--task all takes each label's recommended model; name a task instead")
-    if task in (*study.corpus.tasks(), *study.params.label_tasks, ALL) and not (model or embedding):
+    on_reports = [*study.corpus.tasks(), *study.params.label_tasks, *study.params.numbers, ALL]
+    if task in on_reports and not (model or embedding):
         return export_choices(study, task, target)
+    if task in study.params.numbers:
+        result = _matching([*study.values.results(task).values()], task, model, embedding)[-1]
+        scores = pd.DataFrame([study.values.scores(result, result.reports)])
+        card = partial(choices_card, study.params, [], scores.head(0), scores)
+        return _write(study, _model_job(study, {task: result}, task), card, target, task)
     if task in classifying:
         runs = _matching(list(study.classification.plan.classifiers(task)), task, model, embedding)
         wanted = {(run.model, run.embedding) for run in runs}
@@ -212,6 +239,7 @@ class Export(Feature):
         """Refit and save each task's recommended models, and `all` together. Give the folders."""
         study, folders = self.study, {}
         tasks = [task for task in study.corpus.tasks() if study.classification.classify([task])]
+        tasks += study.params.numbers
         for task in dict.fromkeys([ALL, *tasks] if tasks else []):
             try:
                 folders[task] = self._place(export_choices(study, task))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from clinembed.corpus.feature import Corpus
     from clinembed.embeddings.feature import Embeddings
     from clinembed.intrinsic.feature import Intrinsic
+    from clinembed.values.feature import Values
 
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
 
@@ -42,6 +43,7 @@ class Study:
     concepts: "Concepts"
     few_labels: "FewLabels"
     findings: "Findings"
+    values: "Values"
 
     def __init__(self, params: Params, jobs: JobRunner, answers: Answers) -> None:
         self.params, self.jobs, self.answers, self.checksums = params, jobs, answers, Checksums()
@@ -68,7 +70,9 @@ class Study:
         for feature in self._features.values():
             feature.check_inputs()
         if with_folds:
-            self.jobs.run(map(self.corpus.plan.dataset, self.params.tasks), "Data")
+            self.jobs.run(
+                map(self.corpus.plan.dataset, [*self.params.tasks, *self.params.numbers]), "Data"
+            )
 
     def close(self) -> None:
         """Free the workers' memory. They start again when a call needs them."""

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from clinembed.catalogue import CLASSIFIERS, ESTIMATOR
+from clinembed.catalogue import CLASSIFIERS, ESTIMATOR, VARIANTS
 from clinembed.corpus.folds import text_groups
 
 Probabilities = NDArray[np.float64]
@@ -17,16 +17,29 @@ Probabilities = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Labelled:
-    """Prepared texts, a 0/1 column for each label, and each text's patient where that is known."""
+    """Prepared texts, a 0/1 column for each label, and each text's patient where that is known.
+
+    A number has one column of values, with NaN for "not stated".
+    """
 
     texts: list[str]
-    labels: NDArray[np.int8]
+    labels: NDArray[Any]
     groups: NDArray[np.int64] | None = None
 
     @property
     def owners(self) -> list[int]:
         """Each text's patient, or else a number that only its repeats share."""
         return list((text_groups(self.texts) if self.groups is None else self.groups).tolist())
+
+    def joined(self, other: "Labelled | None") -> "Labelled":
+        if other is None:
+            return self
+        groups = (
+            None
+            if self.groups is None or other.groups is None
+            else np.r_[self.groups, other.groups]
+        )
+        return Labelled(self.texts + other.texts, np.vstack([self.labels, other.labels]), groups)
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,19 @@ class Recipe:
     def n_labels(self) -> int:
         return len(self.keywords)
 
+    def mention_options(self) -> list[dict[str, Any]]:
+        """Return each label's arguments of `MentionFinder`."""
+        window = {"window": w} if (w := self.settings.get("negation_window")) else {}
+        return [{**window, **given} for given in self.label_options or [{}] * self.n_labels]
+
+    def encoder(self) -> Any:
+        """Open the encoder of sentences. An export names a folder even if it has none."""
+        if not (self.embedding and self.embedding.is_dir()):
+            return None
+        from clinembed.embeddings.sentences import open_encoder  # slow to import
+
+        return open_encoder(self.embedding, self.device, self.sentences)
+
 
 class Classifier(Protocol):
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
@@ -52,7 +78,10 @@ class Classifier(Protocol):
         ...
 
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
-        """Return a row for each text and a column for each label."""
+        """Return a row for each text and a column for each label.
+
+        A model of a number gives two columns: the value, and its probability.
+        """
         ...
 
     def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
@@ -73,6 +102,8 @@ class Classifier(Protocol):
 
 
 def build_classifier(model: str, recipe: Recipe) -> Classifier:
+    if model in VARIANTS:
+        return resolve_name(VARIANTS[model])(recipe)
     entry = ESTIMATOR if model == ESTIMATOR.name else CLASSIFIERS[model]
     return resolve_name(entry.implementation)(recipe)
 

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clinembed.classification.models.classifier import Labelled, Probabilities, Recipe
-from clinembed.params.models import Rules
 from clinembed.text.memory import remembering
 from clinembed.text.mentions import MentionFinder
 
@@ -35,11 +34,9 @@ class Untrained:
 
 class KeywordClassifier(Untrained):
     def __init__(self, recipe: Recipe) -> None:
-        window = Rules.model_validate(recipe.settings).negation_window
-        options = recipe.label_options or [{}] * recipe.n_labels
         self.finders = [
-            MentionFinder(keywords, **{"window": window, **given})
-            for keywords, given in zip(recipe.keywords, options, strict=True)
+            MentionFinder(keywords, **options)
+            for keywords, options in zip(recipe.keywords, recipe.mention_options(), strict=True)
         ]
 
     @remembering()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy  # which loads its optimisers only when they are used
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 Floats = NDArray[np.float64]
@@ -48,7 +49,7 @@ class Design:
 
     @cached_property
     def _transposed(self) -> tuple[Any, Any]:
-        return self.context.T.tocsr(), self.words.T
+        return csr_array(self.context.T), self.words.T
 
     def only(self, reports: NDArray[np.bool_]) -> "Design":
         kept = reports[self.owner]
@@ -81,9 +82,9 @@ class Design:
 
 
 def fit_weights(
-    design: Design, labels: NDArray[Any], spreads: Floats, knees: Floats
+    design: Any, labels: NDArray[Any], spreads: Floats, knees: Floats
 ) -> tuple[Floats, bool]:
-    """Minimise the loss plus a penalty, from zero. Return the weights and whether they converged.
+    """Return the weights that minimise `design.loss` plus a penalty, and whether they converged.
 
     A weight is measured in its own spread. Its penalty (pseudo-Huber) is half its square up to
     about its knee, and grows only linearly from there, so a few weights can be large.

@@ -25,17 +25,7 @@ class StudyEvidence(EvidenceModel):
 
     def __init__(self, recipe: Recipe) -> None:
         self.settings = Evidence.model_validate(recipe.settings)
-        options = [
-            {"window": self.settings.negation_window, **given}
-            for given in recipe.label_options or [{}] * recipe.n_labels
-        ]
-        encoder = None
-        # An exported model is always given `embedding/`, which a model of words alone lacks.
-        if recipe.embedding and recipe.embedding.is_dir():
-            from clinembed.embeddings.sentences import open_encoder  # slow to import
-
-            encoder = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
-        super().__init__(recipe.keywords, options, encoder)
+        super().__init__(recipe.keywords, recipe.mention_options(), recipe.encoder())
 
     @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
