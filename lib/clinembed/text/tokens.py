@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|[^\w\s]")
 # A full stop ends a sentence unless a digit follows it at once, as in "1.5 cm".
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
+_MARKS_AS_SPACES = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 
 
 def tokenize(text: str, lower: bool = True) -> list[str]:
@@ -29,6 +30,8 @@ def split_sentences(text: str) -> list[str]:
 
 def fingerprint(text: str) -> str:
     """Return what is left of a text when case, spacing and punctuation are set aside."""
+    if text.isascii():  # the same, many times as fast
+        return " ".join(text.lower().translate(_MARKS_AS_SPACES).split())
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
