@@ -11,7 +11,7 @@ from clinembed.text.mentions.boxes import Form, Option
 from clinembed.text.mentions.clauses import is_hyphen
 from clinembed.text.mentions.corrections import Corrections
 from clinembed.text.mentions.cues import TOKEN, Cue, Cues, cue_table
-from clinembed.text.mentions.keywords import fold, keyword_pattern, spellings
+from clinembed.text.mentions.keywords import check_keywords, fold, keyword_pattern, spellings
 from clinembed.text.mentions.scope import MENTION, QUALITIES, qualify
 from clinembed.text.structure.flattened import with_line_ends
 from clinembed.text.structure.headings import (
@@ -228,6 +228,7 @@ def find_mentions(
     the built-in ones. `sections` names the sections that count, and `uncertain` says whether an
     uncertain mention does. A cue reaches at most `window` words.
     """
+    check_keywords(keywords := _strings(keywords, "keywords"))
     finder = MentionFinder(
         keywords,
         cues=cues,
