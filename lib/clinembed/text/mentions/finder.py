@@ -7,11 +7,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from clinembed.errors import InputError, nearest
+from clinembed.params.base import check_keywords
 from clinembed.text.mentions.boxes import Form, Option
 from clinembed.text.mentions.clauses import is_hyphen
 from clinembed.text.mentions.corrections import Corrections
 from clinembed.text.mentions.cues import TOKEN, Cue, Cues, cue_table
-from clinembed.text.mentions.keywords import check_keywords, fold, keyword_pattern, spellings
+from clinembed.text.mentions.keywords import fold, keyword_pattern, spellings
 from clinembed.text.mentions.scope import MENTION, QUALITIES, qualify
 from clinembed.text.structure.flattened import with_line_ends
 from clinembed.text.structure.headings import (
