@@ -16,7 +16,7 @@ def entries(numbers, who="Ana", said="accept"):
 @pytest.fixture
 def reopened(tmp_path):
     def answers():
-        return Answers(tmp_path / "annotations/answers.sqlite", tmp_path / "store")
+        return Answers(tmp_path / "annotations/answers.sqlite", tmp_path / ".answers")
 
     answers().add(entries(range(400)))
     return answers
@@ -59,7 +59,7 @@ def test_a_database_that_has_gone_is_an_error_until_its_copies_go_too(reopened, 
     assert not in_use.path.exists()
     assert Answers(shutil.copy(offered_copy(reopened()), tmp_path / "back")).log() == before
 
-    shutil.rmtree(tmp_path / "store")
+    shutil.rmtree(tmp_path / ".answers")
     assert reopened().standing() == []
     with pytest.raises(InputError, match="has gone"):
         in_use.standing()

@@ -81,16 +81,16 @@ def _last_of(log: list[Entry], count: int) -> str:
 class Answers:
     """The database at `path`, which is checked whenever it is read.
 
-    Copies are kept beside it, and in the folder `store` if one is given. They also tell a
+    Copies are kept beside it, and in the folder `spare` if one is given. They also tell a
     database that has gone, or has lost entries, from one that never had any.
     """
 
-    def __init__(self, path: Path, store: Path | None = None) -> None:
+    def __init__(self, path: Path, spare: Path | None = None) -> None:
         self.path, self._seen = path, (0, "")
         self._folders = [path.with_name(f"{path.name}.copies")]
-        if store:
-            place = path.relative_to(store.parent) if path.is_relative_to(store.parent) else path
-            self._folders.append(store / f"answers-{digest(place.as_posix())[:8]}")
+        if spare:
+            place = path.relative_to(spare.parent) if path.is_relative_to(spare.parent) else path
+            self._folders.append(spare / digest(place.as_posix())[:8])
 
     def _lost(self, problem: str) -> InputError:
         """Say what is wrong with the file, and name the copy that mends it."""

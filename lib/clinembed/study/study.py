@@ -99,7 +99,7 @@ def open_study(
     )
     store = Store(output / "store")
     scheduler = Scheduler(store, context, compute.workers, compute.threads, compute.scheduler)
-    answers = Answers(
-        Path(params.annotation.database or output / "annotations" / "answers.sqlite"), store.root
-    )
+    # Its copies name the annotators, so they are kept out of the store.
+    database = Path(params.annotation.database or output / "annotations" / "answers.sqlite")
+    answers = Answers(database, output / ".answers")
     return Study(params, JobRunner(scheduler), answers)
