@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from clinembed.params.training import Training
+from clinembed.params.base import Training
 from clinembed.training.loop import Examples, fit
 
 CPU = torch.device("cpu")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from clinembed.errors import InputError
-from clinembed.params.training import Training
+from clinembed.params.base import Training
 from clinembed.training.batches import shuffled_batches
 from clinembed.training.device import pick_device, pick_precision
 from clinembed.training.layers import BiLstmLayer, Dropout

@@ -47,9 +47,11 @@ class Patients:
     def add(self, report: str, row: Row, predicted: dict[str, Any]) -> None:
         table, self._added = self._table, self._added + 1
         name = row.cell(table.at["patient"])
-        if is_blank(name) or (table.patient_is_inferred and is_nobody(name)):
-            raise table.error(row, "the patient is blank. Fill it in.", table.at["patient"])
         patient = name.lower().lstrip("0").removesuffix(".0")  # as in a study
+        if table.patient_is_inferred and is_nobody(name):
+            patient = f"the patient of report {self._added}"
+        elif is_blank(name):
+            raise table.error(row, "the patient is blank. Fill it in.", table.at["patient"])
         counts = self._counts.setdefault(patient, [name, 0, 0])
         counts[1:] = counts[1] + 1, counts[2] + pd.notna(predicted["skipped"])
         try:

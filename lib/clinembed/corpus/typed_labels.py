@@ -38,7 +38,7 @@ def read_number(typed: str, unit: str | None) -> float:
         problem = "has a comma that may be a decimal point or may set off thousands"
     elif len(found) > 1:
         problem = "holds several numbers"
-    elif not found or (found[0].start, found[0].end) != (0, len(text)):
+    elif not found or len(text) > 40 or (found[0].start, found[0].end) != (0, len(text)):
         problem = "is not a number, or has an unknown unit"
     elif (value := converted(found[0].value, found[0].unit or unit, unit)) is None:
         problem = f"is in {found[0].unit}, and the label has {'another' if unit else 'no'} unit"

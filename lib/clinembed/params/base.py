@@ -1,8 +1,8 @@
-"""What all groups of settings have in common."""
+"""What all groups of settings have in common, and the settings of the training loop."""
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -57,3 +57,18 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {nearest(str(key), cls.model_fields)}")
         return given
+
+
+class Training(Settings):
+    epochs: Count = 10
+    steps: Count | None = None  # where given, this many updates replace `epochs`
+    batch_size: Count = 32
+    accumulation: Count = 1
+    learning_rate: Positive = 2e-5
+    schedule: Literal["linear", "one_cycle", "constant"] = "linear"
+    warmup: Share = 0.0
+    weight_decay: Share = 0.01
+    clip_norm: Positive | None = 1.0
+    patience: Count | None = None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    gradient_checkpointing: bool = False

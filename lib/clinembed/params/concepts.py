@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from clinembed.params.base import Count, Name, Positive, Settings, Share
-from clinembed.params.training import Training
+from clinembed.params.base import Count, Name, Positive, Settings, Share, Training
 
 Scheme = Literal["bio", "biohd"]
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from clinembed.params.base import Count, Name, Positive, Settings, Share
-from clinembed.params.training import Training
+from clinembed.params.base import Count, Name, Positive, Settings, Share, Training
 
 Origin = Literal["general", "clinical", "reports"]
 # In 0.1.0 every static method accepted all these keys, and had them all in its job's key.

@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from clinembed.params.base import Count, Name, Positive, Settings, Share
-from clinembed.params.training import Training
+from clinembed.params.base import Count, Name, Positive, Settings, Share, Training
 
 
 class Override(Settings):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from clinembed.jobs.devices import accelerators, device_of
-from clinembed.params.training import Training
+from clinembed.params.base import Training
 from clinembed.study.specimens import SPECIMENS, write_embeddings
 from clinembed.training.device import cuda_problem, pick_device, pick_precision
 from clinembed.training.loop import Examples, batch_loss, fit

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from clinembed.jobs.progress import advance
-from clinembed.params.training import Training
+from clinembed.params.base import Training
 from clinembed.training.batches import Rows, Splitter, shuffled_batches, sorted_batches
 from clinembed.training.device import pick_precision
 from clinembed.training.distributed import ONE_PROCESS, Processes

@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from clinembed.params.training import Training
+from clinembed.params.base import Training
 
 _RISE, _START, _END = 0.3, 1 / 25, 1 / 250_000  # the shape of torch's OneCycleLR
 Weights = dict[str, torch.Tensor]

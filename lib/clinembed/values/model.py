@@ -110,6 +110,7 @@ class ValueModel:
         parts = [
             fraction.part for fraction in fractions if fraction.part and "all" in fraction.kinds
         ]
+        greatest_part = max(parts, default=-np.inf)
         widest = max((fraction.whole for fraction in fractions), default=0)
         totals = {fraction.start for fraction in fractions if fraction.whole == widest}
         for number, mention in numbers:
@@ -134,7 +135,7 @@ class ValueModel:
                 "in words": folded[start].isalpha(),
                 "greatest": value == greatest,
                 "first": not found,
-                "below a part": value < max(parts, default=value),
+                "below a part": value < greatest_part,
                 "of several parts": role == "part" and len(parts) > 1,
                 "of the greatest whole": start in totals,
                 "place": start / len(text),

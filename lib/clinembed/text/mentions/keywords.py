@@ -1,6 +1,7 @@
 """Keywords as a pattern over folded text. One between slashes is a regular expression."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 
 from anyascii import anyascii
@@ -59,7 +60,7 @@ class WithExpressions:
             found += [match.span() for match in self._words.finditer(text)]
             found = [(b - len(text[a:b].lstrip()), b) for a, b in found if text[a:b].strip()]
             self._text, self._spans = text, sorted(found, key=lambda span: (span[0], -span[1]))
-        for first, last in self._spans:
+        for first, last in self._spans[bisect(self._spans, (start,)) : bisect(self._spans, (end,))]:
             if start <= first < end and (match := _ANYTHING.match(text, first, min(last, end))):
                 yield match
                 start = last
