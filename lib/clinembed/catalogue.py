@@ -95,7 +95,7 @@ _CLASSIFIERS = [
     ClassifierEntry(
         name="evidence",
         title="Evidence model",
-        description="an evidence model that learns corrections to the keyword rule by sentence",
+        description="an evidence model that learns corrections to the keyword rule",
         implementation=f"{_CLASSIFY}.evidence.study:StudyEvidence",
         settings=f"{_MODELS}:Evidence",
         version=2,

@@ -194,6 +194,8 @@ class Classification(Feature):
             for model in wanted:
                 if lacking := self.plan.lacking_keywords(self.params.task(task).labels, model):
                     keys = ", ".join(f"labels.{label}.keywords" for label in lacking)
+                    if parent := self.params.labels[lacking[0]].class_of:
+                        keys = f"keywords for each of labels.{parent}.classes"
                     title = self.params.models.entry(model).title
                     self.jobs.listener.not_run(f"“{title}” needs {keys} in the params.")
         titles = ", ".join(self.params.models.entry(model).title for model in models)

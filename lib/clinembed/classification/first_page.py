@@ -29,7 +29,11 @@ def reports_of(stratum: str, count: int) -> str:
 
 
 def _labels(names: Names, labels: Sequence[str] | pd.Series) -> str:
-    return listing(map(names.label, dict.fromkeys(labels)))
+    """List labels by title. One whose classes are all among them stands for those."""
+    parents = {name: label.class_of for name, label in names.params.labels.items()}
+    partly = {parent for name, parent in parents.items() if name not in set(labels)} | {None}
+    shown = (name if parents[name] in partly else str(parents[name]) for name in labels)
+    return listing(map(names.label, dict.fromkeys(shown)))
 
 
 def limits(names: Names, scores: pd.DataFrame, strata: pd.DataFrame) -> str:
@@ -54,6 +58,8 @@ def _unread(names: Names, strata: pd.DataFrame) -> Iterator[str]:
         if not row["tested"]:
             yield f"none of {reports} was tested"
         elif row["stratum"] == "neither" and row["tested"] < row["reports"]:
+            if names.params.labels[row["label"]].class_of:
+                continue
             yield (
                 f"of {reports}, the {row['tested']:,} that were tested held "
                 f"{counted(row['positives'], 'positive')}, and as many as {row['at_most']:,} of "
@@ -122,10 +128,6 @@ def overview(names: Names, counts: Counts, choices: Sequence[Choice]) -> str:
     )
 
 
-def _labels_with(names: Names, scores: pd.DataFrame, basis: str) -> list[str]:
-    return [names.label(label) for label in scores.loc[scores["basis"] == basis, "label"]]
-
-
 def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
     """Say what each prevalence rests on."""
     notes = {
@@ -140,8 +142,8 @@ def prevalence_notes(names: Names, scores: pd.DataFrame) -> str:
     everyone, scores = len(scores), scores.dropna(subset="prevalence")
     parts = []
     for basis, note in notes.items():
-        if labels := _labels_with(names, scores, basis):
-            which = "" if len(labels) == everyone else f" of {listing(labels)}"
+        if labels := scores.loc[scores["basis"] == basis, "label"].tolist():
+            which = "" if len(labels) == everyone else f" of {_labels(names, labels)}"
             parts.append(f"The prevalence{which} {note}")
     return " ".join(parts)
 
@@ -184,7 +186,8 @@ def next_steps(
     for choice in choices:
         own = scores[scores["label"].isin(choice.labels)]
         if scarce := choice.comparison.recommendation.scarce_labels:
-            counts = listing(f"{names.label(label)} has {n}" for label, n in scarce.items())
+            titles = (names.label(n).removeprefix(f"{subject_of(names, choice)}: ") for n in scarce)
+            counts = listing(map("{} has {}".format, titles, scarce.values()))
             more = "Add" if own["basis"].eq(COUNTED).all() else "Label"
             yield (
                 f"{more} more reports for {subject_of(names, choice)}. A verdict needs {fewest} "

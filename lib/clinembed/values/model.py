@@ -19,12 +19,14 @@ from clinembed.classification.models.classifier import Labelled, Recipe
 from clinembed.classification.models.evidence.candidates import (
     Candidate,
     CandidateWeights,
+    Reader,
     Weighed,
     terms_around,
 )
 from clinembed.classification.models.evidence.terms import mention_flags
 from clinembed.classification.models.rules import Untrained
 from clinembed.files import read_json, write_json
+from clinembed.text.memory import remembering
 from clinembed.text.mentions import Mention, MentionFinder
 from clinembed.text.mentions.keywords import fold
 from clinembed.text.quantities import NOT_STATED, Quantity, converted, quantities, unit_name
@@ -81,9 +83,13 @@ class ValueModel:
     ) -> None:
         self._finder, self._has_keywords = MentionFinder(keywords, **options), len(keywords) > 0
         self._unit, self._headings = unit_name(unit or ""), options.get("headings")
+        self._reader = Reader(repr(("number", keywords, unit, options)), self._read)
 
     def read(self, texts: Sequence[str]) -> list[list[Candidate]]:
-        return [list(self._candidates(text)) for text in texts]
+        return list(map(self._reader, texts))
+
+    def _read(self, text: str) -> list[Candidate]:
+        return list(self._candidates(text))
 
     def _near(
         self, text: str, mentions: Sequence[Mention]
@@ -259,6 +265,7 @@ class StudyValues(ValueModel, Untrained):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe.keywords[0], recipe.settings["unit"], recipe.mention_options()[0])
 
+    @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         """It has nothing to choose on the validation reports, and so learns from them too."""
         both = train.joined(validation)

@@ -7,8 +7,8 @@ No span is labelled: training makes the candidates that agree with the label lik
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from scipy.sparse import csr_array, hstack
 from clinembed.classification.models.evidence.odds import Floats, Rows, fit_weights
 from clinembed.classification.models.evidence.terms import presence
 from clinembed.corpus.shared_words import shared_terms
+from clinembed.text.memory import remembered
 from clinembed.text.tokens import numbered
 
 _TOKEN = re.compile(r"[a-z]+|\d+|[^\w\s.]")
@@ -50,6 +51,22 @@ def terms_around(folded: str, start: int, end: int) -> list[str]:
         terms += [side + stem for stem in stems]
         terms += [f"{side}{place} {stem}" for place, stem in enumerate(stems[:2])]
     return terms
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads a text. Readers with the same `settings` share what is remembered of it."""
+
+    settings: str
+    read: Callable[[str], Any] = field(compare=False)
+
+    def __call__(self, text: str) -> Any:
+        return _recall(text, self)
+
+
+@remembered
+def _recall(text: str, reader: Reader) -> Any:
+    return reader.read(text)
 
 
 @dataclass(frozen=True)

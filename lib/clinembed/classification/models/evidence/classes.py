@@ -16,6 +16,7 @@ from clinembed.classification.models.classifier import Labelled, Recipe
 from clinembed.classification.models.evidence.candidates import (
     Candidate,
     CandidateWeights,
+    Reader,
     Weighed,
     terms_around,
 )
@@ -29,6 +30,7 @@ from clinembed.classification.models.evidence.whole_report import (
 )
 from clinembed.corpus.shared_words import shared_terms
 from clinembed.files import read_json, write_json
+from clinembed.text.memory import remembering
 from clinembed.text.mentions import Mention, MentionFinder
 from clinembed.text.mentions.keywords import fold, keyword_pattern
 from clinembed.text.structure import split_report
@@ -54,8 +56,8 @@ def _mend_codes(text: str) -> str:
 
 class Report(NamedTuple):
     terms: list[str]
-    vector: Floats
     mentions: list[Candidate]
+    vector: Floats
 
 
 class ClassModel:
@@ -71,6 +73,7 @@ class ClassModel:
         self._finders = [MentionFinder(own, **options) for own in keywords]
         self._patterns = {j: keyword_pattern(own) for j, own in enumerate(keywords) if own}
         self.encoder, self._headings = encoder, options.get("headings")
+        self._reader = Reader(repr(("classes", keywords, options)), self._read)
 
     def read(self, texts: Sequence[str]) -> list[Report]:
         vectors = np.zeros((len(texts), 0))
@@ -78,14 +81,14 @@ class ClassModel:
             reading = Reading(texts, self._headings, None, self.encoder)
             vectors = reading.counts @ reading.vectors
             vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-        return list(map(self._report, texts, vectors))
+        return [Report(*self._reader(t), vector) for t, vector in zip(texts, vectors, strict=True)]
 
-    def _report(self, text: str, vector: Floats) -> Report:
+    def _read(self, text: str) -> tuple[list[str], list[Candidate]]:
         """The terms leave the mentions out, or what is learned of those would not be shared."""
         mentions, rest = list(self._mentions(text)), fold(text)
         for *_, start, end in mentions:
             rest = rest[:start] + " " * (end - start) + rest[end:]
-        return Report(report_terms(rest), vector, mentions)
+        return report_terms(rest), mentions
 
     def _mentions(self, text: str) -> Iterator[Candidate]:
         found: dict[tuple[int, int], tuple[Mention, bool]] = {}
@@ -180,6 +183,7 @@ class StudyClasses(ClassModel):
         options = recipe.mention_options()[0]
         super().__init__(recipe.keywords, options, recipe.encoder())
 
+    @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
         """It has nothing to choose on the validation reports, and so learns from them too."""
         both = train.joined(validation)
