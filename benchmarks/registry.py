@@ -8,6 +8,7 @@ patient, with `patient_id` and `positive_nodes` from TCGA's clinical tables.
 
 import argparse
 import time
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,9 @@ from sklearn.metrics import f1_score
 from clinembed import EvidenceClassifier, ValueExtractor, make_folds, open_study
 
 
-def held_out(model, texts, truth, folds, size=None, seed=0):
+def held_out(
+    model: Any, texts: Any, truth: Any, folds: Any, size: int | None = None, seed: int = 0
+) -> Any:
     """Predict each fold from all the others, or from `size` of their reports."""
     predicted = np.empty(len(texts), dtype=truth.dtype)
     for fold in np.unique(folds):
@@ -30,13 +33,13 @@ def held_out(model, texts, truth, folds, size=None, seed=0):
     return predicted
 
 
-def seconds_to_fit(model, texts, truth):
+def seconds_to_fit(model: Any, texts: Any, truth: Any) -> float:
     start = time.process_time()
     clone(model).fit(np.resize(texts, 1000), np.resize(truth, 1000))
     return time.process_time() - start
 
 
-def classes(study, task):
+def classes(study: Any, task: str) -> tuple[Any, Any, Any, Any]:
     reports = study.folds(task).query("role == 'test'")
     labels, names = study.params.task(task).labels, study.params.classes(task)
     truth = np.array(names)[
@@ -53,13 +56,13 @@ def classes(study, task):
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output")
     parser.add_argument("--data-dir")
     parser.add_argument("--nodes")
     args = parser.parse_args()
-    study = open_study("pathology", args.output, args.data_dir)
+    study: Any = open_study("pathology", args.output, args.data_dir)
     for task in study.tasks():
         print(task, study.ranking(task)[["model", "f1", "f1_low", "f1_high"]].round(3), sep="\n")
         print(

@@ -106,9 +106,9 @@ def _with_finding(study: "Study", finding: str, documents: pd.DataFrame) -> list
         labels = {
             r: decided.get(e.digest) == ACCEPT for r, e in zip(rows, entries, strict=True)
         } | labels
-    if not (rows := [row for row, value in labels.items() if value and row is not None]):
+    if not (present := [row for row, value in labels.items() if value and row is not None]):
         raise InputError(f"no report is positive for '{finding}' yet. Label that first.")
-    return sorted(rows, key=lambda row: documents["digest"][row][8:])
+    return sorted(present, key=lambda row: documents["digest"][row][8:])
 
 
 def _default_annotator(params: Params) -> str:

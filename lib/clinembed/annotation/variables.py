@@ -185,7 +185,10 @@ def table_answers(
         wanted = f"a column '{ids[0]}', and one named as a label: {', '.join(names)}"
         raise table.error(table.header, f"the header needs {wanted}.")
     for row in table.rows:
-        beside, said = {"id": row.cell(id_at), "digest": digests.get(row.cell(id_at))}, {}
+        beside, said = (
+            {"id": row.cell(id_at), "digest": digests.get(row.cell(id_at))},
+            dict[Any, Any](),
+        )
         response = Response(row.line, "", SUBMITTED, {}, beside, row.cell(table.find("annotator")))
         for variable, at in sorted(found, key=lambda pair: bool(pair[0].first.only_if)):
             try:

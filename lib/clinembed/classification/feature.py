@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from clinembed.catalogue import CLASSIFIERS, NO_EMBEDDING
@@ -78,7 +77,8 @@ class Classification(Feature):
         """A row for each held-out prediction of these models, or of all."""
         if task in self.params.numbers:
             found = self.study.values.predictions(task)
-            return found if models is None else found[found["model"].isin(np.ravel(models))]  # type: ignore[arg-type]
+            names = [models] if isinstance(models, str) else models or found["model"]
+            return found[found["model"].isin(list(names))]
         return predictions(self._of(task, models))
 
     def fold_scores(self, task: str, models: Models = None) -> pd.DataFrame:

@@ -27,6 +27,8 @@ def methods(names: Names, study: "Study") -> str:
         study.findings.label_scores(),
     )
     opening = f"We analysed {corpus_in_brief(names, counts)} with clinembed {__version__}."
+    if params.corpus.deidentification is not None:
+        opening += " Identifiers were replaced automatically before any model read the text."
     further = " ".join(filter(None, [study.values.methods(), *_further(names)]))
     if not choices:
         return f"{opening} {further}"
@@ -42,8 +44,6 @@ def methods(names: Names, study: "Study") -> str:
         intervals = "Clopper-Pearson intervals at the effective sample size"
     parts = [
         opening,
-        params.corpus.deidentification is not None
-        and "Identifiers were replaced automatically before any model read the text.",
         *_agreement(names, study.annotation.agreement(), set(scores["label"])),
         enrichment(names, study.jobs.result(study.corpus.plan.labelled).summary),
         f"We compared the following models: {models}"

@@ -95,7 +95,7 @@ def number_scores(
     )
 
 
-def swap_test(reports: pd.DataFrame, gains: ArrayLike, resamples: int) -> float:
+def swap_test(reports: pd.DataFrame, gains: Floats, resamples: int) -> float:
     """Return p for one model's gain over another on each report, by swapping whole groups."""
     totals = np.bincount(pd.factorize(reports["group"])[0], _weights(reports) * gains)
     totals = totals[totals != 0]

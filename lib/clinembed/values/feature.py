@@ -132,7 +132,11 @@ class Values(Feature):
         """Return a row of `number_scores` for some held-out reports."""
         number = self.params.labels[result.task].number
         assert number
-        row = {"label": result.task, "model": result.model, "name": TITLES[result.model]}
+        row: dict[str, Any] = {
+            "label": result.task,
+            "model": result.model,
+            "name": TITLES[result.model],
+        }
         row |= {"tested": len(reports), "stated": reports["truth"].count(), **number.model_dump()}
         row |= {"weighted": "weight" in reports}
         if self.lacks_a_stratum(result.task):

@@ -81,7 +81,9 @@ class ClassModel:
             reading = Reading(texts, self._headings, None, self.encoder)
             vectors = reading.counts @ reading.vectors
             vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-        return [Report(*self._reader(t), vector) for t, vector in zip(texts, vectors, strict=True)]
+        return [
+            Report(a, b, v) for (a, b), v in zip(map(self._reader, texts), vectors, strict=True)
+        ]
 
     def _read(self, text: str) -> tuple[list[str], list[Candidate]]:
         """The terms leave the mentions out, or what is learned of those would not be shared."""
@@ -127,7 +129,7 @@ class ClassModel:
         return converged
 
     def weigh(self, reports: Sequence[Report]) -> list[Weighed]:
-        scores = self.whole.scores(*self._columns(reports)) if reports else []
+        scores = self.whole.scores(*self._columns(reports)) if reports else np.zeros(0)
         return self.weights.weigh(list(map(_candidates, reports, scores)))
 
     def probabilities(self, texts: Sequence[str]) -> Floats:

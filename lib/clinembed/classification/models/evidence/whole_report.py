@@ -131,7 +131,7 @@ def _grow(has: Any, classes: Flags) -> tuple[Rows, Floats]:
         children = np.where(tree.feature < 0, own, [tree.children_left, tree.children_right])
         nodes[own, number] = np.vstack([tree.feature.clip(0), children * _TREES + number]).T
         leaves[own[:, None], number, forest.classes_] = tree.value[:, 0]
-    return nodes.reshape(-1, 3), leaves.reshape(-1, classes.shape[1])  # type: ignore[return-value]
+    return nodes.reshape(-1, 3), leaves.reshape(-1, classes.shape[1])
 
 
 def held_out_scores(
