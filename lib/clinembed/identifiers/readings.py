@@ -30,6 +30,7 @@ _LOOKALIKES = {
     **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
 }
 _SOFT_HYPHEN = "\xad"
+_STARTS_SMALL = re.compile(r"\n[ \t]*+[a-z]")
 _SURE_WRAP = re.compile(r"(?<=[A-Za-z,])[ \t]{0,80}\n[ \t]{0,80}(?=[a-z])")
 _SINGLE_SPACED = re.compile(r"\S[ \t]*+\n[ \t]*+\S")
 _DOUBLE_SPACED = re.compile(r"\n\n")
@@ -83,7 +84,8 @@ def unchanged(text: str) -> Reading:
 
 def plain_reading(report: str) -> Reading:
     plain = unchanged(report).rewritten(_SPECIAL, _plain)
-    if "\n" in plain.text and not report.islower():  # without capitals, any line starts small
+    # Without capitals, any line starts small.
+    if _STARTS_SMALL.search(plain.text) and not report.islower():
         return plain.rewritten(_SURE_WRAP, lambda _: " ")
     return plain
 
@@ -98,8 +100,10 @@ def joined_readings(plain: str) -> list[Reading]:
     if "\n\n" in plain and not _SINGLE_SPACED.search(plain):  # as "<br>" and a line end leave it
         spaced = spaced.rewritten(_DOUBLE_SPACED, lambda _: "\n")
     unwrapped = spaced.rewritten(_WRAP, lambda match: _JOINTS[match.lastgroup])
-    closed = unwrapped.rewritten(_WIDE_GAP, lambda _: " ")
-    return [reading for reading in (unwrapped, closed) if reading.changes]
+    readings = [unwrapped]
+    if "  " in unwrapped.text or "\t" in unwrapped.text:
+        readings.append(unwrapped.rewritten(_WIDE_GAP, lambda _: " "))
+    return [reading for reading in readings if reading.changes]
 
 
 def _plain(match: re.Match[str]) -> str:

@@ -22,7 +22,8 @@ EXAMINATION = "examination"  # becomes the findings or the technique, by its pla
 
 _COLUMN = re.compile(r"^== ([^=\n]*) ==$", re.MULTILINE)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_MARK = re.compile(r"[-–—:\r\n](?:(?<=[:\r\n])|(?<=[ \t].)[-–—]*+(?=\s)|(?<=-)-)|\Z")
+_MARK = re.compile(r"[-–—:\r\n](?:(?<=[:\r\n])|(?<=[ \t].)[-–—]*+(?=\s)|(?<=-)-)")
+_END = re.compile(r"\Z")
 _PUNCTUATION = re.compile(r"[^\w\s()/&*-]")
 _WORD = re.compile(r"[^\W_]+")
 _JOINED = re.compile(r"/|&|(?<![a-z])and(?![a-z])")
@@ -36,7 +37,7 @@ _BARE = re.compile(
 )
 # The same inside a line: capitals among other text, or a sentence that is nothing but a heading.
 _INSIDE = re.compile(
-    r"(?=[A-Z])(?<=[a-z.;)] )"
+    r" (?=[A-Z])(?<=[a-z.;)] )"
     r"(?:(?P<capitals>[A-Z]{4,20}(?: [A-Z]{2,20}){0,3})(?:;?\.(?=\s)| (?=[A-Z][a-z]))"
     r"|(?<=\. )(?P<sentence>[A-Z][a-z]{3,20}(?: [A-Za-z][a-z]{2,20}){1,3});?\.(?=\s))"
 )
@@ -203,18 +204,18 @@ def find_headings(text: str, table: HeadingTable) -> Iterator[Heading]:
 def _inside_lines(text: str, table: HeadingTable) -> Iterator[Heading]:
     for words in _INSIDE.finditer(text):
         section = _section(words["capitals"] or words["sentence"], table)
+        start, name = words.start() + 1, words[0][1:].lower()
         # Without a colon, little shows that text may be passed over: it takes a plain heading.
         plain = section not in NO_FINDINGS | {EXAMINATION} or (
-            words["capitals"] and words[0].lower().startswith(_UNMISTAKABLE) and words[0][-1] == " "
+            words["capitals"] and name.startswith(_UNMISTAKABLE) and name[-1] == " "
         )
-        before = text[max(words.start() - _LONGEST, 0) : words.start()].strip()
-        if section and plain and not is_unfinished(before):
-            yield Heading(*words.span(), section)
+        if section and plain and not is_unfinished(text[max(start - _LONGEST, 0) : start].strip()):
+            yield Heading(start, words.end(), section)
 
 
 def _marked(text: str, table: HeadingTable) -> Iterator[Heading]:
     start, opens_line = 0, True
-    for mark in _MARK.finditer(text):
+    for mark in itertools.chain(_MARK.finditer(text), _END.finditer(text, len(text))):
         piece = text[start : mark.start()]
         if opens_line and (column := _COLUMN.fullmatch(piece)):
             name = column[1].removesuffix(" text").removesuffix(" section")
