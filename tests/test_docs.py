@@ -19,7 +19,7 @@ def read(name):
 
 
 def test_every_params_key_is_documented():
-    pages = ("params", "reports", "deidentification", "annotation")
+    pages = ("params", "labellers", "reports", "deidentification", "annotation")
     documented = re.findall(r"\w+", " ".join(read(f"docs/{page}.md") for page in pages))
     keys = {path.rsplit(".", 1)[1] for path in params_keys()}
     assert keys - set(documented) == set()

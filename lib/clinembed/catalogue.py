@@ -5,7 +5,7 @@ Params keys, kinds of job, names and styles all follow from these entries. Code 
 Raise an entry's `version` whenever the same settings would give another result.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ class ClassifierEntry(Entry):
     phrase: str = "{model} on {embedding}"
     baseline: bool = False  # it closes every table of the other models
     keywords: Literal["unused", "optional", "required"] = "unused"
+    external: bool = False  # its answers come from outside the study, so it cannot be exported
     fixed_threshold: float | None = None  # for a model whose scores are no probabilities
     marker: str = "P"
     line: str = "-"
@@ -147,7 +148,7 @@ VARIANTS = {
 # The user's own scikit-learn estimators share this entry, each under a name of its own.
 ESTIMATOR = ClassifierEntry(
     name="estimator",
-    title="Estimator",
+    title="{name}",
     implementation=f"{_CLASSIFY}.estimator:EstimatorClassifier",
     settings=f"{_MODELS}:Estimator",
     version=2,
@@ -227,6 +228,38 @@ _EMBEDDINGS = [
 CLASSIFIERS = {entry.name: entry for entry in _CLASSIFIERS}
 EMBEDDINGS = {entry.name: entry for entry in _EMBEDDINGS}
 
+# The models that get a name of the user's own, by the key that declares each kind. The
+# implementation of an external one is a `Labeller`.
+OWN_MODELS = {
+    "estimator": ESTIMATOR,
+    "predictions": ClassifierEntry(
+        name="predictions",
+        title="{name}",
+        description="the model-labelled answers of “{name}” (read from a file)",
+        implementation="clinembed.labellers.given:label",
+        settings=f"{_MODELS}:Predictions",
+        reads=("text",),
+        external=True,
+    ),
+    "prompted": ClassifierEntry(
+        name="prompted",
+        title="{name}",
+        description="the language model {prompted} (prompted at temperature 0)",
+        implementation="clinembed.labellers.prompted:label",
+        settings=f"{_MODELS}:Prompted",
+        reads=("text",),
+        external=True,
+    ),
+    "teacher": replace(
+        CLASSIFIERS["evidence"],
+        title="Evidence model taught by {teacher}",
+        description="an evidence model that also learned from reports model-labelled by {teacher}",
+        settings=f"{_MODELS}:Student",
+        reads=("text",),
+        colour=ESTIMATOR.colour,
+    ),
+}
+
 # What a study does, in the order in which its jobs are started ahead of the chapters.
 FEATURES = {
     "corpus": "clinembed.corpus.feature:Corpus",
@@ -238,6 +271,7 @@ FEATURES = {
     "few_labels": "clinembed.classification.few_labels:FewLabels",
     "values": "clinembed.values.feature:Values",
     "findings": "clinembed.classification.findings:Findings",
+    "labellers": "clinembed.labellers.feature:Labellers",
     "hypotheses": "clinembed.study.hypotheses:Hypotheses",
     "export": "clinembed.study.exporting:Export",
 }

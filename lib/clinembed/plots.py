@@ -102,6 +102,7 @@ def ranking_plot(page: Page, ranking: pd.DataFrame, score: str = "F1") -> Figure
         ax.set_xlabel(label)
         if x != "f1" and ranking[x].gt(0).any():
             ax.set_xscale("log")
+            ax.set_xlim(ranking[x][ranking[x] > 0].min() / 2, ranking[x].max() * 2)
     for name, chosen in zip(axes[0].get_yticklabels(), ranking["recommended"], strict=True):
         name.set_fontweight("bold" if chosen else "normal")
     return figure
@@ -109,7 +110,9 @@ def ranking_plot(page: Page, ranking: pd.DataFrame, score: str = "F1") -> Figure
 
 def curves_plot(page: Page, predictions: pd.DataFrame) -> Figure:
     """Precision against recall, and calibration, of each model's first repeat on each label."""
-    labels = page.named(predictions.query("repeat == 0")).groupby("label", sort=False)
+    labels = page.named(predictions.query("repeat == 0").dropna(subset="probability")).groupby(
+        "label", sort=False
+    )
     figure, axes = panels(2 * len(labels), 3.2, columns=2)
     for left, right, (label, rows) in zip(axes[::2], axes[1::2], labels, strict=True):
         right.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)

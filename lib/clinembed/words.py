@@ -79,6 +79,8 @@ def seconds(value: float) -> str:
 
 
 def cost(value: float, device: str) -> str:
+    if math.isnan(value):
+        return "an unknown time"
     return seconds(value) if device == "cpu" else f"{seconds(value)} on {device}"
 
 

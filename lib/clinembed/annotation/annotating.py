@@ -4,7 +4,7 @@ import getpass
 import itertools
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -115,7 +115,13 @@ def _default_annotator(params: Params) -> str:
     return params.annotation.annotator or getpass.getuser()
 
 
-def open_queue(study: "Study", label: str | None = None, annotator: str | None = None) -> Queue:
+def open_queue(
+    study: "Study",
+    label: str | None = None,
+    annotator: str | None = None,
+    reports: Iterable[str] = (),
+) -> Queue:
+    """Open one person's queue, which begins with the `reports` of these ids."""
     label, plan, params = choose_label(study, label), study.corpus.plan, study.params
     corpus, given = study.jobs.result(plan.reports).folder, _given(study, label)
     drawn = study.jobs.result(study.annotation.pool(label))
@@ -130,10 +136,13 @@ def open_queue(study: "Study", label: str | None = None, annotator: str | None =
     is_value, standing = variable.classes or variable.number, study.answers.standing
     entries = value_answers(standing(), label, variable.classes) if is_value else standing(label)
     answered = locate(current(entries), documents)
-    others = [*itertools.islice(given, params.annotation.sample), *answered]
+    sent = pd.Index(documents["id"]).get_indexer(list(map(str, reports))).tolist()
+    if unknown := sent.count(-1):
+        raise InputError(f"no report has {unknown:,} of the ids that were sent to the desk")
+    others = [*itertools.islice(given, params.annotation.sample), *answered, *sent]
     rows = list(dict.fromkeys([*pool, *(row for row in others if row is not None)]))
     strata = None if is_value or finding else rule_of(params, label)
-    return (partial(ValueQueue, variable) if is_value else Queue)(
+    queue = (partial(ValueQueue, variable) if is_value else Queue)(
         read_rows(corpus, rows),
         len(pool),
         {place: given[row] for place, row in enumerate(rows) if row in given},
@@ -145,6 +154,8 @@ def open_queue(study: "Study", label: str | None = None, annotator: str | None =
         beyond,
         current,
     )
+    queue.first = pd.Index(rows).get_indexer(sent).tolist()
+    return queue
 
 
 def seed_terms(study: "Study", label: str) -> list[str]:
@@ -164,7 +175,12 @@ def _remembered(path: Path) -> dict[str, dict[str, str]]:
         raise InputError(f"{path} is damaged. Delete it, and give your name again.") from None
 
 
-def annotate(study: "Study", label: str | None = None, annotator: str | None = None) -> Any:
+def annotate(
+    study: "Study",
+    label: str | None = None,
+    annotator: str | None = None,
+    reports: Sequence[str] = (),
+) -> Any:
     """Return the widget. The label, name and seed terms are by default those last chosen in it."""
     from clinembed.annotation.annotator import Annotator
 
@@ -177,7 +193,8 @@ def annotate(study: "Study", label: str | None = None, annotator: str | None = N
 
     def open_label(name: str) -> Queue:
         chosen = _remembered(path)
-        queue = open_queue(study, name, chosen["annotator"].get(login, login))
+        sent = reports if name == first else ()
+        queue = open_queue(study, name, chosen["annotator"].get(login, login), sent)
         typed = chosen["terms"].get(with_keywords(name))
         queue.use_terms(typed.split(",") if typed else seed_terms(study, name))
         return queue

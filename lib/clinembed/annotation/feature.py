@@ -1,5 +1,6 @@
 """Annotation within a study: the pool, the desk, and the replay."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -49,9 +50,11 @@ class Annotation(Feature):
         standing = self.study.answers.standing(up_to=self.params.annotation.up_to)
         return with_current_digests(self.study, standing) if standing else []
 
-    def desk(self, label: str | None = None, annotator: str | None = None) -> Any:
-        """Return the widget at which reports are labelled."""
-        return annotate(self.study, label, annotator)
+    def desk(
+        self, label: str | None = None, annotator: str | None = None, reports: Iterable[str] = ()
+    ) -> Any:
+        """Return the widget at which reports are labelled, those of the given ids first."""
+        return annotate(self.study, label, annotator, list(reports))
 
     def replayed(self) -> dict[str, pd.DataFrame]:
         """The outcomes of each round of replaying annotation, for each task with labels enough."""

@@ -81,6 +81,7 @@ class Queue:
         self.label, self.annotator, self.settings, self.rules = label, annotator, settings, rules
         self.strata = Strata(self.texts, pool_size, rules.strata, self.entries())
         self.terms: list[str] = []
+        self.first: list[int] = []  # rows that were sent to the desk, and come before any other
         self.skipped: set[str] = set()  # conflicts that the reviewer has passed over
         self._row = {digest: row for row, digest in reversed(list(enumerate(self.digests)))}
         self._place = {key: row for row, key in enumerate(zip(self.ids, self.digests, strict=True))}
@@ -124,6 +125,10 @@ class Queue:
     def next(self) -> Question | None:
         """Random draws and the model's choices take turns, in the share that is set."""
         entries = self.entries()
+        answered = verdicts(entries)
+        for row in self.first:
+            if row not in self.given and self.digests[row] not in answered:
+                return self._question(row, UNCERTAIN)
         doubted = None if self._draw_is_due(entries) else self._most_doubted(entries)
         return doubted or next(self.draws(entries), None)
 

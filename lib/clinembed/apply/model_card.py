@@ -148,6 +148,8 @@ def _card(
         and "The study's own settings of de-identification, such as its patterns, are not in this "
         "folder. It uses them within its study's folder. Elsewhere it works without them, and "
         "says so.",
+        any(params.models.uses_labeller(result.model) for result in results)
+        and "It also learned from model-labelled reports, and was tested on people's labels alone.",
         "Its probabilities rank reports, and need not be calibrated.",
         _SENSITIVE,
         any(result.saw_test_text for result in results)

@@ -41,10 +41,10 @@ def is_cheaper(result: Result, other: Result) -> bool:
     return _TIMING_NOISE * cost(result) < cost(other)
 
 
-def complexity(result: Result) -> tuple[bool, bool, bool]:
-    """Keywords are simplest, then models of words, those with an embedding, and neural ones."""
+def complexity(result: Result) -> tuple[bool, ...]:
+    """Keywords are simplest, then models of words, of embeddings, neural and external ones."""
     neural = CLASSIFIERS.get(result.model, ESTIMATOR).neural
-    return neural, result.embedding != NO_EMBEDDING, result.model != "rules"
+    return result.external, neural, result.embedding != NO_EMBEDDING, result.model != "rules"
 
 
 def _simplest(results: Sequence[Result]) -> list[Result]:

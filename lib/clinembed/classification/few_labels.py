@@ -193,7 +193,9 @@ class FewLabels(Feature):
         for model in params.models.declared():
             entry = params.models.entry(model)
             wanted = not entry.neural if few.models is None else model in few.models
-            if not wanted or (entry.keywords == "required" and not all(keywords.values())):
+            if not wanted or params.models.uses_labeller(model):
+                continue
+            if entry.keywords == "required" and not all(keywords.values()):
                 continue
             read = [
                 n for n in params.read_by(model) if few.embeddings is None or n in few.embeddings

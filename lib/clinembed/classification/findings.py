@@ -19,7 +19,7 @@ from clinembed.classification.choice import (
 from clinembed.classification.comparison import Comparison
 from clinembed.classification.methods import methods
 from clinembed.classification.patients import by_patient
-from clinembed.classification.results import Result
+from clinembed.classification.results import Result, Results
 from clinembed.classification.samples import Samples
 from clinembed.corpus.build import read_documents
 from clinembed.corpus.importing import SUBGROUP_PREFIX, YEAR
@@ -62,16 +62,17 @@ class Findings(Feature):
     def samples(self) -> Samples:
         return Samples(self.study)
 
-    def choices(self, having: str | None = None) -> list[Choice]:
-        """A label that several tasks have is judged in the one with the fewest labels.
+    def choices(self, having: str | None = None, exportable: bool = False) -> list[Choice]:
+        """Return each label's verdict, among all models or those that are `exportable`.
 
-        `having` limits this to the tasks of one label.
+        A label that several tasks have is judged in the one with the fewest labels. `having`
+        limits this to the tasks of one label.
         """
         choices: dict[str, Choice] = {}
         tasks = [*self.study.corpus.tasks(), *self._label_tasks()]
-        results = self.study.classification.classify(
-            task for task in tasks if not having or having in self.params.task(task).labels
-        )
+        tasks = [task for task in tasks if not having or having in self.params.task(task).labels]
+        results = self.study.classification.classify(tasks)
+        results = Results(result for result in results if not (exportable and result.external))
         for whole in sorted(
             self.study.classification.compare(results), key=lambda c: len(c.labels)
         ):
@@ -84,7 +85,7 @@ class Findings(Feature):
         return sorted(choices.values(), key=lambda choice: order.index(choice.labels[0]))
 
     def choice(self, label: str) -> Choice:
-        for choice in self.choices(label):
+        for choice in self.choices(label, exportable=True):
             if choice.name == label:
                 return choice
         raise InputError(f"no model of '{label}' could be run, and another label depends on it")
@@ -116,7 +117,7 @@ class Findings(Feature):
             )
         ]
 
-    def label_scores(self) -> pd.DataFrame:
+    def label_scores(self, exportable: bool = False) -> pd.DataFrame:
         """A row a label: its model, its accuracy on held-out reports, and its prevalence.
 
         Each fold is scored by the model that the other folds would choose. A row is `pooled` where
@@ -124,7 +125,7 @@ class Findings(Feature):
         is NaN, though it may have limits.
         """
         rows, alpha = [], self.params.statistics.alpha
-        for choice, label in self._labels():
+        for choice, label in self._labels(exportable):
             reports = self.samples.after_choosing(choice, label)
             counted, basis = self.samples.counted(choice.result, label)
             unsure = choice.comparison.recommendation.too_few_labels or len(untested(reports)) > 0
@@ -261,7 +262,7 @@ class Findings(Feature):
     def unread_scores(self) -> pd.DataFrame:
         """A row a label: the share of reports that can be coded `unread`, and their accuracy."""
         values = self.study.values
-        answers = {choice.name: self._answers(choice) for choice in self.choices()}
+        answers = {choice.name: self._answers(choice) for choice in self.choices(exportable=True)}
         for name in self.params.numbers:
             answers[name] = values.after_choosing(name).head(
                 0 if values.lacks_a_stratum(name) else None
@@ -350,8 +351,10 @@ class Findings(Feature):
             return self.params.task(task).labels
         return [*self.params.report_labels, *self.params.numbers]
 
-    def _labels(self) -> list[tuple[Choice, str]]:
-        return [(choice, label) for choice in self.choices() for label in choice.labels]
+    def _labels(self, exportable: bool = False) -> list[tuple[Choice, str]]:
+        return [
+            (choice, label) for choice in self.choices(None, exportable) for label in choice.labels
+        ]
 
     @cached_property
     def _subgroups(self) -> pd.DataFrame:

@@ -47,6 +47,7 @@ def recipe_of(work: Work) -> Recipe:
         work.context.device,
         sentences=work.inputs.get("sentences"),
         label_options=settings.get("label_options", ()),
+        strength=settings.get("strength"),
     )
 
 

@@ -11,9 +11,10 @@ from clinembed.embeddings.plan import SENTENCES
 from clinembed.files import digest
 from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.params.corpus import Label
-from clinembed.params.models import Estimator
+from clinembed.params.models import Estimator, Evidence, Student
 
 FOLD = "clinembed.classification.folds:run_fold"
+ON_CORPUS = Kind("labeller_on_corpus", 1, "clinembed.labellers.jobs:score_corpus", local=True)
 
 
 def kind_of_classifier(entry: ClassifierEntry) -> Kind:
@@ -80,6 +81,12 @@ class ClassifierPlan(Feature):
         """What every job that trains this model on these labels has, whichever rows it takes."""
         params = self.params
         entry, declaration = params.models.entry(model), params.models.declared()[model]
+        if entry.external:
+            return self.study.labellers.fold(dataset, task, model)
+        own = params.model_settings(model, task, embedding)
+        if isinstance(declaration, Student):
+            dataset = self.study.labellers.taught(dataset, task, declaration)
+            own = {key: own[key] for key in own.keys() & Evidence.model_fields}
         needs, title = {"dataset": dataset}, f"{task}: {model}"
         frozen = params.reads_frozen(model) and embedding in params.transformers
         if embedding != NO_EMBEDDING or "text" not in entry.reads:
@@ -94,7 +101,7 @@ class ClassifierPlan(Feature):
         reads_keywords = entry.keywords != "unused"
         settings: dict[str, Any] = {
             "model": entry.name,
-            "settings": params.model_settings(model, task, embedding),
+            "settings": own,
             "keywords": [words if reads_keywords else [] for words in keywords.values()],
             "seed": params.seed,
         }
@@ -108,6 +115,8 @@ class ClassifierPlan(Feature):
         options = [params.mention_options(n) if n in params.labels else {} for n in keywords]
         if (reads_keywords or frozen) and any(options):
             settings["label_options"] = options
+        if isinstance(declaration, Student):
+            settings["strength"] = declaration.strength
         locations, reads = {}, {}
         if isinstance(declaration, Estimator):
             del settings["settings"]["title"], settings["settings"]["folder"]
@@ -124,7 +133,7 @@ class ClassifierPlan(Feature):
             self.params.statistics.folds,
             {},
         )
-        kind = kind_of_another_fit(entry, "folds:score_corpus")
+        kind = ON_CORPUS if entry.external else kind_of_another_fit(entry, "folds:score_corpus")
         for fold in range(folds):
             job = self.classifier(Run(result.task, result.model, result.embedding, fold))
             settings = {**job.settings, "folds": folds, "version": entry.version}

@@ -1,7 +1,7 @@
 """A classifier's held-out predictions on every fold, and the frames that follow from them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import median_high
@@ -50,6 +50,16 @@ class Result(PrintsAsTable):
     unsecured: frozenset[str] = frozenset()  # those for which new reports may well fall short of it
     thresholds: tuple[float, ...] = ()  # for a refit on all labels
     every_positive: frozenset[str] = frozenset()  # labels with no positive outside the sample
+    # What a labeller adds on each report and label: `unanswered`, `evidence` and `misquoted`.
+    remarks: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def external(self) -> bool:
+        """Whether the answers come from outside the study."""
+        return bool(self.fits[0].get("external"))
+
+    def marked(self, remark: str) -> NDArray[np.bool_]:
+        return self.remarks.get(remark, np.zeros_like(self.truth))
 
     @property
     def headline(self) -> str:
@@ -95,12 +105,14 @@ class Result(PrintsAsTable):
     def only(self, label: str) -> "Result":
         j = [self.labels.index(label)]
         arrays = {n: getattr(self, n)[..., j] for n in ("truth", "probabilities", "predicted")}
+        arrays["remarks"] = {name: values[:, j] for name, values in self.remarks.items()}
         missed, unsecured = self.missed & {label}, self.unsecured & {label}
         return replace(self, labels=[label], missed=missed, unsecured=unsecured, **arrays)
 
     def on(self, rows: NDArray[np.bool_]) -> "Result":
         arrays = {name: getattr(self, name)[rows] for name in ("dataset", "truth", "unread")}
         arrays |= {name: getattr(self, name)[:, rows] for name in ("probabilities", "predicted")}
+        arrays["remarks"] = {name: values[rows] for name, values in self.remarks.items()}
         return replace(self, **arrays)
 
     def given(self, asked: NDArray[np.bool_]) -> "Result":
@@ -217,6 +229,11 @@ def read_result(
     unread = np.zeros(len(truth), dtype=np.int64)
     unread[test["row"]] = test["unread"]
 
+    in_order = test.sort_values("row").filter(["unanswered", "evidence", "misquoted", "score"])
+    remarks = {str(name): np.stack(list(values)) for name, values in in_order.items()}
+    if any(fit.notes.get("decided") for fit in read.values()):
+        fixed = 0.5
+
     cuts = np.zeros((len(probabilities), 1 + stored["round"].max(), len(labels)))
     final, missed, unsecured = [], set(), set()
     for repeat, validation in stored[stored["part"] == "validation"].groupby("repeat"):
@@ -246,6 +263,8 @@ def read_result(
         probabilities = (probabilities + 1e-300) / (probabilities + 1e-300).sum(
             axis=2, keepdims=True
         )
+    if "score" in remarks:  # a labeller's own scores, which its decisions need not follow
+        probabilities = remarks.pop("score")[None]
     complete = frozenset(() if "strata" in summary else summary.get("kept_every_positive", ()))
     result = Result(
         *name, saw_test_text, labels, dataset, truth, probabilities, predicted, unread, fits
@@ -256,6 +275,7 @@ def read_result(
         unsecured=frozenset(unsecured),
         thresholds=tuple(final),
         every_positive=complete,
+        remarks=remarks,
     )
 
 
@@ -269,7 +289,7 @@ def predictions(results: Iterable[Result]) -> pd.DataFrame:
 
     def rows(result: Result) -> pd.DataFrame:
         repeat, row, label = np.indices(result.predicted.shape).reshape(3, -1)
-        return result.dataset.iloc[row].assign(
+        frame = result.dataset.iloc[row].assign(
             model=result.model,
             embedding=result.embedding,
             repeat=repeat,
@@ -279,6 +299,10 @@ def predictions(results: Iterable[Result]) -> pd.DataFrame:
             predicted=result.predicted.ravel(),
             unread=result.unread[row],
         )
+        if (unanswered := result.marked("unanswered")[row, label]).any():
+            frame = frame.astype({"predicted": "boolean"})
+            frame.loc[unanswered, ["probability", "predicted"]] = np.nan
+        return frame
 
     return stack(map(rows, results), _PREDICTIONS)
 
@@ -300,6 +324,7 @@ def mistakes(result: Result) -> pd.DataFrame:
     """Return the first repeat's wrong answers, the most confident first, with their text."""
     texts = result.dataset["text"].repeat(len(result.labels)).to_numpy()
     wrong = predictions([result]).query("repeat == 0").assign(text=texts)
-    wrong = wrong.query("predicted != truth")[["id", "label", "truth", "probability", "text"]]
+    wrong = wrong.dropna(subset="predicted").query("predicted != truth")
+    wrong = wrong[["id", "label", "truth", "probability", "text"]]
     confidence = (wrong["probability"] - wrong["truth"]).abs()
     return wrong.iloc[np.argsort(-confidence, kind="stable")].reset_index(drop=True)

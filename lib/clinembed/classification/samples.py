@@ -1,4 +1,4 @@
-"""The corpus beside each label's tested reports, as the frames that `statistics.sampling` takes."""
+"""The corpus beside each label's tested reports, as the frames that `stats.sampling` takes."""
 
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from clinembed.classification.choice import (
 )
 from clinembed.classification.folds import SCORES
 from clinembed.classification.results import Result
-from clinembed.corpus.build import read_documents
+from clinembed.corpus.build import count_documents, read_documents
 from clinembed.corpus.datasets import KEPT
 from clinembed.corpus.strata import CELLS, STRATA
 from clinembed.jobs.job import Feature
@@ -87,9 +87,9 @@ class Samples(Feature):
         """Return those reports, all predicted where that is of use, and the kind of sample."""
         if (result, label) not in self._samples:
             table, basis = self.tested(result, label), SAMPLE_ALONE
-            if self.nearly_all(label) is None and result.model in self.params.models.declared():
-                rows, j = self.reports["row"], result.labels.index(label)
-                others = pd.Series(self._decisions_on_corpus(result)[rows, j], table.index)
+            if (decisions := self._predicted(result, label)) is not None:
+                rows = self.reports["row"]
+                others = pd.Series(decisions[rows].astype(bool), table.index)
                 table["predicted"] = (
                     table["predicted"].where(table["truth"].notna(), others).astype(bool)
                 )
@@ -112,18 +112,28 @@ class Samples(Feature):
         table.loc[choice.result.dataset["id"], "predicted"] = answers
         return table
 
-    def _decisions_on_corpus(self, result: Result) -> np.ndarray:
+    def _predicted(self, result: Result, label: str) -> np.ndarray | None:
+        """Every report's decision, if labels are missing and the model can answer for them all."""
+        j, is_declared = result.labels.index(label), result.model in self.params.models.declared()
+        if self.nearly_all(label) is not None or not is_declared:
+            return None
+        if result.marked("unanswered")[:, j].any():
+            return None
+        decisions = self.decisions_on_corpus(result)[:, j]
+        return None if np.isnan(decisions).any() else decisions
+
+    def decisions_on_corpus(self, result: Result) -> np.ndarray:
+        """Return 0 or 1 for each report and label, or NaN where a labeller gives no answer."""
         stored = self.jobs.results(self.study.classification.plan.on_corpus(result), "Prevalence")
-        parts = [np.load(part.folder / SCORES) for part in stored.values()]
-        decisions = np.zeros((sum(map(len, parts)), len(result.labels)), dtype=bool)
-        for fit in (fit for fit in result.fits if not fit["repeat"]):
-            scores = parts[fit["fold"]]
+        size = count_documents(self.jobs.result(self.study.corpus.plan.reports).folder)
+        decisions = np.full((size, len(result.labels)), np.nan)
+        for fit in (fit for fit in result.fits if not fit["repeat"] and fit["fold"] in stored):
+            scores = np.load(stored[fit["fold"]].folder / SCORES)
             likeliest = np.eye(len(result.labels), dtype=bool)[scores.argmax(axis=1)]
-            one_class = self.params.classes(result.task)
-            decisions[fit["fold"] :: len(parts)] = (
-                likeliest if one_class else scores >= fit["thresholds"]
-            )
+            own = likeliest if self.params.classes(result.task) else scores >= fit["thresholds"]
+            part = slice(fit["fold"], None, self.params.statistics.folds)
+            decisions[part] = np.where(np.isnan(scores), np.nan, own)
         if finding := self.params.labels[result.labels[0]].only_if:
             of = self.study.findings.choice(finding).result
-            decisions &= self._decisions_on_corpus(of)[:, [of.labels.index(finding)]]
+            decisions[self.decisions_on_corpus(of)[:, of.labels.index(finding)] == 0] = 0
         return decisions

@@ -25,6 +25,8 @@ def model_settings(params: Params, task: str, model: str) -> str:
             "standardised" if s["standardise"] else None,
             "class weights" if s["class_weights"] else None,
         ]
+    elif params.models.uses_labeller(model):
+        parts += [params.models.entry(model).description]
     elif isinstance(declared, Evidence):
         parts += ["the keyword rule, with corrections learned sentence by sentence"]
     elif isinstance(declared, Neural):

@@ -204,6 +204,7 @@ class Label(Settings):
     keywords: Words = Field(default=[])
     sections: Words | None = None  # None means those that hold findings
     uncertain: bool = True  # whether an uncertain mention counts
+    question: str | None = None  # for a prompted model
     threshold: Threshold | None = None  # None means the task's
     classes: list[str] = Field(default=[])  # shorthand for a label each, of which one is true
     class_of: Name | None = None

@@ -19,6 +19,7 @@ _PATH_KEYS = (
     ("notebooks",),
     ("corpus", "path"),
     ("models", "*", "folder"),
+    ("models", "*", "predictions"),
     ("corpus", "labels_file", "path"),
     ("embeddings", "*", "path"),
     ("embeddings", "*", "options"),
@@ -40,7 +41,7 @@ _DECLARATIONS = (
     ("concepts", "corpora"),
 )
 _PROFILES = ("findings", "pathology", "quick", "full", "paper")
-_WHAT_IT_IS = ("method", "estimator")  # an entry that changes one of these inherits no key
+_WHAT_IT_IS = ("method", "estimator", "prompted")  # an entry that changes one inherits no key
 
 
 def template_dir() -> Path:

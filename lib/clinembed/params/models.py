@@ -101,3 +101,34 @@ class Estimator(Model):
     reads: Literal["text", "vectors"] = "text"
     title: str | None = None
     folder: str | None = None  # where its module is, if that is not installed
+
+
+class Predictions(Model):
+    """A file with `id` and, for each label, LABEL or LABEL_probability."""
+
+    predictions: str
+    title: str | None = None
+    seconds_per_1000: Positive | None = None
+
+
+class Prompted(Model):
+    """A language model, by its name on the server. Only the environment gives the address."""
+
+    prompted: Annotated[str, Field(min_length=1)]
+    title: str | None = None
+    context: Count = 4096  # tokens
+    max_tokens: Count = 200  # of a reply
+    hint: bool = False  # whether it is told what the keyword rule finds
+    examples: Annotated[int, Field(ge=0)] = 0
+    parallel: Count = 4
+    timeout: Positive = 300.0  # seconds
+
+
+class Student(Evidence):
+    """The evidence model, trained also on a labeller's answers for other reports."""
+
+    teacher: Name
+    title: str | None = None
+    # A teacher's errors would loosen the usual penalty, and then be learned.
+    strength: Positive = 0.3
+    reports: Count = 5000  # the most that the teacher labels

@@ -264,6 +264,11 @@ class Params(Settings):
 
         A model that can read the text itself also runs with no embedding.
         """
+        if self.models.uses_labeller(model):
+            is_tied = self.labels[self.task(task).labels[0]].only_if
+            is_student = not self.models.entry(model).external
+            if self.task(task).source != "reports" or (is_tied and is_student):
+                return []
         chosen, task = self.task(task).embeddings, self.declared_task(task)
         limits = {name: self.embeddings[name].tasks for name in self.read_by(model)}
         wanting = [name for name, tasks in limits.items() if tasks is None or task in tasks]

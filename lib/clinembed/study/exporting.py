@@ -57,14 +57,21 @@ def export_choices(study: Study, task: str = ALL, target: Path | None = None) ->
     """Export as one model the recommended one for each label of a task, or of `ALL` tasks."""
     alone = study.params.label_tasks.get(task)
     wanted = [alone[0]] if alone else study.findings.report_labels_of(task)
-    choices = [choice for choice in study.findings.choices() if set(choice.labels) & set(wanted)]
+    choices = [
+        choice
+        for choice in study.findings.choices(exportable=True)
+        if set(choice.labels) & set(wanted)
+    ]
     numbers = [study.values.recommended(name) for name in study.params.numbers if name in wanted]
     if not choices and not numbers:
         raise InputError(f"no model of '{task}' could be run")
     answers: dict[str, Result | Extracted] = {n: c.result for c in choices for n in c.labels}
     answers |= {result.task: result for result in numbers}
     job = _model_job(study, {label: answers[label] for label in wanted if label in answers}, task)
-    scores = study.findings.label_scores(), study.values.number_scores().query("label in @wanted")
+    scores = (
+        study.findings.label_scores(exportable=True),
+        study.values.number_scores().query("label in @wanted"),
+    )
     return _write(study, job, partial(choices_card, study.params, choices, *scores), target, task)
 
 
@@ -87,6 +94,11 @@ def export_job(study: Study, result: Result | Extracted) -> Job:
     params = study.params
     if result.model not in params.models.declared():
         raise Unavailable(f"To export '{result.model}', declare it under 'models' in the params.")
+    if params.models.entry(result.model).external:
+        raise Unavailable(
+            f"'{result.model}' answers from outside the study, so it cannot be exported. A model "
+            f"with 'teacher: {result.model}' learns from it, and can."
+        )
     own = params.corpus.own and params.task(result.task).source == "reports"
     summary = study.jobs.result(study.corpus.plan.reports).summary if own else None
     reading: dict[str, Any] = study_reading(params.corpus, summary) | {"classes": None}
@@ -238,7 +250,8 @@ class Export(Feature):
     def classifiers(self) -> dict[str, str]:
         """Refit and save each task's recommended models, and `all` together. Give the folders."""
         study, folders = self.study, {}
-        tasks = [task for task in study.corpus.tasks() if study.classification.classify([task])]
+        results = study.classification.classify(study.corpus.tasks())
+        tasks = [result.task for result in results if not result.external]
         tasks += study.params.numbers
         for task in dict.fromkeys([ALL, *tasks] if tasks else []):
             try:

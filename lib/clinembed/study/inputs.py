@@ -17,6 +17,7 @@ from clinembed.identifiers.name_models import is_hub_name
 from clinembed.jobs.job import Context, Job, with_needs
 from clinembed.params.schema import Params
 from clinembed.study.study import Study
+from clinembed.words import counted
 
 
 class PublicInput(NamedTuple):
@@ -117,6 +118,8 @@ def describe(study: Study) -> Iterator[str]:
     for job in jobs:
         yield f"{'to run' if job.key in todo else 'stored':8}{job.key[:10]}  {job.title}"
     yield f"\n{len(jobs)} jobs: {len(jobs) - len(todo)} stored, {len(todo)} to run."
+    for name, count in study.labellers.requests().items():
+        yield f"{counted(count, 'request')} to send for '{name}'."
     inputs = public_inputs(todo.values())
     if missing := [found.description for found in inputs if not found.present(study.jobs.context)]:
         fate = (

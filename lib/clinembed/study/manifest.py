@@ -64,7 +64,7 @@ def _shareable(params: Params) -> dict[str, Any]:
         (corpus["deidentify"], ["patterns", "keep"]),
         (annotation, ["annotator", "database"]),
         (settings["compute"], ["scheduler"]),
-        *((model, ["folder"]) for model in settings["models"].values()),
+        *((model, ["folder", "predictions"]) for model in settings["models"].values()),
     ):
         for key in keys:
             if group and group.get(key):

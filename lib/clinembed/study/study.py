@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from clinembed.corpus.feature import Corpus
     from clinembed.embeddings.feature import Embeddings
     from clinembed.intrinsic.feature import Intrinsic
+    from clinembed.labellers.feature import Labellers
     from clinembed.values.feature import Values
 
 _MOST_IMPORTERS = 16  # more would wait for the one process that reads
@@ -44,6 +45,7 @@ class Study:
     few_labels: "FewLabels"
     findings: "Findings"
     values: "Values"
+    labellers: "Labellers"
 
     def __init__(self, params: Params, jobs: JobRunner, answers: Answers) -> None:
         self.params, self.jobs, self.answers, self.checksums = params, jobs, answers, Checksums()

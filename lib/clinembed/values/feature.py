@@ -75,7 +75,7 @@ class Values(Feature):
         }
 
     def _results(self, label: str) -> dict[str, Extracted]:
-        """Return each model's result, the simplest first."""
+        """Return each model's result, the simplest first, and then those read from files."""
         if label not in self.params.numbers:
             raise InputError(
                 f"no number is called '{label}'. {nearest(label, self.params.numbers)}"
@@ -85,22 +85,27 @@ class Values(Feature):
         reports = dataset.filter(["id", "group", "fold", "weight"]).assign(
             truth=label_matrix(dataset)[:, 0], asked=self.study.findings.asked(label, dataset["id"])
         )
-        results = {}
+        answers = {}
         for model in TITLES:
             if folds := [
                 read_fold(fit.folder) for run, fit in stored.items() if run.model == model
             ]:
                 test = pd.concat(fold.predictions for fold in folds).query("part == 'test'")
                 value, confidence = np.stack(list(test.sort_values("row")["probabilities"])).T
-                own = reports.assign(predicted=np.where(reports["asked"], value, np.nan))
-                own = own.assign(confidence=confidence, right=agrees(own))
-                counted = own["asked"] | dataset.get("applies", True)
-                results[model] = Extracted(label, model, own[counted], [f.notes for f in folds])
+                answers[model] = value, confidence, [fold.notes for fold in folds]
+        for model, (value, seconds) in self.study.labellers.numbers(label, dataset["id"]).items():
+            answers[model] = value, np.nan, [{"seconds_per_1000": seconds}]
+        results = {}
+        for model, (value, confidence, fits) in answers.items():
+            own = reports.assign(predicted=np.where(reports["asked"], value, np.nan))
+            own = own.assign(confidence=confidence, right=agrees(own))
+            counted = own["asked"] | dataset.get("applies", True)
+            results[model] = Extracted(label, model, own[counted], fits)
         return results
 
     def recommended(self, label: str, without: int | None = None) -> Extracted:
         """Return the simplest model that cannot be told from the best, perhaps without a fold."""
-        *simpler, learned = self.results(label).values()
+        *simpler, learned = (r for name, r in self.results(label).items() if name in TITLES)
         for rule in simpler:
             kept = rule.reports["fold"] != without
             reports, gains = rule.reports[kept], self._gains(learned, rule)[kept]
@@ -132,11 +137,8 @@ class Values(Feature):
         """Return a row of `number_scores` for some held-out reports."""
         number = self.params.labels[result.task].number
         assert number
-        row: dict[str, Any] = {
-            "label": result.task,
-            "model": result.model,
-            "name": TITLES[result.model],
-        }
+        title = TITLES.get(result.model) or f"{self.names.model(result.model)} (model-labelled)"
+        row: dict[str, Any] = {"label": result.task, "model": result.model, "name": title}
         row |= {"tested": len(reports), "stated": reports["truth"].count(), **number.model_dump()}
         row |= {"weighted": "weight" in reports}
         if self.lacks_a_stratum(result.task):

@@ -53,6 +53,7 @@ class Recipe:
     device: str = "auto"
     sentences: Path | None = None  # a frozen encoder's stored vectors
     label_options: Sequence[Mapping[str, Any]] = ()  # for each label, options of `find_mentions`
+    strength: float | None = None  # the evidence model's, in place of its default
 
     @property
     def n_labels(self) -> int:

@@ -24,12 +24,14 @@ class StudyEvidence(EvidenceModel):
     shared_only = True  # it can be exported
 
     def __init__(self, recipe: Recipe) -> None:
-        self.settings = Evidence.model_validate(recipe.settings)
+        self.settings, self._strength = Evidence.model_validate(recipe.settings), recipe.strength
         super().__init__(recipe.keywords, recipe.mention_options(), recipe.encoder())
 
     @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
-        return self.train(train, [None] * len(self.findings), validation, self.settings.strengths)
+        return self.train(
+            train, [self._strength] * len(self.findings), validation, self.settings.strengths
+        )
 
     @remembering(lasting=True)
     def refit(self, train: Labelled, strengths: Sequence[float]) -> dict[str, Any]:
