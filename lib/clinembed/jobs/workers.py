@@ -1,6 +1,7 @@
 """Worker processes: how many to start, their limits, and how they are stopped."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import platform
@@ -53,6 +54,7 @@ def start_pool(
 
 def _set_up(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
+    gc.set_threshold(50_000)  # jobs make millions of small lists, and few cycles
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     if platform.libc_ver()[0] == "glibc":
         # It would return each step's tensors to the system, and then fault them in again.

@@ -12,7 +12,6 @@ from scipy.sparse import csr_array, diags_array
 
 from clinembed.classification.models.evidence.odds import Floats, Rows
 from clinembed.classification.models.evidence.terms import is_among, presence, sentence_terms
-from clinembed.corpus.shared_words import shared_terms
 from clinembed.errors import InputError
 from clinembed.text.memory import remembered
 from clinembed.text.mentions.cues import Cues, cue_table
@@ -59,9 +58,13 @@ class Reading:
 
     def shared(self, owners: Sequence[int]) -> set[str]:
         """Return the terms that two of the texts' owners have, negated or not, without a sign."""
-        unsigned = [[term.replace("-", "") for term in terms] for terms in self.terms]
-        pairs = zip(self.owner.tolist(), self.wording.tolist(), strict=True)
-        return shared_terms((owners[text], unsigned[wording]) for text, wording in pairs)
+        unsigned = {term: term.replace("-", "") for term in set().union(*self.terms)}
+        place = numbered(set(unsigned.values()))
+        terms = presence(self.terms, {term: place[name] for term, name in unsigned.items()})
+        owner = np.unique(owners, return_inverse=True)[1][self.owner]
+        has = csr_array((np.ones(len(owner)), (owner, self.wording)))
+        count = (has @ terms).sign().sum(axis=0)
+        return {name for name, at in place.items() if count[at] > 1}
 
     @cached_property
     def counts(self) -> csr_array:

@@ -63,10 +63,16 @@ class Design:
         first_word = self.context.shape[1]
         context, rest = weights[:first_word], weights[first_word:]
         words, vectors = rest[: self.words.shape[1]], rest[self.words.shape[1] :]
-        worded = self.words @ words + self.vectors @ vectors.astype(self.vectors.dtype)
-        sentences = self.prior + self.context @ context + worded[self.wording]
+        worded = self.words @ words
+        if len(vectors):
+            worded += self.vectors @ vectors.astype(self.vectors.dtype)
+        sentences = self.context @ context
+        sentences += self.prior
+        sentences += worded.take(self.wording)
         highest = np.maximum.reduceat(sentences, self.firsts)
-        odds = np.add.reduceat(np.exp(sentences - highest.repeat(self._lengths)), self.firsts)
+        relative = highest.repeat(self._lengths)
+        np.exp(np.subtract(sentences, relative, out=relative), out=relative)
+        odds = np.add.reduceat(relative, self.firsts)
         return sentences, highest + np.log(odds)
 
     def loss(self, weights: Floats, labels: NDArray[Any]) -> tuple[float, Floats]:
