@@ -30,6 +30,9 @@ from clinembed.jobs.progress import advance
 from clinembed.text.memory import remembering
 
 PREDICTIONS = "predictions.parquet"
+SCORES = "scores.npy"
+_BLOCK = 2048
+_TIMED = 200  # the fewest reports of a fold that are timed, if it has so many
 
 
 class Fold(NamedTuple):
@@ -75,6 +78,27 @@ def read_fold(folder: Path) -> Fold:
     return Fold(pd.read_parquet(folder / PREDICTIONS), read_summary(folder))
 
 
+def _timed_probabilities(
+    classifier: Classifier, texts: list[str], device: str
+) -> tuple[np.ndarray, float]:
+    """Return the probabilities, and the seconds for a report that has not been read before.
+
+    Of many, an even sample is timed. The others are read once for all of a study's jobs.
+    """
+    step = max(len(texts) // _TIMED, 1)
+    sample, seconds = timed(partial(classifier.probabilities, texts[::step]), device)
+    probabilities, others = (
+        sample.repeat(step, axis=0)[: len(texts)],
+        np.arange(len(texts)) % step > 0,
+    )
+    if others.any():
+        with remembering(lasting=True):
+            probabilities[others] = classifier.probabilities(
+                list(itertools.compress(texts, others))
+            )
+    return probabilities, seconds / len(sample)
+
+
 def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
     """Validation reports are predicted too, so thresholds can change without retraining."""
     roles = nested_roles(dataset["text"], dataset["fold"], fold, dataset["tested"])
@@ -86,7 +110,7 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
     for part, rows in (("validation", roles.validation), ("test", roles.test)):
         texts = dataset["text"].iloc[rows].tolist()
         if part == "test":  # by now the model is warm
-            probabilities, seconds = timed(partial(classifier.probabilities, texts), device)
+            probabilities, seconds = _timed_probabilities(classifier, texts, device)
         else:
             with remembering(lasting=True):
                 probabilities = classifier.probabilities(texts)
@@ -100,17 +124,13 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
         parts.append(pd.DataFrame(columns))
 
     notes |= {
-        "seconds_per_1000": 1000 * seconds / len(texts),
+        "seconds_per_1000": 1000 * seconds,
         "parameters": classifier.size(),
         "device": device,
         "n_train": len(roles.train),
         "n_removed": roles.n_removed,
     }
     return Fold(pd.concat(parts), notes)
-
-
-SCORES = "scores.npy"
-_BLOCK = 2048
 
 
 def score_corpus(work: Work) -> None:

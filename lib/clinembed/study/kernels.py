@@ -14,12 +14,17 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
+from clinembed.catalogue import FEATURES
+
+_LOADED = ["clinembed.plots", *(feature.split(":")[0] for feature in FEATURES.values())]
 _OPTIONS = (
     "--HistoryManager.enabled=False",
     "--IPKernelApp.log_level=ERROR",
     # This binds no name, so a notebook that lacks an import fails here as it would in JupyterLab.
     # Freezing spares the garbage collector, in each cell and at exit, from walking the libraries.
-    "--IPKernelApp.exec_lines=__import__('clinembed.study.publishing'); __import__('gc').freeze()",
+    "--IPKernelApp.exec_lines="
+    + "".join(f"__import__('{module}'); " for module in _LOADED)
+    + "__import__('gc').freeze()",
 )
 
 
