@@ -38,9 +38,15 @@ def test_the_examples_run():
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", read(page))
-    assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    def exists(file, heading):
+        path = (ROOT / page).parent / file if file else ROOT / page
+        headings = re.findall(r"(?m)^#+ (.*)", read(path)) if heading else []
+        anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+        return path.exists() and (not heading or heading in anchors)
+
+    targets = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page))
+    assert [target for target in targets if not exists(*target)] == []
 
 
 @pytest.mark.parametrize("page", ["deidentification", "annotation", "scale"])
