@@ -140,6 +140,16 @@ def test_classes_share_what_they_learn_and_fall_back_on_the_whole_report():
         model.fit(["a"], ["T9"])
 
 
+def test_an_encoder_tells_classes_apart_by_words_that_training_lacked():
+    class Initials:
+        def encode(self, texts):
+            return [[text.startswith("B"), text.startswith("L")] for text in texts]
+
+    texts = [f"{'BL'[at % 2]}{'abcdefghijklmnopqrst'[at]}x." for at in range(20)]
+    model = EvidenceClassifier({}, Initials()).fit(texts, ["brain", "lung"] * 10)
+    assert model.predict(["Lobe.", "Bleed.", ""]).tolist()[:2] == ["lung", "brain"]
+
+
 def test_a_size_is_converted_placed_and_may_be_unstated():
     train = stones(60).query("stone == 1")
     model = ValueExtractor(["calcul*"], "mm").fit(train["text"], train["size"])

@@ -49,7 +49,7 @@ def spellings(keywords: Sequence[str]) -> list[list[str]]:
 class WithExpressions:
     """Offers the methods of a compiled pattern, for keywords of which some are expressions."""
 
-    def __init__(self, words: re.Pattern[str], expressions: Sequence[str]) -> None:
+    def __init__(self, words: re.Pattern[str] | None, expressions: Sequence[str]) -> None:
         self._words, self._expressions = words, list(map(_expression, expressions))
         self._text, self._spans = "", list[tuple[int, int]]()
 
@@ -57,7 +57,7 @@ class WithExpressions:
         """Yield the matches that start in this part of the text, cut at its end, and apart."""
         if text != self._text:  # the sentences of a text come one after another
             found = [span for pattern in self._expressions for span in pattern.spans(text)]
-            found += [match.span() for match in self._words.finditer(text)]
+            found += [match.span() for match in self._words.finditer(text)] if self._words else []
             found = [(b - len(text[a:b].lstrip()), b) for a, b in found if text[a:b].strip()]
             self._text, self._spans = text, sorted(found, key=lambda span: (span[0], -span[1]))
         for first, last in self._spans[bisect(self._spans, (start,)) : bisect(self._spans, (end,))]:
@@ -77,4 +77,4 @@ def keyword_pattern(keywords: Sequence[str]) -> re.Pattern[str] | WithExpression
     )
     words = re.compile(rf"(?<!\w)(?:{either or '(?!)'})(?!\w)")
     expressions = list(filter(is_expression, keywords))
-    return WithExpressions(words, expressions) if expressions else words
+    return WithExpressions(words if either else None, expressions) if expressions else words
