@@ -1,4 +1,4 @@
-"""Classes and numbers on TCGA's pathology reports: the figures in docs/registry.md.
+"""Classes and numbers on TCGA's pathology reports: the figures in docs/benchmarks.md.
 
 python benchmarks/registry.py OUTPUT [--data-dir DIR] [--nodes FILE]
 

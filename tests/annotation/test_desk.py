@@ -244,6 +244,8 @@ def with_a_class_and_a_number(desk):
     with desk.answering("=12 mm"):
         keyboard.type("1,2 cm\n")
     desk.key("n", "=not stated")
+    with desk.answering("=5 mm"):
+        keyboard.type("five\n")  # whose second letter would ignore the report
 
 
 def test_every_answer_lands_on_the_report_that_was_seen(study, tmp_path, chromium):

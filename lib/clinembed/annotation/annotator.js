@@ -185,8 +185,8 @@ function render({ model, el }) {
     const key = event.key.toLowerCase();
     const choice = form?.keys.find(([own]) => own === key && !(form.field && /\d/.test(key)))?.[1];
     const action = choice ? "value" : form && "ax".includes(key) ? undefined : KEYS[key];
-    const types = form?.field && /^[\d.,<>-]$/.test(key); // it starts an answer in the field
-    const onCell = (action || types) && event.target === el.closest(".jp-Cell");
+    const types = form?.field && /^\S$/.test(key); // any other character starts an answer there
+    const onCell = (action || (types && /\d/.test(key))) && event.target === el.closest(".jp-Cell");
     if (!(desk.contains(event.target) || onCell) || event.ctrlKey || event.metaKey) return;
     event.stopImmediatePropagation();
     if (event.target === part("value") && event.key === "Enter") {
