@@ -73,7 +73,7 @@ def test_a_study_overrides_a_few_keys_and_inherits_the_rest(tmp_path):
         ("models: {bert: {epochs: yes}}", "should be a number"),
         ("models: {bilstn: {}}", "Did you mean 'bilstm'?"),
         ("models: {bilstn: null}", "Did you mean 'bilstm'?"),
-        ("models: {bert: {estimator: a.B}}", "give your estimator another name"),
+        ("models: {bert: {estimator: a.B}}", "give yours another name"),
         ("models: {svm: {estimator: SVC}}", "models.svm.estimator: 'SVC' is no import path"),
         ("embeddings: {jose: {models: [logistik]}}", "Did you mean 'logistic'?"),
         ("name: ../up", "cannot be a name"),

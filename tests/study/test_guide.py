@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib
+import nbformat
 import pandas as pd
 import pytest
 
@@ -13,6 +15,8 @@ import hospital
 from clinembed import load_model
 from clinembed.annotation.annotating import open_queue
 from clinembed.params.loading import load_params
+from clinembed.study.chapters import applies, shipped_chapters, unmet_tags
+from clinembed.study.publishing import Folders
 from clinembed.study.study import open_study
 
 ROOT = Path(__file__).parents[2]
@@ -101,8 +105,8 @@ def test_the_guide_ends_in_a_first_page_a_validation_and_labels(finished):
 
 
 @pytest.fixture(scope="module")
-def every_chapter(finished, public_bert):
-    """The first label again, with tiny embeddings and neural models."""
+def whole_study(finished, public_bert):
+    """The same labels again, with tiny embeddings and neural models."""
     (finished / "small.yaml").write_text(
         f"extends: {ROOT}/tests/tiny.yaml\nembeddings: {{absent: null, both: null, glove: null}}\n"
         "similarity: {benchmarks: {umnsrs_similarity_modified: null}}\n"
@@ -110,16 +114,42 @@ def every_chapter(finished, public_bert):
     )
     settings = SETTINGS.replace("findings", "small.yaml").replace("name: study", "name: whole")
     (finished / "whole.yaml").write_text(
-        settings + "tasks: {binary: {labels: [embolism]}, multilabel: null}"
+        settings + "tasks:\n  binary: {labels: [embolism]}\n"
+        "  multilabel: {labels: [granuloma, cough], embeddings: []}"
     )
-    with (finished / "log").open("a") as log:
-        log.write(call("clinembed run whole.yaml", finished))
-    return finished
+    return finished / "whole.yaml"
 
 
-def test_no_chapter_is_empty_or_speaks_of_other_reports(every_chapter):
-    pages = {page.name[:3]: page.read_text() for page in every_chapter.glob("reports/whole/*.html")}
-    assert not {"04c", "04d", "04e"} & set(pages)
+@pytest.fixture
+def every_chapter(whole_study, own_study, monkeypatch, capsys):
+    """Publish every chapter that applies from this process, which spares a kernel for each.
+
+    `own_study` makes the jobs run here too. What the chapters show and print goes to the log.
+    """
+    folder, shown = whole_study.parent, []
+    (folders := Folders(folder, "whole")).create()
+    monkeypatch.setenv(*folders.environment().popitem())
+    monkeypatch.setattr(
+        "clinembed.page.page.display", lambda data, **_: shown.extend(data.values())
+    )
+    unmet = unmet_tags(load_params(whole_study))
+    chapters = [path for path in shipped_chapters() if applies(path, unmet)]
+    assert {path.name[:3] for path in shipped_chapters() if path not in chapters} == {"04d", "04e"}
+    with matplotlib.rc_context():
+        for path in chapters:
+            names = {"params": whole_study, "output": folder, "data_dir": None, "offline": True}
+            for cell in [c for c in nbformat.read(path, 4).cells if c.cell_type == "code"][1:]:
+                exec(cell.source, names)
+    with (folder / "log").open("a", encoding="utf-8") as log:
+        log.writelines([*shown, *capsys.readouterr()])
+    return folder
+
+
+@pytest.mark.slow
+def test_no_chapter_is_empty_or_speaks_of_other_reports(whole_study):
+    call("clinembed run whole.yaml", folder := whole_study.parent)
+    pages = {page.name[:3]: page.read_text() for page in folder.glob("reports/whole/*.html")}
+    assert not {"04d", "04e"} & set(pages)
     assert "s kappa" in pages["04a"]
     assert not re.search(
         'class="stderr"|Open-i|has no result',
@@ -150,7 +180,7 @@ def test_no_identifier_reaches_the_report_figures_vocabularies_or_logs(run, requ
 
 
 def test_what_is_sensitive_is_the_owner_s_alone(finished):
-    for name in ("store", "reports", "models", "annotations"):
+    for name in ("store", "reports/study", "models", "annotations", ".answers"):
         files = [p for p in (finished / name).rglob("*") if p.is_file() and p.stat().st_size]
         assert [p for p in [finished / name, *files] if p.stat().st_mode & 0o077] == []
 

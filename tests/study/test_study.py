@@ -165,7 +165,7 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
 def test_an_unchanged_rerun_trains_nothing(run, output):
     before, table = stored(output), output / "figures/tiny/tables/classification.csv"
     scores = table.read_text()
-    assert clinembed("run", TINY, "--offline", "--output", output, "--only", "04b").returncode == 0
+    assert clinembed("run", TINY, "--offline", "--output", output, "--only", "05").returncode == 0
     assert stored(output) == before
     assert table.read_text() == scores
 
@@ -192,7 +192,7 @@ def in_one_kernel(params, output, notebooks):
 @pytest.mark.parametrize(
     "chapters",
     [
-        NOTEBOOKS[-2:],
+        NOTEBOOKS[-1:],
         pytest.param(NOTEBOOKS, marks=pytest.mark.slow),
     ],
     ids=["the last", "all"],
@@ -329,7 +329,7 @@ def test_a_second_run_on_one_report_is_refused(run, output):
 @pytest.mark.parametrize(
     ("code", "status", "cause"),
     [
-        ("1 / 0", 1, "ZeroDivisionError: division by zero"),
+        pytest.param("1 / 0", 1, "ZeroDivisionError: division by zero", marks=pytest.mark.slow),
         ("import clinembed; clinembed.read_pairs('absent.csv')", 2, "absent.csv: cannot be read"),
         ("import os; os.kill(os.getpid(), 9)", 1, "the kernel died"),
     ],

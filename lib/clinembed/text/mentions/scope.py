@@ -142,10 +142,6 @@ def _opens_clause(tokens: Sequence[str], at: int) -> bool:
     )
 
 
-def _leads_list(tokens: Sequence[str], at: int) -> bool:
-    return tokens[at] == ":" and "following" in tokens[max(at - 4, 0) : at]
-
-
 def _past_subject(tokens: Sequence[str], at: int, active: Active) -> list[str]:
     """Return the kinds whose cue is in the subject of the verb at `at`: "evaluation for X is"."""
     if not _NOTABLE.isdisjoint(tokens[at + 1 : at + 3]):
