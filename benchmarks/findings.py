@@ -24,8 +24,8 @@ from sklearn.metrics import f1_score
 from clinembed.classification.models.classifier import Labelled, Probabilities, Recipe
 from clinembed.classification.models.evidence.estimator import EvidenceClassifier
 from clinembed.classification.models.evidence.study import StudyEvidence
-from clinembed.classification.models.linear import TfidfClassifier
 from clinembed.classification.models.rules import KeywordClassifier
+from clinembed.classification.models.tfidf import TfidfClassifier
 from clinembed.corpus.build import DOCUMENTS, has_any_code
 from clinembed.corpus.folds import Rows, make_folds, nested_roles, text_groups
 from clinembed.corpus.preparation import prepare_block
@@ -57,7 +57,6 @@ NEGBIO = {name: keywords for name, keywords in KEYWORDS.items() if name != "Gran
     "Mass": ["mass", "masses"],
     "Fibrosis": ["fibrosis", "fibrotic"],
 }
-FOR_SETFIT = ["Granuloma", "Cardiomegaly", "Effusion"]  # common enough for 200 labels to hold some
 FEW, DRAWS = 200, 5
 
 
@@ -216,29 +215,13 @@ def show_speed(reports: Reports) -> None:
 
 
 def write_task(reports: Reports, path: Path) -> None:
-    train, labels = reports.few(0, 0), pd.DataFrame(reports.labels, columns=list(FINDINGS))
-    task = {"keywords": KEYWORDS, "texts": reports.raw, "whole": reports.raw_whole}
-    rows = {"train": train.tolist(), "test": reports.rounds[0].test.tolist()}
-    write_json(path, task | rows | {"labels": labels.iloc[train][FOR_SETFIT].to_dict("list")})
+    write_json(path, {"keywords": KEYWORDS, "texts": reports.raw, "whole": reports.raw_whole})
 
 
 def score_peer(reports: Reports, result: dict[str, Any]) -> None:
-    if result["peer"] == "medspacy":
-        columns = {"medspaCy": result["plain"], "with all sections": result["whole"]}
-        show("medspaCy", {name: reports.f1(found) for name, found in columns.items()})
-        print(f"All twelve at once: {result['rate']:,.0f} reports a second")
-        return
-    labels = reports.labels[:, [list(FINDINGS).index(name) for name in FOR_SETFIT]]
-    train = part(reports.texts, labels, reports.few(0, 0))
-    test = part(reports.texts, labels, reports.rounds[0].test)
-    predicted = {"SetFit": np.column_stack([result["predicted"][name] for name in FOR_SETFIT])}
-    for name, keywords in (("words", KEYWORDS), ("no keywords", {})):
-        model = evidence({finding: keywords.get(finding, []) for finding in FOR_SETFIT})
-        model.fit(train, None)
-        predicted[name] = model.probabilities(test.texts) >= 0.5
-    scores = {name: f1_score(test.labels, found, average=None) for name, found in predicted.items()}
-    scores["SetFit's seconds"] = [result["seconds"][name] for name in FOR_SETFIT]
-    show(f"The first fold, from the same {FEW} labels", scores, FOR_SETFIT)
+    columns = {"medspaCy": result["plain"], "with all sections": result["whole"]}
+    show("medspaCy", {name: reports.f1(found) for name, found in columns.items()})
+    print(f"All twelve at once: {result['rate']:,.0f} reports a second")
 
 
 def main() -> None:

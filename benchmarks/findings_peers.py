@@ -1,6 +1,6 @@
-"""Run medspaCy or SetFit on the task that `findings.py --write-task` wrote.
+"""Run medspaCy on the task that `findings.py --write-task` wrote.
 
-    python benchmarks/findings_peers.py medspacy|setfit TASK PREDICTIONS
+    python benchmarks/findings_peers.py TASK PREDICTIONS
 
 Run it with the Python of the peer's own environment: it does not import clinembed.
 `findings.py --peers` scores the predictions.
@@ -9,7 +9,6 @@ Run it with the Python of the peer's own environment: it does not import clinemb
 import argparse
 import json
 import re
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -49,50 +48,15 @@ def run_medspacy(task: dict[str, Any]) -> dict[str, Any]:
     # ConText reads "FINDINGS: No ..." as a field's answer, and the "No" then negates nothing more.
     heading = re.compile(rf"^({'|'.join(_HEADINGS)}): ", re.MULTILINE)
     whole = label([heading.sub("\\1:\n", text) for text in task["whole"]])
-    return {"peer": "medspacy", "plain": plain, "whole": whole, "rate": rate}
-
-
-def run_setfit(task: dict[str, Any], steps: int, learning_rate: float) -> dict[str, Any]:
-    from datasets import Dataset
-    from setfit import SetFitModel, Trainer, TrainingArguments
-
-    train, test = ([task["texts"][row] for row in task[part]] for part in ("train", "test"))
-    predicted, seconds = {}, {}
-    for name, labels in task["labels"].items():
-        model = SetFitModel.from_pretrained(
-            "sentence-transformers/all-MiniLM-L6-v2", head_params={"class_weight": "balanced"}
-        )
-        start = time.process_time()
-        with tempfile.TemporaryDirectory() as scratch:
-            settings = TrainingArguments(
-                output_dir=scratch,
-                batch_size=8,
-                max_steps=steps,
-                body_learning_rate=learning_rate,
-                save_strategy="no",
-                report_to="none",
-                show_progress_bar=False,
-            )
-            examples = Dataset.from_dict({"text": train, "label": labels})
-            Trainer(model=model, args=settings, train_dataset=examples).train()
-        seconds[name] = time.process_time() - start
-        predicted[name] = model.predict(test, as_numpy=True).tolist()
-    return {"peer": "setfit", "predicted": predicted, "seconds": seconds}
+    return {"plain": plain, "whole": whole, "rate": rate}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["medspacy", "setfit"])
     parser.add_argument("task", type=Path)
     parser.add_argument("predictions", type=Path)
-    parser.add_argument("--steps", type=int, default=40, help="SetFit's, of 8 pairs each")
-    parser.add_argument("--learning-rate", type=float, default=1e-4, help="SetFit's")
     given = parser.parse_args()
-    task = json.loads(given.task.read_text(encoding="utf-8"))
-    if given.peer == "medspacy":
-        result = run_medspacy(task)
-    else:
-        result = run_setfit(task, given.steps, given.learning_rate)
+    result = run_medspacy(json.loads(given.task.read_text(encoding="utf-8")))
     given.predictions.write_text(json.dumps(result), encoding="utf-8")
 
 

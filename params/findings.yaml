@@ -27,5 +27,7 @@ models:
   tfidf:
     strengths: [1, 100]
     l1_strengths: [1, 10]
+    characters: false
     class_weights: true
   evidence: {}
+  hybrid: {}  # it runs once an embedding is declared

@@ -1,4 +1,4 @@
-# The published study: all of Open-i, five folds, compact models, on two cores.
+# The published study: all of Open-i and three other corpora, with compact models, on two cores.
 # docs/params.md describes every key. A key that is left out has the papers' value.
 name: full
 seed: 42
@@ -30,26 +30,35 @@ labels:
     {title: emphysema, codes: [Emphysema, Pulmonary Emphysema], keywords: &emphysema ["emphysem*"]}
   openi_pleural_thickening:
     {title: pleural thickening, codes: [Thickening], keywords: &thickening [pleural thickening]}
-  cardiopulmonary:
-    title: cardiovascular and pulmonary
-    codes: [Cardiovascular / Pulmonary]
-    keywords: [coronary, "echocardiogra*", "atrial", "bronch*"]
-  orthopedic:
-    codes: [Orthopedic]
-    keywords: ["fracture*", "arthro*", "tendon*", "vertebra*"]
-  gastroenterology:
-    codes: [Gastroenterology]
-    keywords: ["colon*", "gastr*", "gallbladder", "append*"]
+  tcga_stage:
+    title: T stage
+    classes:
+      T1: ['/\b[yr]?p?T1/']
+      T2: ['/\b[yr]?p?T2/']
+      T3: ['/\b[yr]?p?T3/']
+      T4: ['/\b[yr]?p?T4/']
+  tcga_type:
+    title: cancer type
+    classes: [
+      ACC, BLCA, BRCA, CESC, CHOL, COAD, ESCA, HNSC, KICH, KIRC, KIRP, LIHC, LUAD, LUSC, MESO, PAAD,
+      PRAD, READ, SKCM, STAD, TGCT, THCA, UVM,
+    ]
+  mts_section:  # the headings that have 20 sections
+    title: the heading of a note's section
+    classes: [ALLERGY, ASSESSMENT, CC, EXAM, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
+  abstract_topic:
+    title: the disease of an abstract
+    classes: [neoplasms, digestive, nervous, cardiovascular, general]
 
 tasks:
   binary:
     labels: [granuloma]
   multilabel:
     labels: [granuloma, pneumothorax]
+    embeddings: [word2vec, fasttext_clinical, bert_base_table, minilm, radbert]
   long_documents:
-    source: mtsamples
-    labels: [cardiopulmonary, orthopedic, gastroenterology]
-    sample: 500
+    source: tcga
+    labels: [tcga_stage]
     embeddings: [bert_tiny]
 
 texts:
@@ -62,14 +71,14 @@ texts:
 embeddings:
   # Static vectors from the study's own reports.
   word2vec: {method: word2vec, models: [logistic, evidence, bilstm]}
-  fasttext: {method: fasttext, buckets: 200000, models: [logistic, evidence, bilstm]}
+  fasttext: {method: fasttext, buckets: 200000, models: [logistic, bilstm]}
   jose: {method: jose, models: [logistic, bilstm]}
   glove: {method: glove, dimensions: 300, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, models: [logistic]}
 
   # Static vectors from other clinical text.
-  word2vec_clinical: {method: word2vec, text: clinical}
-  fasttext_clinical: {method: fasttext, text: clinical, buckets: 200000}
+  word2vec_clinical: {method: word2vec, text: clinical, models: [logistic, tagger]}
+  fasttext_clinical: {method: fasttext, text: clinical, buckets: 200000, models: [logistic, bilstm, tagger]}
   jose_clinical: {method: jose, text: clinical, models: [logistic]}
   glove_clinical:
     {method: glove, text: clinical, dimensions: 300, window: 15, epochs: 15, models: [logistic, tagger]}
@@ -77,20 +86,26 @@ embeddings:
     {title: word2vec (joined), method: joined, parts: [word2vec, word2vec_clinical], models: [logistic]}
 
   # Static vectors from general text.
-  bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm]}
-  bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic, evidence]}
+  bert_tiny_table: {method: wordpiece_table, base: bert_tiny, models: [logistic]}
+  bert_base_table: {method: wordpiece_table, base: bert_base, models: [logistic]}
 
   # Encoders.
   bert_tiny:
     title: BERT-tiny
     method: encoder
     hub: google/bert_uncased_L-2_H-128_A-2
-    models: [bert, longformer, tagger]
+    models: [bert, longformer, windows, tagger]
   minilm:
     title: MiniLM
     method: encoder
     hub: sentence-transformers/all-MiniLM-L6-v2
-    models: [logistic, evidence]
+    models: [logistic, hybrid, evidence]
+  e5:
+    title: e5-small
+    method: encoder
+    hub: intfloat/e5-small-v2
+    prompt: "query: "
+    models: [logistic]
   bert_base:
     title: BERT-base
     method: encoder
@@ -103,6 +118,7 @@ embeddings:
     max_length: 128
     steps: 800
     learning_rate: 1.0e-3
+    precision: mixed
     checkpoint_every: 100
     models: [tagger]
   bert_tiny_reports:
@@ -111,8 +127,9 @@ embeddings:
     max_length: 128
     steps: 1000
     learning_rate: 1.0e-3
+    precision: mixed
     checkpoint_every: 125
-    models: [bert, longformer]
+    models: [bert]
   radbert:
     title: RadBERT-tiny
     method: radbert
@@ -121,6 +138,7 @@ embeddings:
     heads: 2
     steps: 4000
     learning_rate: 2.0e-3
+    precision: mixed
     checkpoint_every: 400
     models: [bert, longformer]
   elmo_clinical:
@@ -139,11 +157,16 @@ embeddings:
 models:
   rules: {}
   tfidf:
+    strengths: [0.1, 10, 1000]
+    l1_strengths: [1, 10]
     class_weights: true
   logistic:
     standardise: true
     overrides:
-      - {tasks: [multilabel, few_labels], set: {class_weights: true}}
+      - {tasks: [multilabel], set: {class_weights: true}}
+      - tasks: [few_labels]
+        set: {class_weights: true, strengths: [0.0003, 0.003, 0.03, 0.3], unpenalised: false}
+  hybrid: {}
   evidence: {}
   bilstm:
     standardise: true
@@ -152,27 +175,52 @@ models:
     batch_size: 32
     learning_rate: 5.0e-3
     overrides:
-      - {tasks: [multilabel, few_labels], set: {loss: weighted, select: average_precision}}
+      - {tasks: [multilabel], set: {loss: weighted, select: average_precision}}
   bert: &fine_tuning
     epochs: 4
     batch_size: 32
     learning_rate: 5.0e-4
     warmup: 0.1
+    precision: mixed
     overrides:
-      - {tasks: [multilabel, few_labels], set: {oversample: 0.1}}
-      - {tasks: [long_documents], set: {batch_size: 8, learning_rate: 3.0e-4}}
+      - {tasks: [multilabel], set: {oversample: 0.1}}
+      - {tasks: [long_documents], set: {batch_size: 8, loss: weighted, select: average_precision}}
+      - tasks: [few_labels]
+        set:
+          max_length: 128
+          pooling: mean
+          head_learning_rate: 0.01
+          loss: weighted
+          select: average_precision
+          batch_size: 16
+          min_steps: 100
+      - tasks: [few_labels]
+        embeddings: [minilm]
+        set: {learning_rate: 1.0e-4, batch_size: 8, epochs: 3, min_steps: 30}
   longformer:
     <<: *fine_tuning
     window: 64
+  windows:
+    <<: *fine_tuning
+    window: 128
+    pooling: mean
+    learning_rate: 1.0e-3
+    head_learning_rate: 0.01
 
 few_labels:
   labels:
     [granuloma, pneumothorax, openi_atelectasis, openi_cardiomegaly, openi_effusion, openi_infiltrate,
      openi_nodule, openi_pneumonia, openi_consolidation, openi_edema, openi_emphysema,
      openi_pleural_thickening]
-  models: [rules, tfidf, logistic, evidence, bilstm, bert]
-  embeddings: [word2vec, minilm, bert_tiny]
-  sizes: [50, 100, 200, 400, 800]
+  tasks:
+    tcga_stage: {source: tcga, embeddings: &on_tcga [word2vec_clinical, minilm, bert_tiny]}
+    tcga_type: {source: tcga, embeddings: *on_tcga}
+    mts_section: {source: mts_dialog}
+    abstract_topic: {source: medical_abstracts, sample: 1200}
+  models: [rules, tfidf, logistic, hybrid, evidence, bert]
+  embeddings: [word2vec_clinical, minilm, e5, bert_tiny]
+  few_only: {bert: [minilm]}
+  sizes: [50, 200]
   draws: 2
   negbio:  # Hernia has no positive
     Atelectasis: *atelectasis
@@ -188,6 +236,10 @@ few_labels:
     Emphysema: *emphysema
     Fibrosis: [fibrosis, fibrotic]
     Pleural_Thickening: *thickening
+
+memorisation:
+  embeddings: [word2vec, bert_tiny_reports]
+  steps: 300
 
 concepts:
   corpora:
@@ -211,7 +263,7 @@ concepts:
       source: chia
       types: {Condition: condition, Drug: drug, Procedure: procedure, Measurement: measurement}
       schemes: [biohd, bio]
-      embeddings: [fasttext_clinical, bert_tiny_clinical]
+      embeddings: [fasttext_clinical]
   taggers:
     dictionary: {}
     elmo: &tagger
@@ -225,7 +277,7 @@ concepts:
       decay: 1
     static: {<<: *tagger, dropout: 0.4, standardise: true}
     bert: {<<: *tagger, dropout: 0.3, epochs: 4, learning_rate: 3.0e-3, encoder_learning_rate: 5.0e-4}
-  checkpoints: {corpus: ncbi_disease, embeddings: [elmo_clinical, bert_tiny_clinical], points: 3}
+  checkpoints: {corpus: ncbi_disease, embeddings: [elmo_clinical, bert_tiny_clinical], points: 2}
 
 similarity:
   benchmarks:

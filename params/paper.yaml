@@ -167,6 +167,7 @@ embeddings:
     models: [logistic, evidence]
 
 few_labels: {}
+memorisation: {embeddings: [word2vec]}
 
 models:
   rules: {}

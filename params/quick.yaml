@@ -17,6 +17,9 @@ labels:
     keywords: ["*pneumothora*"]
   openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}
   openi_effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
+  mts_section:
+    title: the heading of a note's section
+    classes: [ALLERGY, ASSESSMENT, CC, EXAM, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
 
 tasks:
   binary:
@@ -45,7 +48,7 @@ embeddings:
     title: MiniLM
     method: encoder
     hub: sentence-transformers/all-MiniLM-L6-v2
-    models: [logistic, evidence]
+    models: [logistic, evidence, hybrid]
   bert_tiny_reports:
     method: further
     base: bert_tiny
@@ -53,6 +56,7 @@ embeddings:
     steps: 100
     batch_size: 16
     learning_rate: 1.0e-3
+    precision: mixed
     checkpoint_every: 50
     models: [bert, tagger]
     tasks: [binary]
@@ -83,28 +87,33 @@ embeddings:
 models:
   rules: {}
   tfidf:
-    strengths: [0.1, 10, 1000]
+    strengths: [0.1, 100]
+    l1_strengths: [1, 10]
     class_weights: true
   logistic:
     standardise: true
-    strengths: [0.01, 0.1, 1, 10]
+    strengths: [0.001, 0.03, 1]
     unpenalised: false
     overrides:
       - {tasks: [multilabel, few_labels], set: {class_weights: true}}
+  hybrid: {strengths: [0.1, 1, 10]}
   evidence: {}
   bilstm:
     standardise: true
     hidden: 32
     epochs: 6
+    min_steps: 100
     batch_size: 16
     learning_rate: 1.0e-2
     oversample: 0.3
   bert: &fine_tuning
     epochs: 2
+    min_steps: 75
     batch_size: 16
     learning_rate: 4.0e-4
     warmup: 0.1
     oversample: 0.3
+    precision: mixed
   longformer:
     <<: *fine_tuning
     window: 64
@@ -112,8 +121,15 @@ models:
 few_labels:
   labels: [granuloma, openi_cardiomegaly, openi_effusion]
   embeddings: [minilm]
-  sizes: [25, 75, 200]
+  sizes: [50, 200]
   draws: 1
+  tasks:
+    mts_section: {source: mts_dialog, sample: 500}
+
+memorisation:
+  embeddings: [word2vec, bert_tiny_reports]
+  reports: 300
+  steps: 60
 
 concepts:
   corpora:

@@ -18,15 +18,18 @@ from clinembed.text.tokens import tokenize
 
 FILLER = tokenize("the heart lungs are is clear normal size stable chest wall mild left right base")
 WORDS = [*FILLER, "granuloma", "pneumothorax", "no", "."]
-_NEURAL = {"epochs": 4, "batch_size": 8, "learning_rate": 0.01}
+_NEURAL = {"epochs": 4, "batch_size": 8, "learning_rate": 0.01, "min_steps": 1}
 SETTINGS = {
     "rules": {},
     "tfidf": {},
     "logistic": {"standardise": True},
+    "hybrid": {},
     "bilstm": _NEURAL | {"hidden": 12, "standardise": True},
     "bert": _NEURAL,
     "longformer": _NEURAL | {"window": 8},
+    "windows": _NEURAL | {"window": 8, "pooling": "mean"},
 }
+ON_BERT = ("bert", "longformer", "windows")
 
 
 def reports(n, seed=0, length=(4, 14)):

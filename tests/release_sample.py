@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 import clinembed
 import invented
+import registry
 from clinembed.annotation.strata import Strata
 from clinembed.apply.exported import ExportedClassifier
 from clinembed.classification.results import read_result
@@ -101,6 +102,12 @@ def contents(folder, places):
         numbers[path.name] = clinembed.load_model(path).predict_proba(TEXTS)
     if "findings" in places:  # since 0.2.0
         _read_findings(folder / "findings", places["findings"], facts, numbers)
+    if (folder / "registry").is_dir():  # since 0.3.0
+        facts["values"] = [list(e) for e in Answers(folder / "registry/answers.sqlite").standing()]
+        for path in (folder / "registry/models").iterdir():
+            table = clinembed.load_model(path).table(registry.stones(8, seed=1)[["text"]])
+            numbers[f"registry {path.name}"] = table.select_dtypes("floating").fillna(-1)
+            facts[f"registry {path.name}"] = table.select_dtypes(exclude="floating").to_csv()
     return facts, {name: np.ravel(values).tolist() for name, values in numbers.items()}
 
 
@@ -162,6 +169,27 @@ def _write_findings(folder, scratch):
         return {name: kept(job) for name, job in places.items()} | {"folds": list(map(kept, folds))}
 
 
+def _write_registry(folder, scratch):
+    """Classes and a number that depend on a finding, with answers of both kinds."""
+    registry.stones().to_csv(scratch / "stones.csv", index=False)
+    tied = {"only_if": "stone"}
+    labels = {
+        "stone": {"keywords": ["calcul*"]},
+        "side": {"classes": {"left": ["left"], "right": ["right"]}} | tied,
+        "size": {"number": {"unit": "mm"}, "keywords": ["calcul*"]} | tied,
+    }
+    settings = {"extends": "findings", "corpus": {"path": str(scratch / "stones.csv")}}
+    params = load_params(settings | {"labels": labels})
+    with closing(open_study(params, scratch / "stones", offline=True)) as study:
+        export_by_name(study, "all", None, None, folder / "models/all")
+        for model in ("evidence", "tfidf"):
+            export_by_name(study, "side", model, None, folder / "models" / model)
+        first = study.corpus.reports().loc[0, ["id", "digest"]]
+    said = {"side": "=left", "size": "=12 mm"}
+    entries = (Entry("invented", label, *first, said[label], "random") for label in said)
+    Answers(folder / "answers.sqlite").add(entries)
+
+
 def _write_store(sample, scratch):
     reports = invented.reports(100)
     table = pd.DataFrame({"text": reports.texts, "truth": reports.labels[:, 0]})
@@ -202,7 +230,7 @@ def _write_answers(sample, places):
 def _write_models(sample, scratch):
     static, bert = invented.vectors(scratch / "vectors"), invented.bert(scratch / "bert")
     elmo = invented.elmo(scratch / "elmo")
-    embeddings = {"bert": bert, "longformer": bert, "elmo": elmo, "dictionary": None}
+    embeddings = dict.fromkeys(invented.ON_BERT, bert) | {"elmo": elmo, "dictionary": None}
     for model in invented.SETTINGS:
         short = {"max_length": 64} if model == "longformer" else {}
         folder = invented.exported(
@@ -229,6 +257,7 @@ def main():
         _write_answers(sample, places)
         _write_models(sample, scratch)
         places["findings"] = _write_findings(sample / "findings", scratch)
+        _write_registry(sample / "registry", scratch)
         shutil.copytree(NOTEBOOKS, sample / "notebooks", ignore=shutil.ignore_patterns(".*"))
         facts, numbers = contents(sample, places)
         expected = {"places": places, "facts": facts, "numbers": numbers}

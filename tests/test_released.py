@@ -1,6 +1,7 @@
 """What a release offered still works, and what it stored still opens."""
 
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -34,7 +35,8 @@ def test_no_argument_flag_or_params_key_has_gone(sample):
 
 def test_stored_answers_corpora_vectors_results_and_models_give_what_they_gave(sample):
     expected = read_json(sample / "expected.json")
-    with pytest.warns(UserWarning, match="needs validating again"):
+    holds_its_lists = (sample / "registry").is_dir()
+    with nullcontext() if holds_its_lists else pytest.warns(UserWarning, match="validating again"):
         facts, numbers = contents(sample, expected["places"])
     assert facts == expected["facts"]
     for name, values in expected["numbers"].items():

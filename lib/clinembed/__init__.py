@@ -5,7 +5,7 @@ from typing import Any
 
 from clinembed.errors import InputError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `import clinembed` loads neither torch nor pandas.
 _HOMES = {

@@ -52,7 +52,7 @@ def estimate(row: Any, name: str, digits: int = 3) -> str:
     bounds = row[name], row[f"{name}_low"], row[f"{name}_high"]
     if name in ("prevalence", "unread", "unread_accuracy"):
         return "{} ({} to {})".format(*map(percent, bounds))
-    return interval(bounds, digits, signed=name == "difference")
+    return interval(bounds, digits, signed=name in ("difference", "gain"))
 
 
 def mean_sd(values: ArrayLike) -> str:

@@ -30,7 +30,7 @@ def test_an_exported_model_repeats_its_predictions_in_a_new_process_and_folder(
 ):
     texts, expected = [*DATA.texts[:20], "<b>Granuloma</b>, 5×3 mm"], {}
     for model in invented.SETTINGS:
-        original = toy_bert if model in ("bert", "longformer") else toy_vectors
+        original = toy_bert if model in invented.ON_BERT else toy_vectors
         embedding = shutil.copytree(original, tmp_path / "study" / model / "source")
         folder = invented.exported(tmp_path / "study" / model, model, embedding)
         expected[model] = load_model(folder).predict_proba(texts)

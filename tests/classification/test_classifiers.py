@@ -18,7 +18,7 @@ LEARNED = [model for model in invented.SETTINGS if model != "rules"]
 @pytest.fixture
 def build(toy_vectors, toy_bert):
     def build(model, n_labels=1, **changes):
-        embedding = toy_bert if model in ("bert", "longformer") else toy_vectors
+        embedding = toy_bert if model in invented.ON_BERT else toy_vectors
         settings = invented.SETTINGS[model] | changes
         return build_classifier(
             model, Recipe(settings, [["granulom*"]] * n_labels, embedding, device="cpu")
@@ -51,7 +51,7 @@ def test_shuffled_labels_score_at_chance(tmp_path, toy_vectors, toy_bert, model)
     )
     inputs = {
         "dataset": dataset,
-        "embedding": toy_bert if model in ("bert", "longformer") else toy_vectors,
+        "embedding": toy_bert if model in invented.ON_BERT else toy_vectors,
     }
     settings = {"model": model, "settings": invented.SETTINGS[model], "keywords": [[]], "seed": 0}
     folders = {
@@ -160,3 +160,19 @@ def test_oversampling_repeats_only_the_rare_label_s_positives():
 )
 def test_the_first_release_s_rule_respects_negation(text, positive):
     assert affirms(text, keyword_pattern(["*pneumothora*"]), window=30) is positive
+
+
+def test_a_network_with_few_labels_still_takes_its_least_number_of_steps(build):
+    notes = build("bert", epochs=1, min_steps=9).fit(invented.reports(16), None)
+    assert notes["history"]["steps"] == [2, 4, 6, 8, 10]
+
+
+def test_windows_find_a_word_wherever_it_stands_and_equal_bert_within_one(build):
+    windows, filler = build("windows"), "left lungs " * 90
+    windows.fit(invented.reports(200), None)
+    late, absent = windows.probabilities([f"{filler} granuloma .", f"{filler} clear ."])[:, 0]
+    assert late > absent + 0.3
+
+    short = invented.reports(5).texts
+    whole = build("windows", window=64, pooling="first").probabilities(short)
+    np.testing.assert_allclose(whole, build("bert").probabilities(short), atol=1e-6)

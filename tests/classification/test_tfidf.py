@@ -1,13 +1,14 @@
-"""The choice between an L2 penalty on TF-IDF and an L1 penalty on the presence of n-grams."""
+"""TF-IDF's choices: of its terms, of its penalty, and of one regression for all classes."""
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from clinembed.classification.models.classifier import Labelled, Recipe
-from clinembed.classification.models.linear import TfidfClassifier
+from clinembed.classification.models.tfidf import TfidfClassifier
 
-RECIPE = Recipe({"ngrams": 1}, [[], []])
+RECIPE = Recipe({"ngrams": 1, "characters": False}, [[], []])
 
 
 def one_word_and_many(n, seed):
@@ -45,3 +46,32 @@ def test_l1_agrees_with_another_solver_on_binary_counts():
     peer.fit(counter.fit_transform(train.texts), train.labels[:, 0])
     expected = peer.predict_proba(counter.transform(test.texts))[:, 1]
     np.testing.assert_allclose(classifier.probabilities(test.texts)[:, 0], expected, atol=0.01)
+
+
+@pytest.mark.parametrize("present", [(0, 1, 2), (0, 2)])
+def test_classes_share_one_multinomial_regression_even_if_one_is_unseen(tmp_path, present):
+    rng = np.random.default_rng(0)
+    answers = rng.choice(present, 90)
+    texts = [" ".join(f"w{n}" for n in rng.integers(30, size=12) + 5 * j) for j in answers]
+    recipe = Recipe({"class_weights": True}, [[]] * 3, classes=True)
+    classifier, restored = TfidfClassifier(recipe), TfidfClassifier(Recipe({}, [[]] * 3))
+    classifier.refit(Labelled(texts, np.eye(3, dtype=np.int8)[answers]), [3.0] * 3, ["words"] * 3)
+    classifier.save(tmp_path)
+    restored.restore(tmp_path)
+
+    x = TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(texts)
+    expected = np.zeros((90, 3))
+    peer = LogisticRegression(C=3, class_weight="balanced").fit(x, answers)
+    expected[:, present] = peer.predict_proba(x)
+    np.testing.assert_allclose(restored.probabilities(texts), expected, atol=2e-3)
+
+
+def test_without_a_validation_fold_it_chooses_on_reports_that_it_held_out():
+    """Each word is new, so only its ending tells. On the training reports, words would do too."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=(120, 1), dtype=np.int8)
+    stems = ["".join(rng.choice(list("bcdfgh"), 7)) for _ in labels]
+    texts = [stem + ("itis" if y else "osis") for stem, (y,) in zip(stems, labels, strict=True)]
+    classifier = TfidfClassifier(Recipe({}, [[]]))
+    assert classifier.fit(Labelled(texts[:60], labels[:60]), None)["penalties"] == ["characters"]
+    assert ((classifier.probabilities(texts[60:]) > 0.5) == labels[60:]).all()

@@ -78,7 +78,11 @@ def test_the_terminal_shows_progress_and_what_was_not_run(run):
 
 def test_the_fixed_tables_hold_every_model_and_fold(run, output):
     scores = pd.read_csv(output / "figures/tiny/tables/classification.csv")
-    assert set(scores["model"]) == set(CLASSIFIERS)
+    assert set(scores["model"]) == set(CLASSIFIERS) - {"windows"}  # which is for long reports
+    curves = pd.read_csv(output / "figures/tiny/tables/representations.csv")
+    assert " ".join(curves.columns[:7]) == "task labels model embedding f1 f1_low f1_high"
+    exposures = pd.read_csv(output / "figures/tiny/tables/memorisation.csv")
+    assert " ".join(exposures.columns[:4]) == "model deidentified repeats exposure"
     assert set(scores["task"]) == {"binary", "multilabel"}
     assert (scores.groupby(["task", "model", "embedding", "label", "metric"]).size() == 3).all()
     assert scores["value"].between(0, 1).all()

@@ -132,7 +132,9 @@ class Classification(Feature):
                 cut = bert.unread > 0
                 parts = {"that BERT reads whole": ~cut, "that BERT cuts short": cut}
                 frame = comparison.within(parts, reference=bert)
-                twin = frame["model"].eq("longformer") & frame["embedding"].eq(bert.embedding)
+                twin = frame["model"].isin(["longformer", "windows"]) & frame["embedding"].eq(
+                    bert.embedding
+                )
                 note = f"BERT: {model_settings(self.params, task, 'bert')}"
                 return noted(frame.assign(twin=twin), note=note)
         return None

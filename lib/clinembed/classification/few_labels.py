@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,52 +14,82 @@ from clinembed.catalogue import NO_EMBEDDING
 from clinembed.classification.few_label_jobs import ALL, EVIDENCE
 from clinembed.classification.folds import PREDICTIONS
 from clinembed.classification.plan import kind_of_another_fit
+from clinembed.classification.results import Result
 from clinembed.classification.sentences import curves_finding
 from clinembed.corpus.build import label_matrix, read_documents, read_summary
 from clinembed.datasets.catalog import SOURCES
 from clinembed.jobs.job import Feature, Job, Kind
+from clinembed.params.schema import FEW, Params, Task
 from clinembed.params.schema import FewLabels as Curves
-from clinembed.params.schema import Params, Task
 from clinembed.stats.bootstrap import micro_f1
 from clinembed.stats.frames import records, stack
 from clinembed.stats.sampling import sample_scores
-from clinembed.stats.scores import f1, outcomes, weights_at, weights_of
+from clinembed.stats.scores import f1, outcomes
 
 CURVE = "label all_labels labels draw positives hits false_alarms misses f1"
 SENTENCES = "id label truth probability sentence"
 
 
-def learning_curve(dataset: Path, folds: Sequence[Path]) -> pd.DataFrame:
-    """One model's outcomes at 0.5, pooled over the folds, for each label, size and draw.
+def results_by_size(
+    about: Mapping[str, Any], dataset: Path, folds: Sequence[Path]
+) -> dict[int, Result]:
+    """One model's held-out answers at each size that every fold had reports for.
 
-    A size that some fold had too few reports for is left out. Only `f1` is ever weighted.
+    The draws stand as its repeats.
     """
-    reports = read_documents(dataset)
-    truth, weights = label_matrix(reports).astype(bool), weights_of(reports)
-    stored = pd.concat([pd.read_parquet(f / PREDICTIONS).assign(fold=f.name) for f in folds])
-    rows = []
-    for (size, draw), part in stored.groupby(["size", "draw"]):
+    if not all((folder / PREDICTIONS).exists() for folder in folds):
+        return {}
+    reports, labels = read_documents(dataset, without_text=True), read_summary(dataset)["labels"]
+    stored = pd.concat(
+        [pd.read_parquet(f / PREDICTIONS).assign(fold=at) for at, f in enumerate(folds)]
+    )
+    truth, results = label_matrix(reports).astype(bool), {}
+    for size, part in stored.sort_values(["draw", "row"]).groupby("size"):
         if part["fold"].nunique() == len(folds):
-            known, called = truth[part["row"]], np.stack(list(part["probabilities"])) >= 0.5
-            counts = outcomes(known, called).sum(axis=0)
-            totals = outcomes(known, called, weights_at(weights, part["row"])).sum(axis=0)
-            about = {
-                "all_labels": size == ALL,
-                "labels": round(part["labels"].mean()),
-                "draw": draw,
-                "weighted": weights is not None,
+            answers: dict[str, Any] = {
+                n: np.stack(list(part[n])).reshape(-1, *truth.shape)
+                for n in ("probabilities", "predicted")
             }
-            for j, label in enumerate(read_summary(dataset)["labels"]):
-                tally = dict(
-                    zip(("hits", "false_alarms", "misses"), counts[j].astype(int), strict=True)
-                )
-                scores = {
+            notes = part.drop_duplicates(["draw", "fold"]).drop(columns=list(answers))
+            fits = [read_summary(folds[fit["fold"]]) | fit for fit in notes.to_dict("records")]
+            results[int(str(size))] = Result(
+                **about,
+                **answers,
+                labels=labels,
+                dataset=reports,
+                truth=truth,
+                unread=np.zeros(len(truth), np.int64),
+                fits=fits,
+            )
+    return results
+
+
+def size_of(result: Result) -> dict[str, Any]:
+    labels = round(np.mean([fit["labels"] for fit in result.fits]))
+    return {"all_labels": result.fits[0]["size"] == ALL, "labels": labels}
+
+
+def _curve_rows(result: Result) -> Iterator[dict]:
+    """Only `f1` is ever weighted."""
+    for draw, called in enumerate(result.predicted):
+        counts = outcomes(result.truth, called).sum(axis=0).astype(int)
+        scores = f1(outcomes(result.truth, called, result.weights).sum(axis=0))
+        for label, (hits, false_alarms, misses), score in zip(
+            result.labels, counts, scores, strict=True
+        ):
+            yield (
+                result.about()
+                | size_of(result)
+                | {
                     "label": label,
-                    "positives": known[:, j].sum(),
-                    "f1": float(f1(totals[j])),
+                    "draw": draw,
+                    "positives": hits + misses,
+                    "hits": hits,
+                    "false_alarms": false_alarms,
+                    "misses": misses,
+                    "f1": score,
                 }
-                rows.append(about | tally | scores)
-    return records(rows, CURVE)
+            )
 
 
 def evidence_sentences(dataset: Path, folds: Sequence[Path]) -> pd.DataFrame:
@@ -78,7 +109,15 @@ def evidence_sentences(dataset: Path, folds: Sequence[Path]) -> pd.DataFrame:
 NEGBIO = Kind("negbio", 1, "clinembed.classification.few_label_jobs:make_split")
 _TASK = "few_labels"  # by which a model's overrides name these fits
 _ALL_LABELS = Curves(models=["evidence"], sizes=[], draws=1)
-Fit = tuple[str, str, Job]  # a model, an embedding and a dataset
+FINDINGS = "mean of findings"  # the task of several yes-or-no labels, which no other can be called
+
+
+class Fit(NamedTuple):
+    task: str
+    model: str
+    embedding: str
+    source: str
+    dataset: Job
 
 
 def leaves_f1_open(dataset: Path) -> bool:
@@ -102,13 +141,21 @@ class FewLabels(Feature):
         few, on_reports = params.few_labels, params.report_labels
         return {"few-labels": few and on_reports, "negbio": few and few.negbio}
 
+    def results(self) -> Iterator[tuple[Result, bool]]:
+        """Yield each model's result at each size, and whether the labels leave its F1 open."""
+        for about, dataset, folds in self._stored(self.curve_jobs()):
+            is_open = leaves_f1_open(dataset)
+            yield from ((r, is_open) for r in results_by_size(about, dataset, folds).values())
+
     def learning_curves(self) -> pd.DataFrame:
-        """A row for each model, label, number of `labels` and draw, pooled over the test folds."""
-        parts = (
-            learning_curve(dataset, folds).assign(**about, f1_open=leaves_f1_open(dataset))
-            for about, dataset, folds in self._stored(self.curve_jobs())
+        """A row for each model, yes-or-no label, number of `labels` and draw, over all folds."""
+        rows = (
+            row | {"f1_open": is_open}
+            for result, is_open in self.results()
+            if result.task in self._findings(self.params.few_labels)
+            for row in _curve_rows(result)
         )
-        return stack(parts, f"model embedding saw_test_text {CURVE} f1_open")
+        return records(rows, f"model embedding saw_test_text {CURVE} f1_open")
 
     def finding(self, curves: pd.DataFrame) -> str:
         """Sum up the curves of each `name` by `size`, or nothing if the labels are too few."""
@@ -116,12 +163,12 @@ class FewLabels(Feature):
 
     def evidence(self, embedding: str = NO_EMBEDDING) -> pd.DataFrame:
         """A row for each held-out report and label, with the evidence model's `sentence`."""
-        jobs, wanted = dict[tuple[Fit, int], Job](), ("evidence", embedding)
-        for few in (
-            self.params.few_labels,
-            _ALL_LABELS,
-        ):  # the curves' fits serve, if there are any
-            jobs = jobs or {k: j for k, j in self._curve_jobs(few).items() if k[0][:2] == wanted}
+        jobs = dict[tuple[Fit, int], Job]()
+        for few in filter(None, [self.params.few_labels, _ALL_LABELS]):  # the curves' fits serve
+            planned = self._curve_jobs(few, self._findings(few)).items()
+            jobs = jobs or {
+                key: job for key, job in planned if key[0][1:3] == ("evidence", embedding)
+            }
         return stack(
             (evidence_sentences(data, folds) for _, data, folds in self._stored(jobs)), SENTENCES
         )
@@ -139,35 +186,52 @@ class FewLabels(Feature):
         return records(rows, f"model embedding saw_test_text trained_on tested_on {scores}")
 
     def curve_jobs(self) -> dict[tuple[Fit, int], Job]:
-        return self._curve_jobs(self.params.few_labels)
+        few = self.params.few_labels
+        return self._curve_jobs(few, self.tasks()) if few else {}
 
-    def _curve_jobs(self, few: Curves | None) -> dict[tuple[Fit, int], Job]:
+    def _findings(self, few: Curves | None) -> dict[str, Task]:
         """Open-i's coded labels share their reports. Any other may have reports of its own."""
-        params, jobs = self.params, {}
-        if not few:
-            return {}
-        labels = few.labels
+        params, labels = self.params, few.labels if few else []
         if labels is None:
             labels = [name for name in params.report_labels if not params.labels[name].class_of]
             labels = [name for name in labels if not params.labels[name].only_if]
-        coded = (
-            []
-            if params.corpus.own
-            else [name for name in labels if params.labels[name].from_source]
-        )
-        for group in filter(None, [coded, *([name] for name in labels if name not in coded)]):
-            dataset = self.study.corpus.plan.dataset_of(Task(labels=group), ", ".join(group))
-            keywords = {name: params.labels[name].keywords for name in group}
-            for fit, job in self._fits(few, dataset, keywords, "fit_on_few"):
+        coded = [n for n in labels if params.labels[n].from_source and not params.corpus.own]
+        groups = filter(None, [coded, *([name] for name in labels if name not in coded)])
+        return {FINDINGS if group[1:] else group[0]: Task(labels=group) for group in groups}
+
+    def tasks(self) -> dict[str, Task]:
+        """The findings, then the study's labels with classes, then the tasks on open corpora."""
+        params = self.params
+        if not (few := params.few_labels):
+            return {}
+        own = {
+            name: params.tasks[name] for name in self.study.corpus.tasks() if params.classes(name)
+        }
+        plain = {
+            name: task for name, task in own.items() if not params.labels[task.labels[0]].only_if
+        }
+        return self._findings(few) | plain | few.tasks
+
+    def _curve_jobs(self, few: Curves, tasks: Mapping[str, Task]) -> dict[tuple[Fit, int], Job]:
+        params, jobs = self.params, {}
+        for name, task in tasks.items():
+            dataset = self.study.corpus.plan.dataset_of(task, name)
+            keywords = {label: params.labels[label].keywords for label in task.labels}
+            for fit, job in self._fits(few, name, task, dataset, keywords, "fit_on_few"):
+                sizes = [*few.sizes, ALL]
+                if fit.embedding in few.few_only.get(fit.model, ()):
+                    sizes = [size for size in few.sizes if size <= FEW]
+                settings = {
+                    **job.settings,
+                    "sizes": sizes,
+                    "draws": 1 if params.models.entry(fit.model).neural else few.draws,
+                    "one_of_several": bool(
+                        params.labels[task.labels[0]].class_of and task.labels[1:]
+                    ),
+                }
                 for fold in range(params.statistics.folds):
-                    settings = {
-                        **job.settings,
-                        "sizes": few.sizes,
-                        "draws": few.draws,
-                        "fold": fold,
-                    }
-                    title = f"{job.title} for {group[0]}, fold {fold + 1}"
-                    jobs[fit, fold] = replace(job, title=title, settings=settings)
+                    title = f"{job.title} for {name}, fold {fold + 1}"
+                    jobs[fit, fold] = replace(job, title=title, settings=settings | {"fold": fold})
         return jobs
 
     def negbio_jobs(self) -> dict[tuple[Fit, int], Job]:
@@ -182,29 +246,44 @@ class FewLabels(Feature):
         )
         return {
             (fit, 0): replace(job, title=f"{job.title} on NegBio's split")
-            for fit, job in self._fits(few, dataset, few.negbio, "fit_on_split")
-            if self.params.models.entry(fit[0]).keywords != "unused"
+            for fit, job in self._fits(
+                few, "negbio", Task(labels=["any"]), dataset, few.negbio, "fit_on_split"
+            )
+            if self.params.models.entry(fit.model).keywords != "unused"
         }
 
     def _fits(
-        self, few: Curves, dataset: Job, keywords: Mapping[str, list[str]], function: str
+        self,
+        few: Curves,
+        name: str,
+        task: Task,
+        dataset: Job,
+        keywords: Mapping[str, list[str]],
+        function: str,
     ) -> Iterator[tuple[Fit, Job]]:
-        params = self.params
+        params, plan = self.params, self.study.classification.plan
         for model in params.models.declared():
             entry = params.models.entry(model)
-            wanted = not entry.neural if few.models is None else model in few.models
-            if not wanted or params.models.uses_labeller(model):
+            lacking = entry.keywords == "required" and not all(keywords.values())
+            if lacking or params.models.uses_labeller(model):
                 continue
-            if entry.keywords == "required" and not all(keywords.values()):
-                continue
-            read = [
-                n for n in params.read_by(model) if few.embeddings is None or n in few.embeddings
-            ]
-            for embedding in [NO_EMBEDDING, *read] if "text" in entry.reads else read:
-                job = self.study.classification.plan.fit(dataset, keywords, _TASK, model, embedding)
-                settings = {**job.settings, "version": entry.version}
-                kind = kind_of_another_fit(entry, f"few_label_jobs:{function}")
-                yield (model, embedding, dataset), replace(job, kind=kind, settings=settings)
+            read = []
+            if not entry.neural if few.models is None else model in few.models:
+                read = [NO_EMBEDDING] * ("text" in entry.reads)
+                read += [
+                    n
+                    for n in params.read_by(model)
+                    if few.embeddings is None or n in few.embeddings
+                ]
+            for embedding in dict.fromkeys([*read, *few.few_only.get(model, ())]):
+                if task.embeddings is None or embedding in (NO_EMBEDDING, *task.embeddings):
+                    job = plan.fit(dataset, keywords, _TASK, model, embedding, task.source)
+                    settings = {**job.settings, "version": entry.version}
+                    kind = replace(
+                        kind_of_another_fit(entry, f"few_label_jobs:{function}"), version=2
+                    )
+                    fit = Fit(name, model, embedding, task.source, dataset)
+                    yield fit, replace(job, kind=kind, settings=settings)
 
     def _stored(
         self, jobs: Mapping[tuple[Fit, int], Job]
@@ -212,8 +291,13 @@ class FewLabels(Feature):
         folders: dict[Fit, list[Path]] = defaultdict(list)
         for (fit, _), stored in self.jobs.results(jobs, "Few labels").items():
             folders[fit].append(stored.folder)
-        for (model, embedding, dataset), folds in folders.items():
-            excluded = self.params.corpus.pretrain_on == "unlabelled"
-            seen = not excluded and self.params.was_trained_on(embedding, "reports")
-            about = {"model": model, "embedding": embedding, "saw_test_text": seen}
-            yield about, self.jobs.store.path(dataset), folds
+        for fit, folds in folders.items():
+            excluded = fit.source == "reports" and self.params.corpus.pretrain_on == "unlabelled"
+            seen = not excluded and self.params.was_trained_on(fit.embedding, fit.source)
+            about = {
+                "task": fit.task,
+                "model": fit.model,
+                "embedding": fit.embedding,
+                "saw_test_text": seen,
+            }
+            yield about, self.jobs.store.path(fit.dataset), folds

@@ -22,6 +22,8 @@ from clinembed.stats.operating_point import reports_needed, target_of
 from clinembed.words import counted, estimate, level, listing
 
 _REPORTS = DESCRIPTIONS | {FLAGGED: "that the model flags", UNFLAGGED: "that it does not flag"}
+_WEAK = 0.8
+_ENCODER = "embeddings: {minilm: {method: encoder, hub: sentence-transformers/all-MiniLM-L6-v2}}"
 
 
 def reports_of(stratum: str, count: int) -> str:
@@ -197,6 +199,17 @@ def next_steps(
             yield f"Label a random sample for {subject_of(names, choice)}, and test on that alone."
         yield from filter(None, (_target_step(names, choice, row) for _, row in own.iterrows()))
     yield from labels_wanted(names, wanted)
+    weak = [
+        subject_of(names, choice)
+        for choice in choices
+        if choice.comparison.best.pooled_f1() < _WEAK
+        and scores.loc[scores["label"].isin(choice.labels), "f1"].notna().all()
+    ]
+    if weak and not names.params.frozen:
+        yield (
+            f"No model reaches an F1 of {_WEAK:g} for {listing(weak)}. If no keyword names the "
+            f"answer, an encoder may help. Add this line to the params, and run again: `{_ENCODER}`"
+        )
     if folder:
         yield (
             f"Label every report: `clinembed predict {folder} REPORTS --output labelled.csv "

@@ -51,6 +51,7 @@ def recipe_of(work: Work) -> Recipe:
         sentences=work.inputs.get("sentences"),
         label_options=settings.get("label_options", ()),
         strength=settings.get("strength"),
+        classes=settings.get("classes", False),
     )
 
 
@@ -66,11 +67,16 @@ def run_fold(work: Work) -> None:
     classifier = build_classifier(work.settings["model"], recipe_of(work))
     dataset = read_all_labelled(work.inputs["dataset"])
     predictions, notes = fit_fold(classifier, dataset, work.settings["fold"])
-    if "sentences" in work.inputs:  # looking a vector up hides what the encoder took to make it
+    predictions.to_parquet(work.out / PREDICTIONS, index=False)
+    write_notes(work, notes)
+
+
+def write_notes(work: Work, notes: dict[str, Any]) -> None:
+    """Looking a sentence's vector up hides what the encoder took to make it, so that is added."""
+    if "sentences" in work.inputs:
         encoding = read_summary(work.inputs["sentences"])
         notes["seconds_per_1000"] += 1000 * encoding["seconds"] / encoding["reports"]
         notes["device"] = encoding.get("device", notes["device"])
-    predictions.to_parquet(work.out / PREDICTIONS, index=False)
     write_json(work.out / SUMMARY, notes)
 
 
@@ -78,9 +84,7 @@ def read_fold(folder: Path) -> Fold:
     return Fold(pd.read_parquet(folder / PREDICTIONS), read_summary(folder))
 
 
-def _timed_probabilities(
-    classifier: Classifier, texts: list[str], device: str
-) -> tuple[np.ndarray, float]:
+def timed_probabilities(classifier: Any, texts: list[str], device: str) -> tuple[np.ndarray, float]:
     """Return the probabilities, and the seconds for a report that has not been read before.
 
     Of many, an even sample is timed. The others are read once for all of a study's jobs.
@@ -110,7 +114,7 @@ def fit_fold(classifier: Classifier, dataset: pd.DataFrame, fold: int) -> Fold:
     for part, rows in (("validation", roles.validation), ("test", roles.test)):
         texts = dataset["text"].iloc[rows].tolist()
         if part == "test":  # by now the model is warm
-            probabilities, seconds = _timed_probabilities(classifier, texts, device)
+            probabilities, seconds = timed_probabilities(classifier, texts, device)
         else:
             with remembering(lasting=True):
                 probabilities = classifier.probabilities(texts)

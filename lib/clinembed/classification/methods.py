@@ -51,9 +51,9 @@ def methods(names: Names, study: "Study") -> str:
         f"They were evaluated on {tested} labelled reports by nested {settings.folds}-fold "
         f"cross-validation, stratified by label and keeping {together} in one fold. In each round "
         f"one fold tested, one validated and {settings.folds - 2} trained.",
-        any(r.model == "evidence" and params.classes(r.task) for r in results)
-        and "For classes, the evidence model had no setting to choose, and also trained on the "
-        "validation fold.",
+        any(params.classes(result.task) for result in results)
+        and "Classes need no threshold, so the regressions and the evidence model then also "
+        "trained on the validation fold.",
         _thresholds(names, choices),
         *_selection(names, choices),
         "To allow for that choice, it was repeated without each test fold, and the pooled "

@@ -95,9 +95,14 @@ class ClassifierPlan(Feature):
             )
             title += f" on {embedding}"
         if frozen:
-            encoded = {"embedding": needs["embedding"], "labelled": dataset.needs["labelled"]}
+            labelled = dataset.needs["labelled"]
+            if source != "reports" and not labelled.settings["size"]:
+                labelled = dataset.needs["corpus"]  # which its other tasks share
+            encoded = {"embedding": needs["embedding"], "labelled": labelled}
             headings = {"headings": params.corpus.headings}
-            needs["sentences"] = Job(SENTENCES, f"sentences under {embedding}", headings, encoded)
+            needs["sentences"] = Job(
+                SENTENCES, f"sentences of {source} under {embedding}", headings, encoded
+            )
         reads_keywords = entry.keywords != "unused"
         settings: dict[str, Any] = {
             "model": entry.name,
@@ -112,6 +117,8 @@ class ClassifierPlan(Feature):
         if (variant := f"{entry.name} of {kind}") in VARIANTS:
             settings["model"] = variant
             settings["settings"] |= {"unit": first.number.unit} if first.number else {}
+        elif kind == "classes":
+            settings["classes"] = True
         options = [params.mention_options(n) if n in params.labels else {} for n in keywords]
         if (reads_keywords or frozen) and any(options):
             settings["label_options"] = options

@@ -12,7 +12,14 @@ import pyarrow.parquet as pq
 from clinembed.corpus.folds import text_groups
 from clinembed.corpus.preparation import prepare_block
 from clinembed.datasets.catalog import SOURCES, sources_named
-from clinembed.datasets.corpora import read_abstracts, read_mtsamples, read_openi, read_tcga
+from clinembed.datasets.corpora import (
+    read_abstracts,
+    read_medical_abstracts,
+    read_mts_dialog,
+    read_mtsamples,
+    read_openi,
+    read_tcga,
+)
 from clinembed.datasets.download import fetch
 from clinembed.errors import InputError, nearest
 from clinembed.files import read_json, write_json
@@ -36,6 +43,8 @@ _READERS: dict[str, Callable[..., pd.DataFrame]] = {
     "tcga": read_tcga,
     "openi": read_openi,
     "mtsamples": read_transcriptions,
+    "mts_dialog": read_mts_dialog,
+    "medical_abstracts": read_medical_abstracts,
     "ncbi_disease_train": read_abstracts,
     "bc5cdr_train": read_abstracts,
 }

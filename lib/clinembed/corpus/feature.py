@@ -56,10 +56,12 @@ class Corpus(Feature):
             self.labels()
 
     def tasks(self, source: str = "reports", several_labels: bool | None = None) -> list[str]:
+        """List the tasks on a source. "open" stands for any but the reports."""
         return [
             name
             for name, task in self.params.tasks.items()
-            if task.source == source and several_labels in (None, len(task.labels) > 1)
+            if source in (task.source, "reports" if task.source == "reports" else "open")
+            and several_labels in (None, len(task.labels) > 1)
         ]
 
     def reports(self) -> pd.DataFrame:

@@ -42,6 +42,10 @@ _CHIA = f"{_GITHUB}/Vidhate/CHIA-NER-RE/ed84384ba70275eac69d273eb5325b321cda1c72
 _NEGBIO = f"{_GITHUB}/ncbi-nlp/NegBio/073199e2792824740e89844a59c13d3d40ce4d23/examples"
 _TNM = f"{_GITHUB}/tatonetti-lab/tnm-stage-classifier/6db2e475a3ce64e88a2889172ea08d82082b2228"
 _TCGA = f"{_GITHUB}/tatonetti-lab/tcga-path-reports/4e22e8a68dbcefca211a5c15905082da94bb66a5"
+_MTS = f"{_GITHUB}/abachaa/MTS-Dialog/3ff0801933608d6f570468c13125125fb5cabdea"
+_ABSTRACTS = (
+    f"{_GITHUB}/sebischair/Medical-Abstracts-TC-Corpus/70a2d9106c724729be8b3c4ddb00d1b14ec300c8"
+)
 _MACCROBAT = Path(__file__).with_name("maccrobat_ids.txt").read_text().split()
 
 SOURCES = {
@@ -101,6 +105,22 @@ SOURCES = {
         "Free to share with credit and a link to mtsamples.com",
         "MTSamples",
         url=f"{_CLINSPACY}/mtsamples.rda",
+    ),
+    "mts_dialog": Source(
+        "MTS-Dialog's note sections",
+        "mts_dialog/MTS-Dialog-TrainingSet.csv",
+        "65a28681dd59fc159681ea026e44610f2af7bc64a0e7f892d763eb03d9f503dc",
+        "CC BY 4.0",
+        "Ben Abacha et al. 2023",
+        url=f"{_MTS}/Main-Dataset/MTS-Dialog-TrainingSet.csv",
+    ),
+    "medical_abstracts": Source(
+        "Medical abstracts",
+        "medical_abstracts/medical_tc_test.csv",
+        "1eecea73c9ecad292c55e10403bd139fab9580545d6878482997c5564d51ac05",
+        "CC BY-SA 3.0",
+        "Schopf et al. 2022",
+        url=f"{_ABSTRACTS}/medical_tc_test.csv",
     ),
     "ncbi_disease_train": Source(
         "NCBI Disease training abstracts",

@@ -1,4 +1,4 @@
-"""Readers for the open corpora: Open-i, TCGA, MTSamples, and the abstracts of a PubTator file."""
+"""Readers for the open corpora of reports, notes and abstracts."""
 
 import tarfile
 import warnings
@@ -15,6 +15,7 @@ from clinembed.readers.concepts.reading import read_concepts
 SECTIONS = ("COMPARISON", "INDICATION", "FINDINGS", "IMPRESSION")
 _FINDINGS = ("FINDINGS", "IMPRESSION")
 _UNLABELLED = "No Indexing"
+_DISEASES = ("neoplasms", "digestive", "nervous", "cardiovascular", "general")
 
 
 def read_openi(path: Path, sections: Sequence[str] | None = None) -> pd.DataFrame:
@@ -68,7 +69,23 @@ def read_tcga(reports: Path, nodes: Path, types: Path) -> pd.DataFrame:
         "label:cancer_type": patients.map(pd.read_csv(types, index_col=0)["cancer_type"]),
     }
     columns = {"id": patients, "text": table["text"], "line": table.index + 2}
-    return pd.DataFrame(columns | labels).fillna("")
+    table = pd.DataFrame(columns | labels).fillna("")
+    return table.assign(codes=table[list(labels)].to_numpy().tolist())
+
+
+def read_mts_dialog(path: Path) -> pd.DataFrame:
+    """Return the sections of notes, each with its heading as its one code."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    codes = [[heading] for heading in table["section_header"]]
+    return pd.DataFrame({"id": table["ID"], "text": table["section_text"], "codes": codes})
+
+
+def read_medical_abstracts(path: Path) -> pd.DataFrame:
+    """Return the abstracts that occur once. Most of the others are filed under several classes."""
+    table = pd.read_csv(path).drop_duplicates("medical_abstract", keep=False)
+    codes = [[_DISEASES[number - 1]] for number in table["condition_label"]]
+    columns = {"id": table.index.astype(str), "text": table["medical_abstract"], "codes": codes}
+    return pd.DataFrame(columns).reset_index(drop=True)
 
 
 def read_mtsamples(path: str | Path) -> pd.DataFrame:

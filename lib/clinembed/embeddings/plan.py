@@ -68,6 +68,8 @@ class EmbeddingPlan(Feature):
             hub = content or {"hub": entry.hub, "revision": entry.revision}
             # 0.1.0 stored no pooling. Asking for it apart keeps what was trained on its copy.
             hub |= {"pooling": True} if frozen or name not in self.params.word_encoders else {}
+            if reading := entry.model_dump(include={"prompt", "pooling"}, exclude_none=True):
+                hub["reading"] = reading
             return Job(kind, title, hub, {}, locations, reads)
         needs["corpus"] = (
             source if isinstance(source, Job) else self.study.corpus.plan.source(source)

@@ -79,7 +79,7 @@ class Names:
         corpus = self.params.corpus
         if name == "reports" and corpus.own:
             return corpus.title or "the study's own reports"
-        if name not in TEXT_SOURCES:
+        if name not in (*TEXT_SOURCES, "tcga", "mts_dialog", "medical_abstracts"):
             return f"the training split of {self.concept_corpus(name)}"
         return SOURCES[corpus.source if name == "reports" else name].title
 

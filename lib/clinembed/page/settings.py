@@ -2,7 +2,15 @@
 
 from collections.abc import Iterable
 
-from clinembed.params.models import BiLstm, Estimator, Evidence, Logistic, Longformer, Neural
+from clinembed.params.models import (
+    BiLstm,
+    Estimator,
+    Evidence,
+    Logistic,
+    Longformer,
+    Neural,
+    Windows,
+)
 from clinembed.params.schema import Params
 from clinembed.words import capital, counted
 
@@ -35,8 +43,10 @@ def model_settings(params: Params, task: str, model: str) -> str:
             if isinstance(declared, BiLstm)
             else None,
             f"up to {s['max_length']:,} tokens" if "max_length" in s else None,
-            f"window {s['window']}" if isinstance(declared, Longformer) else None,
+            f"window {s['window']}" if isinstance(declared, Longformer | Windows) else None,
             counted(s["steps"], "step") if s["steps"] else counted(s["epochs"], "epoch"),
+            None if s["steps"] else f"at least {counted(s['min_steps'], 'step')}",
+            "mean pooling" if s.get("pooling") == "mean" else None,
             f"batch {s['batch_size'] * s['accumulation']}, peak rate {s['learning_rate']:g}",
             _LOSSES.get(s["loss"]),
             f"rare labels oversampled to {s['oversample']:.0%}" if s["oversample"] else None,

@@ -70,5 +70,5 @@ class Training(Settings):
     weight_decay: Share = 0.01
     clip_norm: Positive | None = 1.0
     patience: Count | None = None
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    precision: Literal["auto", "mixed", "fp32", "bf16", "fp16"] = "auto"
     gradient_checkpointing: bool = False

@@ -147,6 +147,9 @@ class PublicEncoder(Public):
     hub: str | None = None
     revision: str = "main"
     path: str | None = None  # a local folder, which wins over `hub`
+    # For reading it frozen, where its own files do not say these.
+    prompt: str | None = None
+    pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
 
     @model_validator(mode="after")
     def _located(self) -> Self:

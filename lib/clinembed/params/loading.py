@@ -151,13 +151,18 @@ def _forget(base: dict[str, Any], section: str, name: str) -> None:
         for override in overrides:
             override[section] = [other for other in override.get(section, []) if other != name]
         model["overrides"] = overrides
-    concepts = base.get("concepts", {})
+    concepts, few = base.get("concepts", {}), base.get("few_labels") or {}
     users = [
         *base.get("tasks", {}).values(),
         *concepts.get("corpora", {}).values(),
         concepts.get("checkpoints") or {},
-        base.get("few_labels") or {},
+        few,
+        *few.get("tasks", {}).values(),
+        base.get("memorisation") or {},
     ]
+    if section == "embeddings":
+        for model, names in few.get("few_only", {}).items():
+            few["few_only"][model] = [other for other in names if other != name]
     for user in users if section == "embeddings" else base.get("embeddings", {}).values():
         if user.get(section):
             user[section] = [other for other in user[section] if other != name]

@@ -43,7 +43,7 @@ class Learned(Model):
 
 
 class Linear(Learned):
-    # The inverse strengths C of the L2 penalty that the validation fold chooses among.
+    # The inverse strengths C of the L2 penalty to choose among.
     strengths: list[Positive] = Field(default=[10.0**power for power in range(-4, 5)], min_length=1)
     unpenalised: bool = True
     class_weights: bool = False
@@ -51,9 +51,16 @@ class Linear(Learned):
 
 class Tfidf(Linear):
     ngrams: Count = 2
+    characters: bool = True  # whether it may choose the pieces of words instead
     # Those of an L1 penalty on the presence of each n-gram, which it may choose instead.
     l1_strengths: list[Positive] = Field(default=[0.1, 1.0, 10.0, 100.0])
     unpenalised: bool = False
+
+
+class Hybrid(Linear):
+    strengths: list[Positive] = Field(default=[0.1, 1.0, 10.0, 100.0], min_length=1)
+    unpenalised: bool = False
+    class_weights: bool = True
 
 
 class Logistic(Linear):
@@ -68,6 +75,7 @@ class Evidence(Rules):
 
 class Neural(Learned, Training):
     loss: Literal["cross_entropy", "weighted", "dice"] = "cross_entropy"
+    min_steps: Count = 200  # with few labels, epochs are added until there are so many updates
     oversample: Share = 0.0  # a rarer label's positives are repeated up to about this share
 
 
@@ -85,6 +93,14 @@ class BiLstm(Neural):
 
 class Bert(Neural):
     max_length: Annotated[int, Field(ge=8)] = 512
+    pooling: Literal["first", "mean"] = "first"  # a sentence encoder was trained for the mean
+    head_learning_rate: Positive | None = None  # of the new last layer
+
+
+class Windows(Bert):
+    batch_size: Count = 8
+    max_length: Annotated[int, Field(ge=8)] = 4096
+    window: Annotated[int, Field(ge=8)] = 512
 
 
 class Longformer(Bert):

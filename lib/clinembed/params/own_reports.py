@@ -24,7 +24,7 @@ def leave_openi(base: Tree, study: Tree) -> list[str]:
     if _is_own(base) or not _is_own(study):
         return []
     _section(base, "corpus").pop("sample", None)
-    for key in ("labels", "negbio"):
+    for key in ("labels", "negbio", "tasks"):
         _section(base, "few_labels").pop(key, None)
     labels, tasks = _section(study, "labels"), _section(study, "tasks")
     inherited = _section(base, "tasks")

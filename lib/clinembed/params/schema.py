@@ -14,15 +14,18 @@ from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
     FurtherPretrained,
     Joined,
+    MaskedPretraining,
     Origin,
     Pretraining,
     Public,
     Trained,
+    TrainedVectors,
     WordPieceTable,
 )
 from clinembed.params.shorthand import written_out
 
 TEXT_SOURCES = ("reports", "mtsamples", "ncbi_disease_train", "bc5cdr_train")
+FEW = 200  # labels, which one person can make in an afternoon
 PairSource = Literal[
     "radiology",
     "umnsrs_similarity",
@@ -38,8 +41,8 @@ PairSource = Literal[
 class Task(Settings):
     labels: Annotated[list[Name], Field(min_length=1)]
     threshold: Threshold = "validation"
-    # A task on MTSamples takes the documents that have one of its labels, or a sample of them.
-    source: Literal["reports", "mtsamples"] = "reports"
+    # A task on an open corpus takes the documents that have one of its labels, or a sample of them.
+    source: Literal["reports", "mtsamples", "tcga", "mts_dialog", "medical_abstracts"] = "reports"
     sample: Count | None = None
     embeddings: list[Name] | None = None  # None means all of them
 
@@ -90,7 +93,19 @@ class FewLabels(Settings):
     embeddings: list[Name] | None = None
     sizes: list[Count] = Field(default=[25, 50, 100, 200, 400, 800])
     draws: Count = 3
+    tasks: dict[Name, Task] = Field(default={})  # on open corpora, for these fits alone
+    # By model, further embeddings that cost too much for more than `FEW` labels.
+    few_only: dict[Name, list[Name]] = Field(default={})
     negbio: dict[str, Words] = Field(default={})  # NegBio's findings, with their keywords
+
+
+class Memorisation(Settings):
+    """What is trained again on reports with planted names."""
+
+    embeddings: list[Name] = Field(default=[])
+    models: list[Literal["evidence", "tfidf"]] = Field(default=["evidence"])
+    reports: Annotated[int, Field(ge=100)] = 1000  # the most that are used
+    steps: Count | None = None  # of pre-training, in place of the embedding's own
 
 
 class Statistics(Settings):
@@ -126,6 +141,7 @@ class Params(Settings):
     embeddings: dict[Name, Embedding] = Field(default={})
     models: Models = Models.model_validate({})
     few_labels: FewLabels | None = None
+    memorisation: Memorisation | None = None
     concepts: Concepts = Concepts()
     similarity: Similarity = Similarity()
     cloze: Cloze = Cloze()
@@ -159,12 +175,16 @@ class Params(Settings):
                 tasks[f"{label}_alone" if label in self.tasks else label] = label, smallest
         return tasks
 
+    @property
+    def all_tasks(self) -> dict[str, Task]:
+        return (self.few_labels.tasks if self.few_labels else {}) | self.tasks
+
     def task(self, name: str) -> Task:
         """Return a declared task, one of `label_tasks`, or that of a number."""
         if name in self.numbers:
             return Task(labels=[name])
-        if name in self.tasks:
-            return self.tasks[name]
+        if name in self.all_tasks:
+            return self.all_tasks[name]
         label, declared = self.label_tasks[name]
         return self.tasks[declared].model_copy(update={"labels": [label]})
 
@@ -269,6 +289,13 @@ class Params(Settings):
             is_student = not self.models.entry(model).external
             if self.task(task).source != "reports" or (is_tied and is_student):
                 return []
+        if (
+            model == "windows"
+            and not self.corpus.own
+            and self.task(task).source == "reports"
+            and self.corpus.source == "openi"
+        ):
+            return []  # no report there is longer than one window
         chosen, task = self.task(task).embeddings, self.declared_task(task)
         limits = {name: self.embeddings[name].tasks for name in self.read_by(model)}
         wanting = [name for name, tasks in limits.items() if tasks is None or task in tasks]
@@ -314,7 +341,7 @@ class Params(Settings):
             _require(f"texts.{name}.sources", text.sources, known, "source")
         if self.uses_reports:
             _require("texts", ["reports"], self.texts, "text")
-        for name, task in self.tasks.items():
+        for name, task in self.all_tasks.items():
             _require(f"tasks.{name}.labels", task.labels, self.labels, "label")
             _require(
                 f"tasks.{name}.embeddings", task.embeddings or [], self.embeddings, "embedding"
@@ -348,6 +375,15 @@ class Params(Settings):
                 {*CLASSIFIERS, *self.models.declared()},
                 "model",
             )
+            for name, names in few.few_only.items():
+                _require("few_labels.few_only", [name], CLASSIFIERS, "model")
+                able = self.giving(*self.models.entry(name).reads)
+                _require(f"few_labels.few_only.{name}", names, able, "embedding that it reads")
+            for name, task in few.tasks.items():
+                if task.source == "reports" or name in self.tasks:
+                    raise ValueError(
+                        f"few_labels.tasks.{name}: give an open 'source', and a new name"
+                    )
             for name in few.labels or []:
                 if self.labels[name].number or self.labels[name].only_if:
                     raise ValueError(f"few_labels.labels: '{name}' is no plain yes-or-no label")
@@ -355,6 +391,11 @@ class Params(Settings):
                     self.corpus.own or not self.labels[name].from_source
                 ):
                     raise ValueError(f"few_labels.labels: put '{name}' in a task too")
+        if self.memorisation:
+            kinds = TrainedVectors | MaskedPretraining
+            trained = [name for name, entry in self.embeddings.items() if isinstance(entry, kinds)]
+            noun = "word vectors or BERT that the study trains"
+            _require("memorisation.embeddings", self.memorisation.embeddings, trained, noun)
         for name in self.embeddings:
             self._refuse_cycle([name])
         for name, model in self.models.declared().items():
@@ -381,13 +422,13 @@ class Params(Settings):
             _require(place, filter(None, [label.only_if]), findings, "yes-or-no label in a task")
             if label.only_if and label.from_source:
                 raise ValueError(f"{place}: it needs a 'column' or annotation, and not 'codes'")
-        for task in [*self.tasks.values(), *map(self.task, self.numbers)]:
+        for task in [*self.all_tasks.values(), *map(self.task, self.numbers)]:
             for name in task.labels:
                 label, own = self.labels[name], corpus.own and task.source == "reports"
                 if own and label.from_source:
                     raise ValueError(f"labels.{name}: your reports have no codes; give a 'column'")
                 if not label.from_source and task.source != "reports":
-                    raise ValueError(f"labels.{name}: give the specialties as its 'codes'")
+                    raise ValueError(f"labels.{name}: give the corpus's 'codes' for it")
                 if label.column and not (own or corpus.labels_file or corpus.source == "tcga"):
                     raise ValueError(
                         f"labels.{name}.column needs corpus.path, corpus.sql or corpus.labels_file"

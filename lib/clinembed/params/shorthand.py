@@ -17,18 +17,25 @@ def written_out(given: Tree) -> Tree:
     if "labels" not in given:
         given = _trained_on_concepts(given)
     labels, tasks = given.get("labels", {}), given.get("tasks", {})
-    entries = [*labels.values(), *tasks.values()] if _are_mappings(labels, tasks) else [None]
-    if not _are_mappings(*entries) or not all(
-        isinstance(t.get("labels", []), list) for t in tasks.values()
-    ):
+    few = given.get("few_labels") or {}
+    further: Any = few.get("tasks", {}) if isinstance(few, dict) else None
+    if not _are_mappings(labels, tasks, further):
         return given  # validation names the fault
+    entries = [*tasks.values(), *further.values()]
+    if not _are_mappings(*labels.values(), *entries) or not all(
+        isinstance(task.get("labels", []), list) for task in entries
+    ):
+        return given
 
-    tasks = {n: {"labels": [n]} | task if n in labels else task for n, task in tasks.items()}
+    tasks, further = (
+        {n: {"labels": [n]} | task if n in labels else task for n, task in own.items()}
+        for own in (tasks, further)
+    )
     if given.get("task_for_each_label"):
         report_type = (given.get("corpus") or {}).get("report_type") or {}
         taken = {
             report_type.get("label"),
-            *(n for t in tasks.values() for n in t.get("labels", [])),
+            *(n for t in (tasks | further).values() for n in t.get("labels", [])),
         }
         tasks |= {n: {"labels": [n]} for n in labels if n not in taken and n not in tasks}
     for task, entry in list(tasks.items()):
@@ -40,16 +47,18 @@ def written_out(given: Tree) -> Tree:
             if label.get("number") is not None:
                 del tasks[task]  # every number is studied, by models of its own
     for name in [name for name, label in labels.items() if label.get("classes")]:
-        classes = _one_label_a_class(name, labels[name])
+        having = [
+            (own, n) for own in (tasks, further) for n in own if name in own[n].get("labels", [])
+        ]
+        coded = any(own[n].get("source", "reports") != "reports" for own, n in having)
+        classes = _one_label_a_class(name, labels[name], coded)
         labels = {n: label for n, label in labels.items() if n != name} | classes
-        for task, entry in tasks.items():
-            if name in entry.get("labels", []):
-                if len(entry["labels"]) > 1:
-                    raise ValueError(
-                        f"tasks.{task}: '{name}' has classes, and needs a task to itself"
-                    )
-                tasks[task] = entry | {"labels": list(classes)}
-    return given | {"labels": labels, "tasks": tasks}
+        for own, task in having:
+            if len(own[task]["labels"]) > 1:
+                raise ValueError(f"tasks.{task}: '{name}' has classes, and needs a task to itself")
+            own[task] = own[task] | {"labels": list(classes)}
+    given = given | {"labels": labels, "tasks": tasks}
+    return given | {"few_labels": few | {"tasks": further}} if further else given
 
 
 def _are_mappings(*values: Any) -> bool:
@@ -61,8 +70,8 @@ def class_label(name: str, value: Any) -> str:
     return f"{name}.{re.sub(r'[^A-Za-z0-9_.+-]+', '_', str(value))}"
 
 
-def _one_label_a_class(name: str, label: Tree) -> Tree:
-    """`classes` is a list, or gives each class its keywords."""
+def _one_label_a_class(name: str, label: Tree, coded: bool) -> Tree:
+    """`classes` is a list, or gives each class its keywords. In an open corpus each is a code."""
     listed = label["classes"]
     if not isinstance(listed, list | dict) or len(listed) < 2:
         raise ValueError(f"labels.{name}.classes: list two or more")
@@ -74,6 +83,7 @@ def _one_label_a_class(name: str, label: Tree) -> Tree:
             "title": f"{label.get('title') or name.replace('_', ' ')}: {value}",
             "values": {str(other): other == value for other in listed},
             "keywords": (listed[value] or []) if isinstance(listed, dict) else [],
+            "codes": [str(value)] if coded else [],
             "classes": [],
             "class_of": name,
         }

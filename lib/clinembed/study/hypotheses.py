@@ -161,7 +161,7 @@ class Hypotheses(Feature):
     @cached_property
     def _evidence(self) -> list[Evidence]:
         classification, intrinsic = self.study.classification, self.study.intrinsic
-        tasks = [*self.study.corpus.tasks(), *self.study.corpus.tasks("mtsamples")]
+        tasks = [*self.study.corpus.tasks(), *self.study.corpus.tasks("open")]
         comparisons = classification.compare(classification.classify(tasks))
         return weigh_hypotheses(self.params, comparisons, intrinsic.similarity, intrinsic.cloze())
 

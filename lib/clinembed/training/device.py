@@ -53,12 +53,13 @@ def pick_device(requested: str = "auto") -> torch.device:
 def pick_precision(requested: str, device: torch.device) -> torch.dtype | None:
     """Return the type for autocast, or None for full precision.
 
-    "auto" mixes precision on CUDA alone: most processors emulate 16-bit products,
-    which is slower than 32-bit ones.
+    "auto" mixes precision on CUDA alone, and "mixed" also on a processor that has 16-bit
+    products. Most emulate those, which is slower than 32-bit ones.
     """
-    if requested != "auto":
+    if requested in _PRECISIONS:
         return _PRECISIONS[requested]
     if device.type != "cuda":
-        return None
+        wanted = requested == "mixed" and device.type == "cpu"
+        return torch.bfloat16 if wanted and torch.cpu._is_avx512_bf16_supported() else None
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16

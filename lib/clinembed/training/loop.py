@@ -51,6 +51,10 @@ class History:
     diverged: bool = False
 
 
+def steps_per_epoch(examples: int, settings: Training) -> int:
+    return math.ceil(math.ceil(examples / settings.batch_size) / settings.accumulation)
+
+
 def fit(
     model: torch.nn.Module,
     train: Examples,
@@ -80,9 +84,7 @@ def fit(
     optimiser = new_optimiser(model, settings)
     precision = pick_precision(settings.precision, device)
     scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
-    per_epoch = math.ceil(
-        math.ceil(len(train.lengths) / settings.batch_size) / settings.accumulation
-    )
+    per_epoch = steps_per_epoch(len(train.lengths), settings)
     total = settings.steps or settings.epochs * per_epoch
 
     history, best = History(), Weights()

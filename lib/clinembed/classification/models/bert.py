@@ -1,4 +1,4 @@
-"""Fine-tuned transformers: BERT (thesis 4.1.9) and its Longformer (4.1.10)."""
+"""Fine-tuned transformers: BERT (thesis 4.1.9), its Longformer (4.1.10), and pooled windows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,23 +22,34 @@ from clinembed.embeddings.contextual.transformer import (
     special_ends,
 )
 from clinembed.errors import Unavailable
-from clinembed.params.models import Bert, Longformer
+from clinembed.params.models import Bert, Longformer, Windows
 from clinembed.training.batches import Rows, pad
 from clinembed.training.device import pick_device
 from clinembed.training.layers import use_quick_dropout
 
 
-class FirstTokenNetwork(nn.Module):
-    """A linear layer on the state of [CLS], through the encoder's pooler where it has one."""
+class EncoderNetwork(nn.Module):
+    """A linear layer on the state of [CLS], after any pooler, or on the mean of all states."""
 
-    def __init__(self, encoder: Any, n_labels: int) -> None:
+    def __init__(self, encoder: Any, n_labels: int, settings: Bert) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.pooling = encoder, settings.pooling
         self.dropout = nn.Dropout(0.1)
         self.output = nn.Linear(encoder.config.hidden_size, n_labels)
+        if settings.head_learning_rate:
+            vars(self.output)["rate_scale"] = settings.head_learning_rate / settings.learning_rate
 
-    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.output(self.dropout(first_state(self.encoder, ids, mask)))
+    def forward(self, ids: Tensor, mask: Tensor, owners: Tensor) -> Tensor:
+        """A row of `ids` is a window. Each feature is the highest among its owner's windows."""
+        if self.pooling == "first":
+            states = first_state(self.encoder, ids, mask)
+        else:
+            states = self.encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            states = (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+        pooled = states.new_zeros(int(owners[-1]) + 1, states.shape[1]).scatter_reduce(
+            0, owners[:, None].expand_as(states), states, "amax", include_self=False
+        )
+        return self.output(self.dropout(pooled))
 
 
 class BertClassifier(NeuralClassifier):
@@ -52,24 +63,28 @@ class BertClassifier(NeuralClassifier):
         torch.manual_seed(recipe.seed)
         self.tokenizer = load_tokenizer(recipe.embedding)
         encoder = self._adapt(load_network(recipe.embedding))
-        self.network = FirstTokenNetwork(encoder, recipe.n_labels)
+        self.network = EncoderNetwork(encoder, recipe.n_labels, self.settings)
         use_quick_dropout(self.network)
         self.before, self.after = special_ends(self.tokenizer)
         limit = min(self.settings.max_length, position_limit(encoder))
-        self.room = limit - len(self.before) - len(self.after)
+        self.room = self.window = limit - len(self.before) - len(self.after)  # in word pieces
 
     def _adapt(self, encoder: Any) -> Any:
         return encoder
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        pieces = pieces_of(self.tokenizer, texts)
-        ids = [self.before + text[: self.room] + self.after for text in pieces]
+        pieces = [ids[: self.room] for ids in pieces_of(self.tokenizer, texts)]
 
         def inputs(rows: Rows) -> dict[str, Tensor]:
-            padded, mask = pad([ids[row] for row in rows], self.tokenizer.pad_token_id)
-            return {"ids": padded, "mask": mask}
+            owners, windows = [], []
+            for place, ids in enumerate(pieces[row] for row in rows):
+                for at in range(0, len(ids) or 1, self.window):
+                    owners.append(place)
+                    windows.append(self.before + ids[at : at + self.window] + self.after)
+            padded, mask = pad(windows, self.tokenizer.pad_token_id)
+            return {"ids": padded, "mask": mask, "owners": torch.tensor(owners)}
 
-        return [len(text) for text in ids], inputs
+        return [len(ids) + len(self.before + self.after) for ids in pieces], inputs
 
     def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
         lengths = np.array([len(ids) for ids in pieces_of(self.tokenizer, texts)], dtype=np.int64)
@@ -85,6 +100,17 @@ class BertClassifier(NeuralClassifier):
 
     def restore(self, folder: Path) -> None:
         load_model(self.network.output, folder / "weights.safetensors")
+
+
+class WindowClassifier(BertClassifier):
+    settings: Windows
+    _SETTINGS = Windows
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        ends = len(self.before + self.after)
+        self.window = min(self.window, self.settings.window - ends)
+        self.room = self.settings.max_length - ends
 
 
 class LongformerClassifier(BertClassifier):

@@ -54,6 +54,7 @@ class Recipe:
     sentences: Path | None = None  # a frozen encoder's stored vectors
     label_options: Sequence[Mapping[str, Any]] = ()  # for each label, options of `find_mentions`
     strength: float | None = None  # the evidence model's, in place of its default
+    classes: bool = False  # whether exactly one of the labels is true of each report
 
     @property
     def n_labels(self) -> int:
@@ -107,6 +108,14 @@ def build_classifier(model: str, recipe: Recipe) -> Classifier:
         return resolve_name(VARIANTS[model])(recipe)
     entry = ESTIMATOR if model == ESTIMATOR.name else CLASSIFIERS[model]
     return resolve_name(entry.implementation)(recipe)
+
+
+def inner_folds(labels: NDArray[Any], owners: Sequence[int]) -> list[NDArray[np.bool_]]:
+    """Mark the held-out rows of three folds, which share out each answer and split no owner."""
+    _, first, group = np.unique(owners, return_index=True, return_inverse=True)
+    answers = labels.argmax(axis=1) if labels.shape[1] > 1 else labels[:, 0]
+    folds = (np.argsort(np.argsort(answers[first], kind="stable")) % 3)[group]
+    return [folds == fold for fold in np.unique(folds)]
 
 
 def ranking_error(labels: NDArray[np.int8], scores: Probabilities) -> float:

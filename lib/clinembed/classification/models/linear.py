@@ -1,35 +1,28 @@
-"""Logistic regression, on TF-IDF, pooled word vectors (thesis 4.1.7) or a frozen encoder."""
+"""Logistic regression, with its penalty chosen on reports that it did not train on."""
 
-import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgWarning
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
 from clinembed.classification.models.classifier import (
     Labelled,
     Probabilities,
-    Recipe,
+    inner_folds,
     ranking_error,
 )
-from clinembed.corpus.shared_words import shared_terms
-from clinembed.embeddings.sentences import SentenceEncoder, is_static, open_encoder, pooled_words
-from clinembed.embeddings.static.vectors import Vectors
 from clinembed.files import read_json, write_json
-from clinembed.params.models import Linear, Logistic, Tfidf
-from clinembed.text.memory import remembered, remembering
-from clinembed.text.structure import split_report, wordings
-from clinembed.text.tokens import numbered, term_counts, tokenize
+from clinembed.params.models import Linear
+from clinembed.stats.scores import f1, outcomes
+from clinembed.text.memory import remembering
 
 _ITERATIONS = 1000
 # Newton's method reaches the same optimum as L-BFGS in some ten steps, where correlated vectors
@@ -37,11 +30,7 @@ _ITERATIONS = 1000
 _WIDEST_FOR_NEWTON = 1024
 # liblinear penalises the intercept too, which a larger constant feature makes slight.
 _L1 = {"solver": "liblinear", "l1_ratio": 1.0, "intercept_scaling": 10.0, "random_state": 0}
-
-
-def _seen_by(penalty: str, x: Any) -> Any:
-    """L1 reads presence alone, so that one telling phrase counts the same in a long report."""
-    return x.sign() if penalty == "l1" else x
+_UNSEEN = -30.0  # the logit of an answer that no training report has
 
 
 class _Fit(NamedTuple):
@@ -52,11 +41,12 @@ class _Fit(NamedTuple):
 
 
 class LinearClassifier(ABC):
-    """One regression for each label, with its penalty chosen on the validation fold."""
+    """One regression for each label, or a multinomial one for all the classes of a label."""
 
     settings: Linear
+    classes = False
     weights: NDArray[np.float64]  # a column for each label; the last row is the intercept
-    penalties: list[str]  # "l1" or "l2" for each label
+    penalties: list[str]  # for each label, a first part of one of the `candidates`
 
     @abstractmethod
     def features(self, texts: Sequence[str], learn: bool = False) -> Any: ...
@@ -65,23 +55,39 @@ class LinearClassifier(ABC):
         """Return the training reports' features, taking from them whatever those need."""
         return self.features(train.texts, learn=True)
 
+    def seen_by(self, penalty: str, x: Any) -> Any:
+        """Return the features as a regression with this penalty reads them."""
+        return x
+
     def candidates(self) -> list[tuple[str, float]]:
-        """List the penalties and strengths that validation chooses among."""
+        """List the penalties and strengths to choose among."""
         unpenalised = [np.inf] if self.settings.unpenalised else []
         return [("l2", strength) for strength in [*self.settings.strengths, *unpenalised]]
 
     @remembering(lasting=True)
     def fit(self, train: Labelled, validation: Labelled | None) -> dict[str, Any]:
+        """Choose on `validation`, or else by cross-validation within `train`.
+
+        Classes need no threshold, so once chosen their model learns from `validation` too.
+        """
         x = self.learn_features(train)
-        x_held, held = (self.features(validation.texts), validation) if validation else (x, train)
-        fits = [
-            self._choose(x, train.labels[:, j], x_held, held.labels[:, j])
-            for j in range(train.labels.shape[1])
-        ]
+        x_held = self.features(validation.texts) if validation else None
+        fits = []
+        for part in self._parts(train):
+            y = train.labels[:, part]
+            if validation:
+                trials = [(x, y, x_held, validation.labels[:, part])]
+            else:
+                trials = [(x[~at], y[~at], x[at], y[at]) for at in inner_folds(y, train.owners)]
+            chosen = self._choose(trials)
+            fits.append(chosen if validation else self._solve(x, y, *chosen[1:3]))
         self._keep(fits)
+        strengths = [fit.strength for fit in fits for _ in fit.weights.T]
+        if self.classes and validation:
+            self.refit(train.joined(validation), strengths, self.penalties)
         return {
             "converged": all(fit.converged for fit in fits),
-            "strengths": [None if np.isinf(fit.strength) else fit.strength for fit in fits],
+            "strengths": [None if np.isinf(strength) else strength for strength in strengths],
             "penalties": self.penalties,
         }
 
@@ -90,174 +96,91 @@ class LinearClassifier(ABC):
         self, train: Labelled, strengths: Sequence[float], penalties: Sequence[str] | None = None
     ) -> None:
         """Train with each label's strength given, and its penalty too unless that is L2."""
-        x = self.learn_features(train)
-        columns = zip(train.labels.T, penalties or ["l2"] * len(strengths), strengths, strict=True)
-        self._keep([self._solve(x, *column) for column in columns])
+        x, kinds = self.learn_features(train), penalties or ["l2"] * len(strengths)
+        parts = enumerate(self._parts(train))
+        self._keep([self._solve(x, train.labels[:, p], kinds[j], strengths[j]) for j, p in parts])
+
+    def _parts(self, train: Labelled) -> list[list[int]]:
+        """Group the columns that are fitted together."""
+        columns = list(range(train.labels.shape[1]))
+        return [columns] if self.classes else [[j] for j in columns]
 
     def _keep(self, fits: list[_Fit]) -> None:
-        self.weights = np.column_stack([fit.weights for fit in fits])
-        self.penalties = [fit.penalty for fit in fits]
+        self.weights = np.hstack([fit.weights for fit in fits])
+        self.penalties = [fit.penalty for fit in fits for _ in fit.weights.T]
 
-    def _choose(self, x: Any, y: Any, x_held: Any, y_held: Any) -> _Fit:
-        def merit(fit: _Fit) -> tuple[float, float]:
-            logits = _seen_by(fit.penalty, x_held) @ fit.weights[:-1] + fit.weights[-1]
-            losses = np.logaddexp(0, np.where(y_held, -logits, logits))
-            balance = np.where(y_held, 1 / y.mean() - 1, 1) if self.settings.class_weights else None
-            by_rank = self.settings.select == "average_precision"
-            rank = ranking_error(y_held[:, None], logits[:, None]) if by_rank else 0.0
-            return rank, np.average(losses, weights=balance)
+    def _choose(self, trials: list[tuple[Any, Any, Any, Any]]) -> _Fit:
+        """A trial is features and labels to train on, and then those to score."""
+        truth, scored = np.vstack([trial[3] for trial in trials]).astype(bool), []
+        for penalty, strength in self.candidates():
+            fits = [self._solve(x, y, penalty, strength) for x, y, _, _ in trials]
+            logits = [
+                self.seen_by(penalty, trial[2]) @ fit.weights[:-1] + fit.weights[-1]
+                for fit, trial in zip(fits, trials, strict=True)
+            ]
+            share = np.mean([trial[1].mean() for trial in trials])
+            scored.append((self._error(truth, np.vstack(logits), float(share)), fits[0]))
+        return min(scored, key=lambda pair: pair[0])[1]
 
-        return min((self._solve(x, y, *candidate) for candidate in self.candidates()), key=merit)
+    def _error(self, truth: Any, logits: Any, share: float) -> tuple[float, ...]:
+        """For classes, the loss would prefer weak penalties, under which large classes win."""
+        if self.classes:
+            called = np.eye(truth.shape[1], dtype=bool)[logits.argmax(axis=1)]
+            return (-float(f1(outcomes(truth, called).sum(axis=0)).mean()),)
+        losses = np.logaddexp(0, np.where(truth, -logits, logits))
+        balance = np.where(truth, 1 / share - 1, 1) if self.settings.class_weights else None
+        by_rank = self.settings.select == "average_precision"
+        return ranking_error(truth, logits) if by_rank else 0.0, np.average(losses, weights=balance)
 
     def _solve(self, x: Any, y: Any, penalty: str, strength: float) -> _Fit:
-        balance = "balanced" if self.settings.class_weights else None
-        newton = isinstance(x, np.ndarray) and x.shape[1] <= _WIDEST_FOR_NEWTON
+        """`y` has one column, or one for each class."""
+        if penalty == "l1" and y.shape[1] > 1:  # liblinear takes one class at a time
+            fits = [self._solve(x, column[:, None], penalty, strength) for column in y.T]
+            weights = np.hstack([fit.weights for fit in fits])
+            return _Fit(weights, penalty, strength, all(fit.converged for fit in fits))
+        answers = y.argmax(axis=1) if y.shape[1] > 1 else y[:, 0]
+        weights = np.zeros((x.shape[1] + 1, y.shape[1]))
+        weights[-1] = np.where(y.any(axis=0), -_UNSEEN, _UNSEEN)
+        if len(set(answers)) < 2:
+            return _Fit(weights, penalty, strength, True)
+
+        x = self.seen_by(penalty, x)
+        dense = isinstance(x, np.ndarray)
+        used = np.arange(x.shape[1]) if dense else np.union1d(x.indices, [0])
+        newton = dense and x.shape[1] * y.shape[1] <= _WIDEST_FOR_NEWTON
         solver = _L1 if penalty == "l1" else {"solver": "newton-cholesky" if newton else "lbfgs"}
+        balance = "balanced" if self.settings.class_weights else None
         regression = LogisticRegression(
             C=strength, class_weight=balance, max_iter=_ITERATIONS, **solver
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # returned as a flag instead
             warnings.simplefilter("ignore", LinAlgWarning)  # it then goes on with L-BFGS
-            regression.fit(_seen_by(penalty, x), y)
-        weights = np.append(regression.coef_[0], regression.intercept_)
+            warnings.filterwarnings("ignore", "The number of unique classes")  # with few labels
+            regression.fit(x[:, used], answers)
+        fitted = np.column_stack([regression.coef_, regression.intercept_]).T
+        if y.shape[1] > 1 and fitted.shape[1] == 1:
+            fitted = fitted * [-0.5, 0.5]
+        weights[np.ix_([*used, -1], regression.classes_ if y.shape[1] > 1 else [0])] = fitted
         return _Fit(weights, penalty, strength, bool(regression.n_iter_[0] < _ITERATIONS))
 
     def probabilities(self, texts: Sequence[str]) -> Probabilities:
         x = self.features(texts)
-        logits = {kind: _seen_by(kind, x) @ self.weights[:-1] for kind in set(self.penalties)}
-        chosen = np.column_stack([logits[kind][:, j] for j, kind in enumerate(self.penalties)])
-        return expit(chosen + self.weights[-1])
+        each = {kind: self.seen_by(kind, x) @ self.weights[:-1] for kind in set(self.penalties)}
+        logits = np.column_stack([each[kind][:, j] for j, kind in enumerate(self.penalties)])
+        logits += self.weights[-1]
+        return softmax(logits, axis=1) if self.classes else expit(logits)
 
     def unread(self, texts: Sequence[str]) -> NDArray[np.int64]:
         return np.zeros(len(texts), dtype=np.int64)
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "weights.npy", self.weights)
-        if "l1" in self.penalties:
+        np.save(folder / ("multinomial.npy" if self.classes else "weights.npy"), self.weights)
+        if set(self.penalties) != {"l2"}:
             write_json(folder / "penalties.json", self.penalties)
 
     def restore(self, folder: Path) -> None:
-        self.weights = np.load(folder / "weights.npy")
+        self.classes = (folder / "multinomial.npy").is_file()
+        self.weights = np.load(folder / ("multinomial.npy" if self.classes else "weights.npy"))
         listed = folder / "penalties.json"
         self.penalties = read_json(listed) if listed.is_file() else ["l2"] * self.weights.shape[1]
-
-
-@remembered
-def _ngrams(text: str, longest: int) -> list[str]:
-    """Return the runs of tokens. Reports share one copy of each, which saves memory."""
-    tokens = tokenize(text)
-    runs = (zip(*(tokens[at:] for at in range(n)), strict=False) for n in range(2, longest + 1))
-    return list(map(sys.intern, chain(tokens, map(" ".join, chain(*runs)))))
-
-
-class TfidfClassifier(LinearClassifier):
-    settings: Tfidf
-    columns: dict[str, int]  # of each n-gram
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.settings = Tfidf.model_validate(recipe.settings)
-        self.weighting = TfidfTransformer(sublinear_tf=True)
-
-    def features(self, texts: Sequence[str], learn: bool = False) -> Any:
-        ngrams = [_ngrams(text, self.settings.ngrams) for text in texts]
-        return self.weighting.transform(term_counts(ngrams, self.columns))
-
-    def kept(self, owners: list[int], ngrams: list[list[str]]) -> set[str]:
-        """Return the n-grams that two patients have."""
-        return shared_terms(zip(owners, ngrams, strict=True))
-
-    def learn_features(self, train: Labelled) -> Any:
-        ngrams = [_ngrams(text, self.settings.ngrams) for text in train.texts]
-        self.columns = numbered(sorted(self.kept(train.owners, ngrams)) or ["."])
-        return self.weighting.fit_transform(term_counts(ngrams, self.columns))
-
-    def candidates(self) -> list[tuple[str, float]]:
-        return [*super().candidates(), *(("l1", c) for c in self.settings.l1_strengths)]
-
-    def size(self) -> int:
-        return self.weights.size + len(self.columns)
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        write_json(folder / "ngrams.json", list(self.columns))
-        np.save(folder / "idf.npy", self.weighting.idf_)
-
-    def restore(self, folder: Path) -> None:
-        super().restore(folder)
-        self.columns = numbered(read_json(folder / "ngrams.json"))
-        self.weighting.idf_ = np.load(folder / "idf.npy")
-
-
-class PooledClassifier(LinearClassifier):
-    """It reads one vector for each report, pooled from an embedding."""
-
-    settings: Logistic
-    embedding: Vectors | SentenceEncoder
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.settings = Logistic.model_validate(recipe.settings)
-        self.scaling = np.array([[0.0], [1.0]])  # a row of means and a row of deviations
-
-    @abstractmethod
-    def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]: ...
-
-    def features(self, texts: Sequence[str], learn: bool = False) -> Any:
-        pooled = self.pooled(texts)
-        if learn and self.settings.standardise:
-            self.scaling = np.stack([pooled.mean(axis=0), np.maximum(pooled.std(axis=0), 1e-8)])
-        return (pooled - self.scaling[0]) / self.scaling[1]
-
-    def size(self) -> int:
-        return self.weights.size + self.embedding.size
-
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        np.save(folder / "scaling.npy", self.scaling)
-        self.embedding.save(folder / "embedding")
-
-    def restore(self, folder: Path) -> None:
-        super().restore(folder)
-        self.scaling = np.load(folder / "scaling.npy")
-
-
-class VectorClassifier(PooledClassifier):
-    embedding: Vectors
-
-    def __init__(self, recipe: Recipe) -> None:
-        assert recipe.embedding
-        super().__init__(recipe)
-        self.embedding = Vectors.for_model(recipe.embedding)
-        pooling = self.settings.pooling
-        self.average = pooling == "mean" or (pooling == "auto" and recipe.n_labels > 1)
-
-    def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        return pooled_words(self.embedding, texts, self.average)
-
-
-class SentenceMeanClassifier(PooledClassifier):
-    """A report is the mean of its sentences' vectors, or their sum if `pooling` says so."""
-
-    embedding: SentenceEncoder
-
-    def __init__(self, recipe: Recipe) -> None:
-        assert recipe.embedding
-        super().__init__(recipe)
-        self.embedding = open_encoder(recipe.embedding, recipe.device, recipe.sentences)
-        self.headings = next(iter(recipe.label_options), {}).get("headings")
-
-    def pooled(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        split = [wordings(text, split_report(text, self.headings)) for text in texts]
-        if not any(split):
-            return np.zeros((len(texts), self.embedding.dimensions))
-        counter = CountVectorizer(analyzer=list)
-        counts = counter.fit_transform(split)
-        sums = counts @ self.embedding.encode(list(counter.get_feature_names_out())).astype(float)
-        if self.settings.pooling == "sum":
-            return sums
-        return sums / np.maximum(np.asarray(counts.sum(axis=1)), 1)
-
-
-def on_any_embedding(recipe: Recipe) -> PooledClassifier:
-    assert recipe.embedding
-    return (VectorClassifier if is_static(recipe.embedding) else SentenceMeanClassifier)(recipe)

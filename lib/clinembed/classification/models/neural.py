@@ -1,5 +1,6 @@
 """What the neural classifiers share: their losses, and their use of the training loop."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from clinembed.classification.models.classifier import Labelled, Probabilities, ranking_error
 from clinembed.params.models import Neural
 from clinembed.training.batches import Rows, Splitter, sorted_batches
-from clinembed.training.loop import Batch, Examples, fit
+from clinembed.training.loop import Batch, Examples, fit, steps_per_epoch
 
 Encoded = tuple[list[int], Callable[[Rows], dict[str, Tensor]]]
 # A run has not converged if it ends no lower than this share of a constant guess's loss.
@@ -76,11 +77,13 @@ class NeuralClassifier(ABC):
         train = oversampled(train, self.settings.oversample)
         objective = self.objective(train)
         by_rank = validation if self.settings.select == "average_precision" else None
+        per_epoch = steps_per_epoch(len(train.texts), self.settings)
+        epochs = max(self.settings.epochs, math.ceil(self.settings.min_steps / per_epoch))
         history = fit(
             objective,
             self.examples(train),
             self.examples(validation) if validation else None,
-            self.settings,
+            self.settings.model_copy(update={"epochs": epochs}),
             seed=self.seed,
             device=self.device,
             criterion=(lambda: self._ranking_error(by_rank)) if by_rank else None,

@@ -49,9 +49,13 @@ class FrozenEncoder:
 
     @classmethod
     def load(
-        cls, folder: str | Path, device: str = "auto", pooling: str | None = None
+        cls,
+        folder: str | Path,
+        device: str = "auto",
+        pooling: str | None = None,
+        prompt: str | None = None,
     ) -> "FrozenEncoder":
-        """`pooling`, such as "cls", replaces the mode that the folder gives."""
+        """`pooling`, such as "cls", and `prompt` replace those that the folder gives."""
         folder, modes = Path(folder), Pooling.POOLING_MODES
         if pooling and pooling not in modes:
             raise InputError(f"there is no pooling '{pooling}'. {nearest(pooling, modes)}")
@@ -64,13 +68,18 @@ class FrozenEncoder:
         head = _load_head(folder) if (folder / MODULES).is_file() else [Pooling(width)]
         if pooling:
             head[0] = Pooling(width, pooling, head[0].include_prompt)
+        if prompt is not None:
+            settings[PROMPTS] = {"prompts": {"given": prompt}, "default_prompt_name": "given"}
         return cls(network.to(pick_device(device)), tokenizer, head, settings)
 
     def save(self, folder: str | Path) -> None:
         """Write a folder that sentence-transformers opens too."""
-        folder = Path(folder)
         self.network.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+        self.save_head(Path(folder))
+
+    def save_head(self, folder: Path) -> None:
+        """Write the pooling, the modules after it and the prompt."""
         listed = []
         for at, name in enumerate(["Transformer", *(type(m).__name__ for m in self.head)]):
             path, kind = f"{at}_{name}" if at else "", f"sentence_transformers.models.{name}"

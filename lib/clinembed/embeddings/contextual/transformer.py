@@ -164,3 +164,7 @@ def import_encoder(work: Work) -> None:
     network.save_pretrained(work.out)
     tokenizer.save_pretrained(work.out)
     write_json(work.out / "summary.json", summary)
+    if reading := work.settings.get("reading"):
+        from clinembed.embeddings.contextual.frozen import FrozenEncoder  # it imports this module
+
+        FrozenEncoder.load(work.out, "cpu", **reading).save_head(work.out)

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import log_expit
 
+from clinembed.classification.models.classifier import inner_folds
 from clinembed.classification.models.evidence.odds import Floats, Rows
 from clinembed.text.quantities import UNITS, quantities
 
 _WORD, _LETTERS = re.compile(r"[^\W_]+"), re.compile("[a-z]{3,}")
 _ROUND = (1, 2, 3, 5, 7, 10, 20, 30, 50, 70, 100)
-_TELLING, _FOLDS, _TREES = 1000, 3, 60
+_TELLING, _TREES = 1000, 60
 _UNSEEN = -4.0  # the logit of a class that no training report has
 
 Flags = NDArray[np.bool_]
@@ -138,10 +139,8 @@ def held_out_scores(
     has: csr_array, vectors: Floats, classes: Flags, owners: Sequence[int]
 ) -> Floats:
     """Score each report by models that saw no report of its owner."""
-    _, first, group = np.unique(owners, return_index=True, return_inverse=True)
-    folds = (np.argsort(np.argsort(classes.argmax(axis=1)[first], kind="stable")) % _FOLDS)[group]
     scores = np.zeros((len(classes), 3 + bool(vectors.shape[1]), classes.shape[1]))
-    for held in (folds == fold for fold in range(_FOLDS if len(first) >= _FOLDS else 0)):
+    for held in inner_folds(classes, owners) if len(set(owners)) > 2 else ():
         inner = WholeReport.learn(has[~held], vectors[~held], classes[~held])
         scores[held] = inner.scores(has[held], vectors[held])
     return scores
