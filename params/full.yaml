@@ -31,23 +31,23 @@ labels:
   openi_pleural_thickening:
     {title: pleural thickening, codes: [Thickening], keywords: &thickening [pleural thickening]}
   tcga_stage:
-    title: T stage
+    title: T stage in TCGA
     classes:
       T1: ['/\b[yr]?p?T1/']
       T2: ['/\b[yr]?p?T2/']
       T3: ['/\b[yr]?p?T3/']
       T4: ['/\b[yr]?p?T4/']
   tcga_type:
-    title: cancer type
+    title: cancer type in TCGA
     classes: [
       ACC, BLCA, BRCA, CESC, CHOL, COAD, ESCA, HNSC, KICH, KIRC, KIRP, LIHC, LUAD, LUSC, MESO, PAAD,
       PRAD, READ, SKCM, STAD, TGCT, THCA, UVM,
     ]
   mts_section:  # the headings that have 20 sections
-    title: the heading of a note's section
+    title: note headings in MTS-Dialog
     classes: [ALLERGY, ASSESSMENT, CC, EXAM, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
   abstract_topic:
-    title: the disease of an abstract
+    title: diseases in abstracts
     classes: [neoplasms, digestive, nervous, cardiovascular, general]
 
 tasks:

@@ -18,7 +18,7 @@ labels:
   openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}
   openi_effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
   mts_section:
-    title: the heading of a note's section
+    title: note headings in MTS-Dialog
     classes: [ALLERGY, ASSESSMENT, CC, EXAM, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
 
 tasks:
@@ -38,7 +38,7 @@ embeddings:
   glove: {method: glove, dimensions: 100, window: 15, epochs: 15, models: [logistic]}
   ppmi_svd: {method: ppmi_svd, dimensions: 100, models: [logistic]}
   bert_tiny_table:
-    {method: wordpiece_table, base: bert_tiny, models: [logistic, bilstm], tasks: [binary]}
+    {method: wordpiece_table, base: bert_tiny, models: [logistic], tasks: [binary]}
   bert_tiny:
     title: BERT-tiny
     method: encoder
@@ -106,6 +106,7 @@ models:
     batch_size: 16
     learning_rate: 1.0e-2
     oversample: 0.3
+    overrides: &rare [{tasks: [multilabel], set: {oversample: 0.15}}]
   bert: &fine_tuning
     epochs: 2
     min_steps: 75
@@ -114,6 +115,7 @@ models:
     warmup: 0.1
     oversample: 0.3
     precision: mixed
+    overrides: *rare
   longformer:
     <<: *fine_tuning
     window: 64

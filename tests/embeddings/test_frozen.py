@@ -13,7 +13,7 @@ from sentence_transformers.sentence_transformer import modules as st
 
 import invented
 from clinembed.classification.models.classifier import Recipe
-from clinembed.classification.models.linear import SentenceMeanClassifier
+from clinembed.classification.models.pooled import SentenceMeanClassifier
 from clinembed.datasets.hub import fetch_model
 from clinembed.embeddings.contextual.frozen import FrozenEncoder
 from clinembed.embeddings.contextual.transformer import import_encoder, load_network, load_tokenizer
@@ -176,7 +176,7 @@ def test_the_store_holds_each_sentence_once_and_encodes_what_it_lacks(store, toy
 def test_stored_sentences_are_read_without_torch(store, toy_bert):
     script = (
         "import sys, pathlib; from clinembed.embeddings.sentences import open_encoder;"
-        "import clinembed.classification.models.linear;"
+        "import clinembed.classification.models.tfidf;"
         "model, store = map(pathlib.Path, sys.argv[1:]);"
         "open_encoder(model, store=store).encode(['Lungs are clear.']);"
         "sys.exit('torch' in sys.modules)"

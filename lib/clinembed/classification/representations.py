@@ -35,7 +35,7 @@ class Representations(Feature):
     def _about(self, comparison: Comparison) -> dict:
         task, labels = comparison.task, comparison.labels
         if task == FINDINGS:
-            title = f"{len(labels)} findings"
+            title = f"{len(labels)} findings in Open-i"
         elif parent := self.params.labels[labels[0]].class_of:
             title = self.names.label(parent)
         else:
@@ -110,20 +110,23 @@ class Representations(Feature):
 
     def _answer(self, rows: list[dict]) -> Iterator[str]:
         row, *others = rows
-        text = (
-            f"With {row['labels']:,} labels for {row['title']}, use "
-            f"“{self.names.model(row['model'], row['embedding'])}”: its F1 is {number(row['f1'])}"
+        model, time = self.names.model(row["model"], row["embedding"]), row["seconds_per_1000"]
+        yield (
+            f"With {row['labels']:,} labels for {row['title']}, use “{model}”: its F1 is "
+            f"{number(row['f1'])}, and 1,000 texts take {worded_cost(time, row['device'])}."
         )
-        if isinstance(row["baseline"], str) and row["baseline"] != row["model"]:
+        if row["baseline"] == row["model"]:
+            yield "It is itself a baseline."
+        elif isinstance(row["baseline"], str):
             baseline = self.names.model(row["baseline"])
-            text += f", or {estimate(row, 'difference')} against the best baseline ({baseline})"
-        time = worded_cost(row["seconds_per_1000"], row["device"])
-        yield f"{text}, and 1,000 texts take it {time}."
+            yield f"Its lead over the best baseline ({baseline}) is {estimate(row, 'difference')}."
         titles = [other["title"] for other in others]
         if row["verdict"] == PAYS and titles:
             yield f"An embedding also pays for {listing(titles)}."
         elif row["verdict"] != PAYS and pd.notna(row["gain"]):
-            yield f"No embedding is shown to pay for {' or '.join([row['title'], *titles])}."
+            likewise = f", nor is one shown to for {' or '.join(titles)}" if titles else ""
+            gain = estimate(row, "gain")
+            yield f"The best embedding adds {gain}, so is not shown to pay{likewise}."
 
     def advice(self) -> str:
         """Say what sets apart the tasks on which an embedding pays, and what more labels do."""

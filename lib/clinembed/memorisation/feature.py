@@ -77,7 +77,7 @@ class Memorisation(Feature):
             title = (
                 self.names.embedding(model)
                 if is_embedding
-                else f"{self.names.model(model)}, exported"
+                else f"{self.names.model(model)} (exported)"
             )
             for repeats, own in pd.DataFrame(stored.summary["probes"]).groupby("repeats"):
                 mean = own["exposure"].mean()
@@ -110,7 +110,7 @@ def _finding(table: pd.DataFrame) -> str:
         # A margin of one bit keeps one of the many intervals from deciding by chance.
         found = rows.query("exposure_low > chance + 1").drop_duplicates("model").itertuples()
         shown = [
-            f"{r.title} from {counted(r.repeats, 'report')} on ({number(r.exposure, 1)} bits)"
+            f"{r.title} at {counted(r.repeats, 'repeat')} ({number(r.exposure, 1)} bits)"
             for r in found
         ]
         text = f"show in {listing(shown)}" if shown else "are not found in any model"
