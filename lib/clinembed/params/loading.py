@@ -35,6 +35,7 @@ _NAME_MODEL = ("corpus", "deidentify", "name_model")  # a name, unless a folder 
 _DECLARATIONS = (
     ("labels",),
     ("tasks",),
+    ("few_labels", "tasks"),
     ("texts",),
     ("embeddings",),
     ("similarity", "benchmarks"),
@@ -145,6 +146,7 @@ def _forget(base: dict[str, Any], section: str, name: str) -> None:
     if section == "labels":
         if name in (named := (base.get("few_labels") or {}).get("labels") or []):
             named.remove(name)
+        (base.get("few_labels") or {}).get("tasks", {}).pop(name, None)
         return
     for model in filter(None, base.get("models", {}).values()):
         overrides = [dict(o) for o in model.get("overrides", []) if o.get(section) != [name]]
