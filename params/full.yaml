@@ -55,7 +55,7 @@ tasks:
     labels: [granuloma]
   multilabel:
     labels: [granuloma, pneumothorax]
-    embeddings: [word2vec, fasttext_clinical, bert_base_table, minilm, radbert]
+    embeddings: [word2vec, word2vec_clinical, bert_base_table, minilm, radbert]
   long_documents:
     source: tcga
     labels: [tcga_stage]
@@ -221,7 +221,7 @@ few_labels:
   embeddings: [word2vec_clinical, minilm, e5, bert_tiny]
   few_only: {bert: [minilm]}
   sizes: [50, 200]
-  draws: 2
+  draws: 1
   negbio:  # Hernia has no positive
     Atelectasis: *atelectasis
     Cardiomegaly: *cardiomegaly

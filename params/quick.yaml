@@ -96,7 +96,7 @@ models:
     unpenalised: false
     overrides:
       - {tasks: [multilabel, few_labels], set: {class_weights: true}}
-  hybrid: {strengths: [0.1, 1, 10]}
+  hybrid: {strengths: [1, 30]}
   evidence: {}
   bilstm:
     standardise: true

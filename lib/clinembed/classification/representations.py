@@ -136,8 +136,8 @@ class Representations(Feature):
             return ""
         if paying.empty:
             return (
-                "No embedding is shown to pay on these tasks, and none adds more than "
-                f"{number(max(others['gain_high'].max(), 0))} to F1. Start with a model of words."
+                "No embedding is shown to pay on these tasks, so start with a model of words. The "
+                f"intervals allow a gain in F1 of {number(max(others['gain_high'].max(), 0))}."
             )
         text = f"An embedding pays for {listing(paying['title'])}"
         if len(others) and paying["words_f1"].max() < others["words_f1"].min():

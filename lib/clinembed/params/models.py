@@ -58,7 +58,7 @@ class Tfidf(Linear):
 
 
 class Hybrid(Linear):
-    strengths: list[Positive] = Field(default=[0.1, 1.0, 10.0, 100.0], min_length=1)
+    strengths: list[Positive] = Field(default=[0.3, 3.0, 100.0], min_length=1)
     unpenalised: bool = False
     class_weights: bool = True
 

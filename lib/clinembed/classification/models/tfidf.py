@@ -113,9 +113,13 @@ class HybridClassifier(TfidfClassifier):
         return self._joined(super().learn_features(train), self.pooled.learn_features(train))
 
     def candidates(self) -> list[tuple[str, float]]:
-        return LinearClassifier.candidates(self)
+        """A poor embedding should not drown the words, so its half may be scaled down."""
+        return [(kind, c) for kind in ("l2", "mostly words") for c in self.settings.strengths]
 
     def seen_by(self, penalty: str, x: Any) -> Any:
+        scale = 1.0 if penalty == "l2" else 0.3
+        x = csr_array(x, copy=True)
+        x.data[x.indices >= len(self.columns)] *= scale
         return x
 
     def _joined(self, words: Any, vectors: Any) -> Any:

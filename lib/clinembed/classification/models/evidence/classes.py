@@ -122,7 +122,12 @@ class ClassModel:
         """Return whether the weights converged. An answer is the place of a class."""
         shared = shared_terms(zip(owners, (r.terms for r in reports), strict=True))
         self.terms = numbered(sorted(shared))
-        given = *self._columns(reports), np.eye(len(self._finders), dtype=bool)[list(answers)]
+        classes = np.eye(len(self._finders), dtype=bool)[list(answers)]
+        given = (
+            *self._columns(reports),
+            classes,
+            np.array([" " not in term for term in self.terms], bool),
+        )
         self.whole = WholeReport.learn(*given)
         candidates = list(map(_candidates, reports, held_out_scores(*given, owners)))
         self.weights, converged = CandidateWeights.learn(candidates, answers, owners)

@@ -20,6 +20,7 @@ from clinembed.text.quantities import UNITS, quantities
 _WORD, _LETTERS = re.compile(r"[^\W_]+"), re.compile("[a-z]{3,}")
 _ROUND = (1, 2, 3, 5, 7, 10, 20, 30, 50, 70, 100)
 _TELLING, _TREES = 1000, 60
+_GIST = 4.0  # the spread of that model's logits over the training reports
 _UNSEEN = -4.0  # the logit of a class that no training report has
 
 Flags = NDArray[np.bool_]
@@ -37,7 +38,14 @@ def report_terms(folded: str) -> list[str]:
             for word in near + _LETTERS.findall(folded, end, end + 40)[:3]:
                 first.setdefault((word[:5], UNITS[unit][0]), value * UNITS[unit][1])
     sizes = (_size_terms(*near, bisect_left(_ROUND, size)) for near, size in first.items())
-    return list(map(sys.intern, {*words, *map(" ".join, pairwise(words))}.union(*sizes)))
+    runs = {*words, *map(" ".join, pairwise(words))}
+    return list(map(sys.intern, runs.union(*sizes, *map(_ends, set(words)))))
+
+
+@lru_cache(100_000)
+def _ends(word: str) -> list[str]:
+    """Return a long word's start and end, which it shares with words of like meaning."""
+    return [f"{word[:4]}-", f"{word[:6]}-", f"-{word[-4:]}"] if word[5:] and word.isalpha() else []
 
 
 @lru_cache(50_000)
@@ -67,19 +75,32 @@ def _tfidf(has: csr_array, idf: Floats) -> csr_array:
     return csr_array(has * idf / np.maximum(np.sqrt(has @ idf**2), 1)[:, None])
 
 
+def _gist(x: csr_array, classes: Flags) -> Floats:
+    """Return weights along each class's mean, as a regression has under a very strong penalty."""
+    seen = classes.any(axis=0)
+    means = (classes / np.maximum(classes.sum(axis=0), 1)).T @ x
+    centre = means[seen].mean(axis=0)
+    weights = np.column_stack([means - centre, (centre - means) @ centre]) * seen[:, None]
+    weights /= (x @ weights[:, :-1].T).std(axis=0).mean() or 1
+    weights[~seen, -1] = _UNSEEN
+    return weights
+
+
 class WholeReport(NamedTuple):
     """Several models of the terms that a report has. Labels on held-out reports weigh them."""
 
     telling: Floats  # on the few terms that set each class apart
     idf: Floats
     spread: Floats  # on all terms, for evidence that is spread out
+    single: Flags  # marks the terms that are one word, or a part of one
+    gist: Floats  # on those alone, which does best with few labels
     vector: Floats  # on the report's vector, if it has one
     asked: Rows  # the terms that the trees ask about; trees find what holds only in combination
     nodes: Rows  # each one's term, and where to go without it and with it; the roots come first
     leaves: Floats  # each node's share of each class
 
     @classmethod
-    def learn(cls, has: csr_array, vectors: Floats, classes: Flags) -> "WholeReport":
+    def learn(cls, has: csr_array, vectors: Floats, classes: Flags, single: Flags) -> "WholeReport":
         from sklearn.linear_model import LogisticRegression  # slow, and not needed to predict
         from sklearn.svm import LinearSVC
 
@@ -95,13 +116,19 @@ class WholeReport(NamedTuple):
         spread = _linear(LinearSVC(tol=0.3), _tfidf(has, idf), answers, n_classes)
         vector = _linear(LogisticRegression(C=10, max_iter=1000), vectors, answers, n_classes)
         asked = np.argsort(-merits.max(axis=0), kind="stable")[: _TELLING * 3 // 2]
-        return cls(telling, idf, spread, vector, asked, *_grow(by_term[:, asked], classes))
+        gist = _gist(_tfidf(has, idf * single), classes)
+        return cls(
+            telling, idf, spread, single, gist, vector, asked, *_grow(by_term[:, asked], classes)
+        )
 
     def scores(self, has: csr_array, vectors: Floats) -> Floats:
         """Return log-odds against the likeliest class, by report, model and class."""
         views = [(has, self.telling, 1), (_tfidf(has, self.idf), self.spread, 4)]
         views += [(vectors, self.vector, 1)] if vectors.shape[1] else []
         scores = [log_expit(times * (x @ w[:, :-1].T + w[:, -1])) for x, w, times in views]
+        scores.append(
+            _GIST * (_tfidf(has, self.idf * self.single) @ self.gist[:, :-1].T + self.gist[:, -1])
+        )
         found, rows = _with_blank(has[:, self.asked]), np.arange(len(vectors))[:, None]
         at, before = np.tile(np.arange(_TREES), (len(vectors), 1)), None
         while before is None or (at != before).any():
@@ -136,11 +163,11 @@ def _grow(has: Any, classes: Flags) -> tuple[Rows, Floats]:
 
 
 def held_out_scores(
-    has: csr_array, vectors: Floats, classes: Flags, owners: Sequence[int]
+    has: csr_array, vectors: Floats, classes: Flags, single: Flags, owners: Sequence[int]
 ) -> Floats:
     """Score each report by models that saw no report of its owner."""
-    scores = np.zeros((len(classes), 3 + bool(vectors.shape[1]), classes.shape[1]))
+    scores = np.zeros((len(classes), 4 + bool(vectors.shape[1]), classes.shape[1]))
     for held in inner_folds(classes, owners) if len(set(owners)) > 2 else ():
-        inner = WholeReport.learn(has[~held], vectors[~held], classes[~held])
+        inner = WholeReport.learn(has[~held], vectors[~held], classes[~held], single)
         scores[held] = inner.scores(has[held], vectors[held])
     return scores
