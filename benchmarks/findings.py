@@ -161,6 +161,7 @@ class TfidfOfAllWords(TfidfClassifier):
 def score_shared(reports: Reports) -> None:
     """What it costs to learn only the words that two reports have."""
     settings = {"strengths": [1, 100], "l1_strengths": [1, 10], "class_weights": True}
+    settings["characters"] = False
     recipe, of_all = Recipe(settings, list(KEYWORDS.values())), evidence()
     of_all.shared_only = False
     models: dict[str, Any] = {"evidence": evidence(), "evidence, all": of_all}

@@ -17,9 +17,9 @@ labels:
     keywords: ["*pneumothora*"]
   openi_cardiomegaly: {title: cardiomegaly, codes: [Cardiomegaly], keywords: [cardiomegaly]}
   openi_effusion: {title: pleural effusion, codes: [Pleural Effusion], keywords: ["effusion*"]}
-  mts_section:
+  mts_section:  # the headings that have 50 sections
     title: note headings in MTS-Dialog
-    classes: [ALLERGY, ASSESSMENT, CC, EXAM, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
+    classes: [ALLERGY, CC, FAM/SOCHX, GENHX, MEDICATIONS, PASTMEDICALHX, PASTSURGICAL, ROS]
 
 tasks:
   binary:

@@ -152,5 +152,5 @@ def test_memory_does_not_grow_with_the_file(keywords, tmp_path):
         tracemalloc.stop()
         return most
 
-    peak(200)  # the first use loads modules and tables
-    assert peak(3000) < 1.2 * peak(1000)
+    peak(600)  # the first use loads modules and tables
+    assert peak(9000) < 1.2 * peak(3000)

@@ -200,6 +200,7 @@ def test_an_estimator_of_another_scikit_learn_is_refused_with_advice(opened, tmp
         load_model(folder)
 
 
+@pytest.mark.slow
 def test_a_plain_script_needs_no_main_guard(opened, tmp_path):
     opened()
     script = "import clinembed; study = clinembed.open_study('study.yaml')\n"

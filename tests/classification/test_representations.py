@@ -47,7 +47,9 @@ def test_an_embedding_pays_where_only_it_knows_the_words(study):
     assert verdicts["embedding"].to_dict() == {"named": "none", "kind": "known"}
     answer = study.representations.answer()
     assert "for named, use “TF-IDF”" in answer
-    assert re.search(r"for kind, use “TF-IDF with known”.* \+0\.\d+ \(.*\(TF-IDF\)", answer)
+    assert re.search(
+        r"for kind, use “TF-IDF with known”.*baseline \(TF-IDF\) is \+0\.\d+ \(", answer
+    )
     assert (
         "start with words, and add an embedding if they score low" in study.representations.advice()
     )

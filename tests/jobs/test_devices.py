@@ -58,6 +58,7 @@ network.eval()(ids)
 """
 
 
+@pytest.mark.slow
 def test_a_bert_trains_on_cuda_without_asking_the_hub(toy_bert, tmp_path):
     asked = []
 

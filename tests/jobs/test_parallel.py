@@ -117,6 +117,7 @@ def launch(*arguments):
     assert result.returncode == 0, result.stderr[-3000:]
 
 
+@pytest.mark.slow
 def test_two_processes_make_the_updates_of_one(tmp_path):
     """With 30 points in batches of 29, the second process has no share of the last batch.
 

@@ -110,7 +110,7 @@ def test_bad_params_stop_the_command_before_any_work(tmp_path, capsys):
 
 def test_changing_one_model_s_setting_makes_jobs_for_that_model_alone():
     changed = new_jobs(models={"bilstm": {"dropout": 0.1}})
-    assert len(changed) == 15
+    assert len(changed) == 10
     assert all(": bilstm on " in title for title in changed)
 
 
@@ -127,7 +127,7 @@ def test_a_new_embedding_joins_every_model_that_can_read_it():
     } | {
         f"{task}: {model} on cbow"
         for task in ("binary", "multilabel")
-        for model in ("logistic", "evidence", "bilstm")
+        for model in ("logistic", "hybrid", "evidence", "bilstm")
     }
 
 
@@ -156,7 +156,9 @@ def test_a_local_file_is_keyed_by_its_content_not_its_path(tmp_path):
 
 
 def test_only_embeddings_from_a_task_s_own_text_saw_its_test_folds():
-    params = load_params("full")
+    task = {"source": "mtsamples", "labels": ["bones"]}
+    more = {"labels": {"bones": {"codes": ["Orthopedic"]}}, "tasks": {"long_documents": task}}
+    params = load_params({"extends": "full"} | more)
     names = ["word2vec", "word2vec_joined", "word2vec_clinical", "bert_tiny_table"]
     assert [params.saw_test_text(name, "binary") for name in names] == [True, True, False, False]
     assert [params.saw_test_text(name, "long_documents") for name in names] == [

@@ -217,10 +217,9 @@ def test_several_processes_prepare_what_one_does():
     assert list(prepare_blocks(iter(blocks), {}, processes=2)) == expected
 
 
-def test_memory_does_not_grow_with_the_corpus(own_study, monkeypatch):
-    monkeypatch.setattr("clinembed.corpus.importing._BLOCK_REPORTS", 400)
+def test_memory_does_not_grow_with_the_corpus(own_study):
     peaks = []
-    for size in (100, 1500, 4500):
+    for size in (100, 4000, 12_000):
         table = pd.DataFrame({"id": range(size), "text": "The lungs are clear. " * 5})
         study = own_study(table, {"deidentify": {"enabled": False}})
         job = study.corpus.plan.reports

@@ -41,6 +41,7 @@ def test_the_next_notebook_finds_the_library_loaded_and_no_names_left_over(tmp_p
     assert printed.text == f"set() {waiting.pid} True {tmp_path}\n"
 
 
+@pytest.mark.slow
 def test_a_kernel_killed_while_it_waits_is_replaced_and_an_unused_one_is_stopped(tmp_path, run):
     with closing(Kernels(tmp_path, 3, {})) as kernels:
         run(kernels, "")
@@ -52,6 +53,7 @@ def test_a_kernel_killed_while_it_waits_is_replaced_and_an_unused_one_is_stopped
     assert not living_kernels()
 
 
+@pytest.mark.slow
 def test_an_interrupt_stops_the_kernels_without_a_traceback(openi, tmp_path):
     code = "import os, signal, time; os.kill(os.getppid(), signal.SIGINT); time.sleep(600)"
     cell = nbformat.v4.new_code_cell(code)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import invented
 
@@ -22,6 +23,7 @@ statistics: {folds: 3, resamples: 100}
 """
 
 
+@pytest.mark.slow
 def test_a_module_and_an_entry_add_a_classifier_an_embedding_method_or_a_task(tmp_path):
     for folder in ("lib", "notebooks", "params"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

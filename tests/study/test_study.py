@@ -166,6 +166,7 @@ def test_the_report_has_no_broken_image_or_link_and_asks_nothing_of_the_outside(
     assert equations > 10
 
 
+@pytest.mark.slow
 def test_an_unchanged_rerun_trains_nothing(run, output):
     before, table = stored(output), output / "figures/tiny/tables/classification.csv"
     scores = table.read_text()
@@ -193,21 +194,14 @@ def in_one_kernel(params, output, notebooks):
     return outputs
 
 
-@pytest.mark.parametrize(
-    "chapters",
-    [
-        NOTEBOOKS[-1:],
-        pytest.param(NOTEBOOKS, marks=pytest.mark.slow),
-    ],
-    ids=["the last", "all"],
-)
-def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path, chapters):
+@pytest.mark.slow
+def test_running_chapters_in_a_kernel_changes_nothing_published(run, output, tmp_path):
     (tmp_path / "tiny.yaml").write_text(AT_HAND)
     before = published(output)
-    outputs = in_one_kernel(tmp_path / "tiny.yaml", output, chapters)
+    outputs = in_one_kernel(tmp_path / "tiny.yaml", output, NOTEBOOKS)
     assert published(output) == before
     shown = [item.get("metadata", {}).get("clinembed") for item in outputs]
-    assert sum(bool(item and item["kind"] == "figure") for item in shown) > 1
+    assert sum(bool(item and item["kind"] == "figure") for item in shown) > 20
 
 
 def test_a_study_made_by_an_earlier_release_stops_at_once_and_runs_after_an_update(

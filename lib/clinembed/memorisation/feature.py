@@ -8,6 +8,7 @@ from scipy import stats
 from clinembed.catalogue import NO_EMBEDDING
 from clinembed.jobs.job import Feature, Job, Kind
 from clinembed.memorisation.planting import RIVALS
+from clinembed.params.embeddings import MaskedPretraining, TrainedVectors
 from clinembed.params.schema import Params
 from clinembed.stats.frames import noted, records
 from clinembed.words import counted, listing, number
@@ -43,6 +44,8 @@ class Memorisation(Feature):
             settings = seed | {"reports": wanted.reports, "deidentify": rules}
             planted = Job(PLANT, f"reports {where}", settings, {"dataset": dataset})
             for name in wanted.embeddings:
+                if not isinstance(params.embeddings[name], TrainedVectors | MaskedPretraining):
+                    continue  # there is no probe for it
                 job, kind = study.embeddings.plan.embedding(name), VECTORS
                 recipe = job.settings["model"]
                 if name in params.transformers:

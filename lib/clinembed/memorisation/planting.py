@@ -30,7 +30,9 @@ def plant(work: Work) -> None:
     reports = read_documents(work.inputs["dataset"])
     reports = reports.iloc[rng.permutation(len(reports))[: settings["reports"]]]
     if len(reports) < max(NAMES):
-        raise Unavailable(f"It takes {max(NAMES)} labelled reports, and there are {len(reports)}.")
+        raise Unavailable(
+            f"Planting names takes {max(NAMES)} labelled reports, and there are {len(reports)}."
+        )
     texts, taken = reports["text"].tolist(), {w for t in reports["text"] for w in tokenize(t)}
     repeats = [times for times, count in NAMES.items() for _ in range(count)]
     names = _invent(rng, len(repeats) + RIVALS, ["k", "n", "r", "s", "th", "v"], taken)

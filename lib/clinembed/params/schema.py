@@ -14,12 +14,10 @@ from clinembed.params.declarations import TAGGER, Embedding, Models
 from clinembed.params.embeddings import (
     FurtherPretrained,
     Joined,
-    MaskedPretraining,
     Origin,
     Pretraining,
     Public,
     Trained,
-    TrainedVectors,
     WordPieceTable,
 )
 from clinembed.params.shorthand import written_out
@@ -392,10 +390,8 @@ class Params(Settings):
                 ):
                     raise ValueError(f"few_labels.labels: put '{name}' in a task too")
         if self.memorisation:
-            kinds = TrainedVectors | MaskedPretraining
-            trained = [name for name, entry in self.embeddings.items() if isinstance(entry, kinds)]
-            noun = "word vectors or BERT that the study trains"
-            _require("memorisation.embeddings", self.memorisation.embeddings, trained, noun)
+            wanted = self.memorisation.embeddings
+            _require("memorisation.embeddings", wanted, self.embeddings, "embedding")
         for name in self.embeddings:
             self._refuse_cycle([name])
         for name, model in self.models.declared().items():
