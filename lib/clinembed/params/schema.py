@@ -390,8 +390,8 @@ class Params(Settings):
                 ):
                     raise ValueError(f"few_labels.labels: put '{name}' in a task too")
         if self.memorisation:
-            wanted = self.memorisation.embeddings
-            _require("memorisation.embeddings", wanted, self.embeddings, "embedding")
+            probed = self.memorisation.embeddings
+            _require("memorisation.embeddings", probed, self.embeddings, "embedding")
         for name in self.embeddings:
             self._refuse_cycle([name])
         for name, model in self.models.declared().items():

@@ -77,8 +77,9 @@ def _tfidf(has: csr_array, idf: Floats) -> csr_array:
 
 def _gist(x: csr_array, classes: Flags) -> Floats:
     """Return weights along each class's mean, as a regression has under a very strong penalty."""
-    seen = classes.any(axis=0)
-    means = (classes / np.maximum(classes.sum(axis=0), 1)).T @ x
+    counts = classes.sum(axis=0)
+    seen = counts > 0
+    means = (classes / np.maximum(counts, 1)).T @ x
     centre = means[seen].mean(axis=0)
     weights = np.column_stack([means - centre, (centre - means) @ centre]) * seen[:, None]
     weights /= (x @ weights[:, :-1].T).std(axis=0).mean() or 1
