@@ -55,7 +55,7 @@ tasks:
     labels: [granuloma]
   multilabel:
     labels: [granuloma, pneumothorax]
-    embeddings: [word2vec, word2vec_clinical, bert_base_table, minilm, radbert]
+    embeddings: [word2vec, word2vec_clinical, bert_base_table, minilm, bert_tiny, radbert]
   long_documents:
     source: tcga
     labels: [tcga_stage]
