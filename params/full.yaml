@@ -138,7 +138,6 @@ embeddings:
     heads: 2
     steps: 4000
     learning_rate: 2.0e-3
-    precision: mixed
     checkpoint_every: 400
     models: [bert, longformer]
   elmo_clinical:

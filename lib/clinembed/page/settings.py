@@ -6,6 +6,7 @@ from clinembed.params.models import (
     BiLstm,
     Estimator,
     Evidence,
+    Hybrid,
     Logistic,
     Longformer,
     Neural,
@@ -31,6 +32,11 @@ def model_settings(params: Params, task: str, model: str) -> str:
             if set(params.used_for(task, model)) & set(params.frozen) and s["pooling"] != "sum"
             else None,
             "standardised" if s["standardise"] else None,
+            "class weights" if s["class_weights"] else None,
+        ]
+    elif isinstance(declared, Hybrid):
+        parts += [
+            "the TF-IDF of words and their pieces beside the report's mean vector",
             "class weights" if s["class_weights"] else None,
         ]
     elif params.models.uses_labeller(model):
