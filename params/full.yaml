@@ -214,7 +214,8 @@ few_labels:
   tasks:
     tcga_stage: {source: tcga, embeddings: &on_tcga [word2vec_clinical, minilm, bert_tiny]}
     tcga_type: {source: tcga, embeddings: *on_tcga}
-    mts_section: {source: mts_dialog}
+    # The clinical text holds these sections under their headings, which are the labels.
+    mts_section: {source: mts_dialog, embeddings: [minilm, e5, bert_tiny]}
     abstract_topic: {source: medical_abstracts, sample: 1200}
   models: [rules, tfidf, logistic, hybrid, evidence, bert]
   embeddings: [word2vec_clinical, minilm, e5, bert_tiny]

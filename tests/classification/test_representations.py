@@ -96,3 +96,13 @@ def test_the_open_corpora_have_their_published_sizes(shared):
     assert (len(sections), sections["codes"].explode().nunique()) == (1201, 20)
     abstracts = read_medical_abstracts(shared / "data/medical_abstracts/medical_tc_test.csv")
     assert (len(abstracts), abstracts["codes"].explode().nunique()) == (2888 - 231, 5)
+
+
+def test_the_published_map_uses_no_embedding_that_read_the_headings_of_mts_dialog():
+    params = load_params("full")
+    assert params.was_trained_on("word2vec_clinical", "mts_dialog")
+    assert not params.was_trained_on("word2vec", "mts_dialog")
+    assert not params.was_trained_on("word2vec_clinical", "medical_abstracts")
+    used = params.few_labels.tasks["mts_section"].embeddings
+    assert used
+    assert not any(params.was_trained_on(name, "mts_dialog") for name in used)

@@ -139,7 +139,9 @@ class Representations(Feature):
                 "No embedding is shown to pay on these tasks, so start with a model of words. The "
                 f"intervals allow a gain in F1 of {number(max(others['gain_high'].max(), 0))}."
             )
-        text = f"An embedding pays for {listing(paying['title'])}"
+        size, *other_sizes = verdicts["labels"].unique()
+        text = "An" if other_sizes else f"With {size:,} labels, an"
+        text += f" embedding pays for {listing(paying['title'])}"
         if len(others) and paying["words_f1"].max() < others["words_f1"].min():
             text += (
                 f", where the best model of words has an F1 of at most "

@@ -329,7 +329,9 @@ class Params(Settings):
         entry = self.embeddings.get(name)
         if entry is None:
             return False
-        own = isinstance(entry, Trained) and source in self.texts[entry.text].sources
+        # MTS-Dialog's sections were cut from MTSamples' notes.
+        holders = {source, "mtsamples"} if source == "mts_dialog" else {source}
+        own = isinstance(entry, Trained) and not holders.isdisjoint(self.texts[entry.text].sources)
         return own or any(self.was_trained_on(part, source) for part in self.built_on(name))
 
     @model_validator(mode="after")
