@@ -124,7 +124,9 @@ def test_classes_share_what_they_learn_and_fall_back_on_the_whole_report():
         for at in range(12)
         for own, other in (("T1", "T2"), ("T2", "T1"))
         for text in (
-            f"Case {at}. Cassette {other} was cut. Final stage {own}.",
+            f"Case {at}. Cassette {other} was cut. Final stage {own}."
+            if at % 2  # in both orders, so that only the wording tells
+            else f"Case {at}. Final stage {own}. Cassette {other} was cut.",
             f"Case {at}. The tumour reaches the {depth[own]}.",
         )
     ]
@@ -135,6 +137,7 @@ def test_classes_share_what_they_learn_and_fall_back_on_the_whole_report():
         "Into muscle. The tumour reaches the muscle.",
     ]
     assert model.predict(new).tolist() == ["T3", "T1", "T2"]
+    assert model.predict_proba(new).max(axis=1).min() > 0.6
     np.testing.assert_allclose(model.predict_proba(new).sum(axis=1), 1)
     with pytest.raises(InputError, match="'T9', which is none of the classes"):
         model.fit(["a"], ["T9"])
